@@ -1,0 +1,1 @@
+"""The vocabulary that every other part shares: records, random streams, the policy protocol."""

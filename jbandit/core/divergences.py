@@ -1,0 +1,69 @@
+"""Divergences between Bernoulli distributions, in nats, and their inverses."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jbandit.core.numerics import ln, ln1p
+
+_NEWTON_STEPS = 5
+
+
+def kl(p: ArrayLike, q: ArrayLike) -> Array:
+    """The Kullback–Leibler divergence of Bernoulli(p) from Bernoulli(q)."""
+    p, q = jnp.asarray(p, float), jnp.asarray(q, float)
+    return jnp.maximum(_term(p, q, p - q) + _term(1 - p, 1 - q, q - p), 0)
+
+
+def _term(p: Array, q: Array, difference: Array) -> Array:
+    """p·ln(p/q), accurate when p is near q, and 0 at p = 0."""
+    size = ln1p(jnp.abs(difference) / jnp.minimum(p, q))
+    return jnp.where(p > 0, p * jnp.sign(difference) * size, 0)
+
+
+def kl_upper(p: ArrayLike, level: ArrayLike) -> Array:
+    """The highest q with kl(p, q) ≤ level, in a fixed number of Newton steps.
+
+    As a function of s = ln((1 − p)/(1 − q)), kl is convex and has no pole, so steps that start
+    above the root descend to it. The start is the least of four upper bounds.
+    """
+    p, level = jnp.broadcast_arrays(jnp.asarray(p, float), jnp.asarray(level, float))
+    rest = 1 - p
+    rise = jnp.minimum(
+        jnp.sqrt(level * jnp.minimum(0.5, 2 * rest)), level + jnp.sqrt(level * (level + 2 * p))
+    )
+    far = (level - _term(p, jnp.ones_like(p), -rest)) / rest
+    start = jnp.minimum(-ln1p(-jnp.minimum(rise / rest, 1)), far)
+
+    def newton(_: Array, s: Array) -> Array:
+        rise = -rest * jnp.expm1(-s)
+        excess = rest * s + _term(p, p + rise, -rise) - level
+        return s - excess * (p + rise) / rise
+
+    q = p - rest * jnp.expm1(-lax.fori_loop(0, _NEWTON_STEPS, newton, start))
+    return jnp.where((level <= 0) | (rest <= 0), p, jnp.where(level < jnp.inf, q, 1))
+
+
+def d_epsilon(x: ArrayLike, y: ArrayLike, epsilon: ArrayLike) -> Array:
+    """The private divergence of Azize et al. (2025): the least ε·(z − x) + kl(z, y) over z ≥ x.
+
+    It is 0 for x ≥ y, and kl(x, y) at ε = ∞.
+    """
+    x, y, epsilon = (jnp.asarray(value, float) for value in (x, y, epsilon))
+    shrunk = y * jnp.exp(-epsilon)
+    turning = jnp.where(y < 1, shrunk / (shrunk + (1 - y)), 1)
+    z = jnp.where(epsilon < jnp.inf, jnp.maximum(x, turning), x)
+    return jnp.where(x < y, jnp.where(z > x, epsilon * (z - x), 0) + kl(z, y), 0)
+
+
+def d_epsilon_upper(x: ArrayLike, level: ArrayLike, epsilon: ArrayLike) -> Array:
+    """The highest q ≤ 1 with d_epsilon(x, q) ≤ level.
+
+    Once q passes the point where z leaves x, d_ε is −εx − ln(1 − q + q·e^−ε), which inverts in
+    closed form. Before that point it is kl.
+    """
+    x, level, epsilon = (jnp.asarray(value, float) for value in (x, level, epsilon))
+    plain = kl_upper(x, level)
+    private = jnp.expm1(-level - epsilon * x) / jnp.expm1(-epsilon)
+    past_turn = plain * (1 - x) * jnp.exp(-epsilon) > x * (1 - plain)
+    return jnp.where(past_turn, jnp.minimum(private, 1), plain)

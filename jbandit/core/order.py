@@ -1,0 +1,39 @@
+"""Breaking ties without favouring any arm."""
+
+from typing import Self
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jbandit.core.record import Record
+from jbandit.core.streams import Stream
+
+_ARM_BITS = 20
+
+
+class Order(Record):
+    """A random order of the arms, drawn once a run. Ties go to the earlier arm."""
+
+    tickets: Array  # random bits above the arm's number: the lowest ticket comes first
+
+    @classmethod
+    def draw(cls, stream: Stream, arms: int) -> Self:
+        lot = (stream.uniform(arms) * 2.0**42).astype(jnp.int64)
+        return cls(lot << _ARM_BITS | jnp.arange(arms))
+
+    def best(self, values: Array, among: Array | None = None) -> Array:
+        """The arm with the highest value, optionally among those marked True."""
+        if among is not None:
+            values = jnp.where(among, values, -jnp.inf)
+        start = (jnp.array(-jnp.inf), jnp.array(2**63 - 1))
+        _, ticket = lax.reduce((values.astype(float), self.tickets), start, _better, (0,))
+        return ticket & (2**_ARM_BITS - 1)
+
+    def lineup(self) -> Array:
+        """All the arms, earliest first."""
+        return jnp.argsort(self.tickets)
+
+
+def _better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+    second = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
+    return jnp.where(second, b[0], a[0]), jnp.where(second, b[1], a[1])

@@ -1,0 +1,68 @@
+"""Immutable records that JAX can trace."""
+
+import copy
+import dataclasses
+from collections.abc import Iterable
+from typing import Any, Self, dataclass_transform
+
+import jax
+
+
+def static(*, default: Any = dataclasses.MISSING, kw_only: Any = dataclasses.MISSING) -> Any:
+    """Mark a field as part of the compiled program instead of its data. It must be hashable."""
+    return dataclasses.field(default=default, kw_only=kw_only, metadata={"static": True})
+
+
+def is_static(field: dataclasses.Field[Any]) -> bool:
+    """Whether a field is marked `static`, or is a flag or a word, which JAX cannot trace."""
+    return field.metadata.get("static", False) or field.type in (bool, str, "bool", "str")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(static,))
+class Record:
+    """Subclass this to get a frozen dataclass that is also a pytree.
+
+    JAX rebuilds a record without calling `__init__`, so a subclass may write its own, check its
+    arguments there and store them with `assign`.
+
+    >>> class Streak(Record):
+    ...     arm: int
+    ...     wins: int
+    >>> jax.tree.map(lambda x: x + 1, Streak(arm=0, wins=4).replace(arm=2))
+    Streak(arm=3, wins=5)
+    """
+
+    def __init_subclass__(cls) -> None:
+        inherits_init = any(vars(base).get("_own_init") for base in cls.__mro__[1:])
+        cls._own_init = "__init__" in vars(cls)  # type: ignore[attr-defined]
+        adds_fields = any(
+            "ClassVar" not in str(kind) for kind in getattr(cls, "__annotations__", {}).values()
+        )
+        generate = "__init__" not in vars(cls) and (adds_fields or not inherits_init)
+        dataclasses.dataclass(frozen=True, eq=False, init=generate)(cls)
+        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+        fixed = [field.name for field in fields if is_static(field)]
+        traced = [field.name for field in fields if not is_static(field)]
+
+        def flatten(record: Record) -> tuple[list[Any], tuple[Any, ...]]:
+            values = vars(record)
+            return [values[name] for name in traced], tuple(values[name] for name in fixed)
+
+        def unflatten(constants: tuple[Any, ...], children: Iterable[Any]) -> Record:
+            record = object.__new__(cls)
+            vars(record).update(zip([*fixed, *traced], [*constants, *children], strict=True))
+            return record
+
+        jax.tree_util.register_pytree_node(cls, flatten, unflatten)
+
+    def assign(self, **values: Any) -> None:
+        """Set fields from inside a hand-written `__init__`."""
+        vars(self).update(values)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed."""
+        if unknown := changes.keys() - vars(self).keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+        record = copy.copy(self)
+        record.assign(**changes)
+        return record

@@ -1,0 +1,150 @@
+"""Counter-based random numbers: a draw is a pure function of a key and an address.
+
+The generator is Threefry-2x32 (Salmon et al., SC 2011), as in `jax.random`. It is written out
+here because XLA can then fuse and vectorise it with the loop around it.
+"""
+
+import math
+from typing import Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jbandit.core.errors import whole_number
+from jbandit.core.numerics import ln, once
+from jbandit.core.record import Record
+
+Shape = int | tuple[int, ...]
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+_CHILD = 3  # takes the place of an address's length, 0 to 2, when a new key is derived
+
+
+def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
+    """Encrypt the counter (x0, x1) under the key, elementwise on uint32, in twenty rounds."""
+    schedule = (key0, key1, key0 ^ key1 ^ np.uint32(0x1BD11BDA))
+    x0, x1 = x0 + key0, x1 + key1
+    for injection in range(1, 6):
+        for turn in _ROTATIONS[(injection - 1) % 2]:
+            x0 = x0 + x1
+            x1 = ((x1 << turn) | (x1 >> (32 - turn))) ^ x0
+        x0 = x0 + schedule[injection % 3]
+        x1 = x1 + schedule[(injection + 1) % 3] + injection
+    return x0, x1
+
+
+class Stream(Record):
+    """A family of random numbers. The same address gives the same draw; others are independent.
+
+    An address is a sequence of integers from 0 to 2⁵⁰. Arrays of them broadcast, and give an
+    array of draws. Take one kind of draw from an address: two kinds would share their bits.
+
+    >>> import jax
+    >>> with jax.enable_x64(True):
+    ...     stream = Stream.from_seed(0)
+    ...     bool(stream.at(7, 2).uniform() == stream.at(7).uniform(5)[2])
+    True
+    """
+
+    key0: Array
+    key1: Array
+    address: tuple[Array, ...] = ()
+
+    @classmethod
+    def from_seed(cls, seed: int) -> Self:
+        entropy = whole_number("the seed", seed, 0, 2**63 - 1)
+        return cls(*np.random.SeedSequence(entropy).generate_state(2))
+
+    def at(self, *address: ArrayLike) -> "Stream":
+        """The stream under this address. The counter holds two numbers; more cost a new key."""
+        stream = self
+        for number in address:
+            if len(stream.address) == 2:
+                stream = stream.rekeyed()
+            stream = stream.replace(address=(*stream.address, jnp.asarray(number, jnp.int64)))
+        return stream
+
+    def rekeyed(self) -> "Stream":
+        """An independent stream with an empty address, to use many times at full speed."""
+        return Stream(*self._encrypt(_CHILD | len(self.address) << 2))
+
+    def spread(self, shape: Shape) -> "Stream":
+        """One address for each element of an array of this shape."""
+        shape = (shape,) if isinstance(shape, int) else shape
+        return self.at(jnp.arange(math.prod(shape)).reshape(shape)) if shape else self
+
+    def covering(self, shape: tuple[int, ...]) -> "Stream":
+        """This stream if it has an address for each element of the shape, else a spread one."""
+        parts = (self.key0, *self.address)
+        has_enough = jnp.broadcast_shapes(*map(jnp.shape, parts)) == shape
+        return self if has_enough else self.spread(shape)
+
+    def bits(self, attempt: Array | int = 0) -> tuple[Array, Array]:
+        """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 1,023."""
+        return self._encrypt(len(self.address) | attempt << 4)
+
+    def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
+        """Uniform on the open interval (0, 1), from 52 bits."""
+        return _fraction(*self.spread(shape).bits(attempt))
+
+    def laplace(self, shape: Shape = ()) -> Array:
+        """Laplace with scale 1."""
+        high, low = self.spread(shape).bits()
+        size = ln(_fraction(high, low))
+        return once(jnp.where(low & 1, size, -size))
+
+    def _encrypt(self, tweak: Array | int) -> tuple[Array, Array]:
+        first, second = (*self.address, 0, 0)[:2]
+        # Whatever does not fit in the 64-bit counter varies the key instead.
+        key0 = self.key0 ^ _word(first >> 32)
+        key1 = self.key1 ^ _word(second >> 32 << 14) ^ _word(tweak)
+        return threefry(key0, key1, _word(first), _word(second))
+
+
+def _word(number: ArrayLike) -> Array:
+    return jnp.asarray(number).astype(jnp.uint32)
+
+
+def _fraction(high: Array, low: Array) -> Array:
+    mantissa = high.astype(jnp.uint64) << 20 | (low >> 12).astype(jnp.uint64)
+    return lax.bitcast_convert_type(mantissa | 0x3FF << 52, jnp.float64) - (1 - 2.0**-53)
+
+
+class Rng(Record):
+    """The randomness that a policy may use.
+
+    `draws` is for the policy's own choices, and is fresh in every call of every round. Privacy
+    noise is named by what it protects, such as `rng.noise(arm, block).laplace()`, so it is the
+    same on both engines and at every ε. Never use one name for two releases.
+    """
+
+    draws: Stream
+    privacy: Stream
+
+    def noise(self, first: ArrayLike, *rest: ArrayLike) -> Stream:
+        return self.privacy.at(first, *rest)
+
+
+class RunStreams(Record):
+    """The independent streams of one run. They depend on the seed and the run's number alone."""
+
+    rewards: Stream
+    privacy: Stream
+    start: Stream
+    selecting: Stream
+    updating: Stream
+
+    @classmethod
+    def of(cls, root: Stream, run: ArrayLike) -> Self:
+        return cls(*(root.at(run, purpose).rekeyed() for purpose in range(5)))
+
+    def for_init(self) -> Rng:
+        return Rng(self.start, self.privacy)
+
+    def for_select(self, t: Array) -> Rng:
+        return Rng(self.selecting.at(t), self.privacy)
+
+    def for_update(self, t: Array) -> Rng:
+        return Rng(self.updating.at(t), self.privacy)

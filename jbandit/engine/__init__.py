@@ -1,0 +1,1 @@
+"""Playing runs: round by round, by leaps, or by hand."""

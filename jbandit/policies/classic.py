@@ -1,0 +1,77 @@
+"""The classic policies without privacy (Hu 2021, chapter 2)."""
+
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.beta import beta
+from jbandit.core.numerics import ln, log2, when
+from jbandit.core.protocol import Feedback, Observation, Policy
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Rng
+from jbandit.policies.parts.epochs import EliminationPolicy, Epoch
+from jbandit.policies.parts.index import IndexPolicy, Tally
+
+
+class UCB1(IndexPolicy):
+    """Pull the highest μ̂ + √(2 ln t / n).
+
+    Auer, Cesa-Bianchi and Fischer (2002); Hu (2021), Algorithm 1.
+    """
+
+    name = "ucb1"
+
+    def index(self, state: Tally, t: Array) -> Array:
+        return state.means + jnp.sqrt(2 * ln(t) / state.counts)
+
+
+class Thompson(Policy):
+    """Pull the highest draw from Beta(successes + 1, failures + 1).
+
+    A reward r between 0 and 1 counts as a success with probability r. Hu (2021), Algorithm 2.
+    """
+
+    name = "thompson"
+
+    def init(self, setting: Setting, rng: Rng) -> Tally:
+        return Tally.start(setting, rng)
+
+    def select(self, state: Tally, t: Array, rng: Rng) -> Array:
+        return state.order.best(beta(rng.draws, state.sums + 1, state.counts - state.sums + 1))
+
+    def update(self, state: Tally, observation: Observation, rng: Rng) -> Tally:
+        def toss(rewards: Array) -> Array:
+            return (rng.draws.uniform(len(rewards)) < rewards).astype(float)
+
+        rewards = observation.sums
+        successes = when(((rewards > 0) & (rewards < 1)).any(), toss, rewards)
+        return state.add(observation.counts, successes)
+
+
+class Elimination(EliminationPolicy):
+    """Epoch r pulls each survivor 2·log₂(KT)·4^r times, and drops those 2·2^−r below the best.
+
+    Hu (2021), Algorithm 3.
+    """
+
+    name = "elimination"
+
+    def epoch_length(self, number: Array, survivors: Array, setting: Setting) -> Array:
+        return 2 * log2(float(setting.arms) * setting.horizon) * 4.0**number
+
+    def survivors(self, epoch: Epoch, setting: Setting, rng: Rng) -> Array:
+        return epoch.within(2 * epoch.width, epoch.sums)
+
+
+class FTL(IndexPolicy):
+    """Follow the leader: with full information, pull the highest total so far.
+
+    Hu (2021), Algorithm 4.
+    """
+
+    name = "ftl"
+    feedback = "full"
+
+    def index(self, state: Tally, t: Array) -> Array:
+        return state.sums

@@ -1,0 +1,96 @@
+"""Private policies that commit to an arm for a whole episode."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl_upper
+from jbandit.core.errors import InputError
+from jbandit.core.numerics import ln
+from jbandit.core.protocol import Param
+from jbandit.policies.parts.blocks import Blocks, EpisodicPolicy
+
+
+class AdaPUCB(EpisodicPolicy):
+    """Each episode doubles an arm's pulls. Pull the highest μ̃ + √(x/2) + x/ε, x = α ln t / n.
+
+    μ̃ and n are those of the arm's last episode. Azize and Basu (2022).
+    """
+
+    _: KW_ONLY
+    alpha: Param = 3.1
+
+    name = "adap-ucb"
+
+    def check(self) -> None:
+        _require("alpha", self.alpha, at_least=0)
+
+    def block_size(self, number: Array) -> Array:
+        return 1 << jnp.maximum(number - 1, 0)
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        x = self.alpha * ln(t) / state.counts
+        return state.means + jnp.sqrt(x / 2) + x / self.epsilon
+
+
+class AdaPKLUCB(AdaPUCB):
+    """AdaP-UCB's episodes. Pull the highest q with kl(μ̃ + x/ε, q) ≤ x.
+
+    Azize and Basu (2022).
+    """
+
+    name = "adap-klucb"
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        x = self.alpha * ln(t) / state.counts
+        return kl_upper(jnp.clip(state.means + x / self.epsilon, 0, 1), x)
+
+
+class BatchPolicy(EpisodicPolicy):
+    """Batches of ⌈first_batch · growth^m⌉ pulls, with every noisy sum kept."""
+
+    _: KW_ONLY
+    first_batch: Param = 1
+    growth: Param = 2
+
+    forgets = False
+
+    def check(self) -> None:
+        _require("first_batch", self.first_batch, at_least=1)
+        _require("growth", self.growth, at_least=1)
+
+    def block_size(self, number: Array) -> Array:
+        return self.first_batch * self.growth ** number.astype(float)
+
+
+class DPKLUCB(BatchPolicy):
+    """Give the next batch to the highest q with n·d_ε(μ̃, q) ≤ ln t.
+
+    After Azize et al. (2025).
+    """
+
+    name = "dp-klucb"
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        return d_epsilon_upper(jnp.clip(state.means, 0, 1), ln(t) / state.counts, self.epsilon)
+
+
+class DPIMED(BatchPolicy):
+    """Give the next batch to the lowest n·d_ε(μ̃, max μ̃) + ln n.
+
+    After Azize et al. (2025).
+    """
+
+    name = "dp-imed"
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        means = jnp.clip(state.means, 0, 1)
+        return -(state.counts * d_epsilon(means, means.max(), self.epsilon) + ln(state.counts))
+
+
+def _require(name: str, value: float, at_least: float) -> None:
+    if not at_least <= value < math.inf:
+        raise InputError(f"{name} must be finite and at least {at_least}, not {value:g}")

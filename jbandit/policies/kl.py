@@ -1,0 +1,33 @@
+"""Asymptotically optimal policies built on the Bernoulli divergence, without privacy."""
+
+from typing import ClassVar
+
+from jax import Array
+
+from jbandit.core.divergences import kl, kl_upper
+from jbandit.core.numerics import ln
+from jbandit.policies.parts.index import IndexPolicy, Tally
+
+
+class KLUCB(IndexPolicy):
+    """Pull the highest q with n·kl(μ̂, q) ≤ ln t.
+
+    Garivier and Cappé (2011).
+    """
+
+    name = "kl-ucb"
+
+    def index(self, state: Tally, t: Array) -> Array:
+        return kl_upper(state.means, ln(t) / state.counts)
+
+
+class IMED(IndexPolicy):
+    """Pull the lowest n·kl(μ̂, max μ̂) + ln n.
+
+    Honda and Takemura (2015).
+    """
+
+    name = "imed"
+
+    def index(self, state: Tally, t: Array) -> Array:
+        return -(state.counts * kl(state.means, state.means.max()) + ln(state.counts))

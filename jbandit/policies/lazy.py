@@ -1,0 +1,43 @@
+"""Private policies that keep only each arm's last full block."""
+
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.numerics import ln, log2
+from jbandit.core.streams import Rng
+from jbandit.policies.parts.blocks import BlockPolicy, Blocks, LazyPolicy
+from jbandit.policies.parts.index import best_posterior_draw
+
+
+class AnytimeLazyUCB(LazyPolicy):
+    """Pull the highest μ̃ + √(3 ln t / λ) + 3 ln t / (ελ), over each arm's last block of size λ.
+
+    Hu (2021), Algorithm 8.
+    """
+
+    name = "anytime-lazy-ucb"
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        return lazy_index(state, t, self.epsilon)
+
+
+def lazy_index(state: Blocks, t: Array, epsilon: Array) -> Array:
+    confidence = 3 * ln(t) / state.counts
+    return state.means + jnp.sqrt(confidence) + confidence / epsilon
+
+
+class LazyDPTS(BlockPolicy):
+    """Thompson sampling over the last block, around μ̃ + 3 log₂t / (ελ).
+
+    Hu and Hegde (2022).
+    """
+
+    name = "lazy-dp-ts"
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        return state.means + 3 * log2(t) / (self.epsilon * state.counts)
+
+    def select(self, state: Blocks, t: Array, rng: Rng) -> Array:
+        return best_posterior_draw(state, self.index(state, t), rng)

@@ -1,0 +1,153 @@
+"""Local privacy: each reward is made private before the policy sees it (Basu et al. 2020)."""
+
+import abc
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.errors import InputError
+from jbandit.core.guarantee import Guarantee
+from jbandit.core.numerics import ln
+from jbandit.core.protocol import Observation, Param, Policy
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Rng
+from jbandit.policies.classic import UCB1, Thompson
+from jbandit.policies.kl import KLUCB
+from jbandit.policies.parts.index import Tally
+from jbandit.privacy import laplace, randomised_response
+
+_MECHANISMS = {"randomised-response": randomised_response, "laplace": laplace}
+
+
+class LocalPolicy(Policy):
+    """Stand between a learner and the rewards, and pass on private reports in their place."""
+
+    @abc.abstractmethod
+    def parts(self) -> tuple[Policy, Array, str]:
+        """The learner, ε and the mechanism's name."""
+
+    def check(self) -> None:
+        learner, _, mechanism = self.parts()
+        if not isinstance(learner, Policy):
+            raise InputError("LocallyPrivate takes a policy first, then epsilon")
+        if mechanism not in _MECHANISMS:
+            raise InputError(f"mechanism must be one of {list(_MECHANISMS)}, not {mechanism!r}")
+        if learner.feedback != "bandit":
+            raise InputError(
+                f"local privacy wraps bandit policies, and {learner.name} uses {learner.feedback} "
+                "feedback; side observations would each spend ε"
+            )
+        if mechanism == "laplace" and not learner.takes_any_reward:
+            raise InputError(
+                f"{learner.name} needs rewards in [0, 1] and Laplace reports are unbounded; "
+                "use randomised response"
+            )
+        learner.check()
+
+    def prepare(self, setting: Setting) -> Setting:
+        return self.parts()[0].prepare(setting)
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        return Guarantee("local", float(self.parts()[1]))
+
+    def init(self, setting: Setting, rng: Rng) -> Any:
+        return self.parts()[0].init(setting, _for_learner(rng))
+
+    def select(self, state: Any, t: Array, rng: Rng) -> Array:
+        return self.parts()[0].select(state, t, _for_learner(rng))
+
+    def update(self, state: Any, observation: Observation, rng: Rng) -> Any:
+        learner, epsilon, mechanism = self.parts()
+        report = _MECHANISMS[mechanism](observation.reward, epsilon, rng.noise(0, observation.t))
+        reported = observation.replace(reward=report, sums=observation.counts * report)
+        return learner.update(state, reported, _for_learner(rng))
+
+
+def _for_learner(rng: Rng) -> Rng:
+    """Keep any noise of the learner's own apart from the reports' noise."""
+    return rng.replace(privacy=rng.noise(1))
+
+
+class LocallyPrivate(LocalPolicy):
+    """Any bandit policy, run on private reports: "randomised-response" or "laplace".
+
+    >>> from jbandit import IMED
+    >>> LocallyPrivate(IMED(), [0.5, 1]).label
+    'ldp-imed'
+    """
+
+    policy: Policy
+    epsilon: Param
+    _: KW_ONLY
+    mechanism: str = "randomised-response"
+
+    @property
+    def label(self) -> str:
+        return f"ldp-{self.policy.label}"
+
+    def parts(self) -> tuple[Policy, Array, str]:
+        return self.policy, self.epsilon, self.mechanism
+
+
+class _OnResponses(LocalPolicy):
+    epsilon: Param
+    learner: ClassVar[Policy]
+
+    def parts(self) -> tuple[Policy, Array, str]:
+        return self.learner, self.epsilon, "randomised-response"
+
+
+class LDPUCB(_OnResponses):
+    """UCB1 on randomised responses.
+
+    Ren et al. (2020).
+    """
+
+    name = "ldp-ucb"
+    learner = UCB1()
+
+
+class LDPTS(_OnResponses):
+    """Thompson sampling on randomised responses.
+
+    Gajane, Urvoy and Kaufmann (2018).
+    """
+
+    name = "ldp-ts"
+    learner = Thompson()
+
+
+class LDPKLUCB(_OnResponses):
+    """KL-UCB on randomised responses.
+
+    Gajane, Urvoy and Kaufmann (2018).
+    """
+
+    name = "ldp-kl-ucb"
+    learner = KLUCB()
+
+
+class LDPUCBLaplace(LocalPolicy):
+    """UCB1 on r + Lap(1/ε), with √(32 ln t / n)/ε more, once every n is past 4 ln(t + 1).
+
+    Until then it pulls the least-pulled arm. Ren et al. (2020).
+    """
+
+    epsilon: Param
+
+    name = "ldp-ucb-laplace"
+
+    def parts(self) -> tuple[Policy, Array, str]:
+        return _WideUCB(self.epsilon), self.epsilon, "laplace"
+
+
+class _WideUCB(UCB1):
+    report_epsilon: Param
+    takes_any_reward = True
+
+    def index(self, state: Tally, t: Array) -> Array:
+        privacy = jnp.sqrt(32 * ln(t) / state.counts) / self.report_epsilon
+        too_few = state.counts.min() <= 4 * ln(t + 1)
+        return jnp.where(too_few, -state.counts, super().index(state, t) + privacy)

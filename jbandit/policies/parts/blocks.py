@@ -1,0 +1,118 @@
+"""Growing blocks of rewards, each released once with noise.
+
+A reward enters one block's sum, and the policy sees nothing but the released sums. So the policy
+is as private as one release.
+"""
+
+from typing import ClassVar, Self
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jbandit.core.numerics import when
+from jbandit.core.protocol import FOREVER, Observation, Param, Plan, PlanPolicy
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Rng
+from jbandit.policies.parts.index import IndexPolicy, Tally
+from jbandit.privacy import laplace
+
+
+class Blocks(Tally):
+    """A tally of what has been released, and each arm's open block, which an index must not read."""
+
+    number: Array  # of the open block, from 0
+    size: Array
+    filled: Array
+    secret: Array  # the open block's true sum
+
+    @property
+    def full(self) -> Array:
+        return self.filled == self.size
+
+    def room(self, arm: Array) -> Array:
+        """How many more rewards the arm's open block takes."""
+        return self.size[arm] - self.filled[arm]
+
+    def record(self, counts: Array, sums: Array) -> Self:
+        return self.replace(filled=self.filled + counts, secret=self.secret + sums)
+
+
+class BlockPolicy(IndexPolicy):
+    """An index over blocks of 1, 2, 4, … rewards, whose sums get Laplace noise of scale 1/ε.
+
+    `state.counts` and `state.means` are the size and noisy mean of an arm's last full block, or
+    of all its full blocks if `forgets` is False.
+    """
+
+    epsilon: Param
+    forgets: ClassVar[bool] = True
+
+    def block_size(self, number: Array) -> Array:
+        """The size of block 0, 1, 2, …; it is rounded up."""
+        return 1 << number
+
+    def release(self, state: Blocks, arm: Array, rng: Rng) -> Array:
+        """The noisy sum of the pulled arm's open block, or an array with one for each arm."""
+        return laplace(state.secret[arm], self.epsilon, rng.noise(state.number[arm], arm))
+
+    def init(self, setting: Setting, rng: Rng) -> Blocks:
+        zeros = jnp.zeros(setting.arms, int)
+        return Blocks.start(
+            setting, rng, number=zeros, size=self._sizes(zeros), filled=zeros, secret=zeros * 0.0
+        )
+
+    def update(self, state: Blocks, observation: Observation, rng: Rng) -> Blocks:
+        state = state.record(observation.counts, observation.sums)
+        full = state.full
+        if self.feedback == "bandit":
+            noisy = self.release(state, observation.arm, rng)
+        else:  # noise for all arms costs too much to draw in every round
+            noisy = when(
+                full.any(), lambda _: self.release(state, observation.arm, rng), state.secret
+            )
+        counts, sums = (0, 0) if self.forgets else (state.counts, state.sums)
+        return state.replace(
+            counts=jnp.where(full, counts + state.size, state.counts),
+            sums=jnp.where(full, sums + noisy, state.sums),
+            number=state.number + full,
+            size=jnp.where(full, self._sizes(state.number + 1), state.size),
+            filled=jnp.where(full, 0, state.filled),
+            secret=jnp.where(full, 0, state.secret),
+        )
+
+    def _sizes(self, number: Array) -> Array:
+        return jnp.ceil(jnp.clip(self.block_size(number), 1, FOREVER)).astype(int)
+
+
+class LazyPolicy(BlockPolicy):
+    """A block policy that compares its indices in every round, and leaps by bisection.
+
+    Between releases, the difference of any two indices must be monotone in t. A leader that has
+    been overtaken then stays behind, so bisection finds the round in which that happens.
+    """
+
+    def plan(self, state: Blocks, t: Array) -> Plan:
+        leader = state.best(self.index(state, t))
+
+        def narrow(bounds: tuple[Array, Array]) -> tuple[Array, Array]:
+            sure, most = bounds
+            middle = (sure + most + 1) >> 1
+            leads = state.best(self.index(state, t + middle - 1)) == leader
+            return jnp.where(leads, middle, sure), jnp.where(leads, most, middle - 1)
+
+        most = self.steady_rounds(state, leader, t)
+        rounds, _ = lax.while_loop(lambda b: b[0] < b[1], narrow, (jnp.ones_like(most), most))
+        return Plan.repeat(leader, rounds)
+
+    def steady_rounds(self, state: Blocks, leader: Array, t: Array) -> Array:
+        """How long the leader can be pulled with the indices changing through t alone."""
+        return state.room(leader)
+
+
+class EpisodicPolicy(PlanPolicy, BlockPolicy):
+    """A block policy that compares its indices only between blocks, and plays a whole block."""
+
+    def plan(self, state: Blocks, t: Array) -> Plan:
+        begun = state.filled > 0
+        arm = jnp.where(begun.any(), begun.argmax(), state.best(self.index(state, t)))
+        return Plan.repeat(arm, state.room(arm))

@@ -1,0 +1,99 @@
+"""Epochs in which a set of arms is pulled in turn, and the elimination policies built on them."""
+
+import abc
+from typing import Self
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.numerics import when
+from jbandit.core.order import Order
+from jbandit.core.protocol import FOREVER, Observation, Plan, PlanPolicy
+from jbandit.core.record import Record
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Rng
+
+
+class Epoch(Record):
+    """`length` pulls of each arm that is playing, one at a time, cyclically."""
+
+    number: Array  # from 1
+    playing: Array
+    lineup: Array  # all the arms, those playing first
+    length: Array
+    played: Array
+    sums: Array
+
+    @classmethod
+    def start(cls, number: Array, playing: Array, length: Array, order: Array) -> Self:
+        """Begin an epoch in which the arms take turns as `order` lists them."""
+        plays = playing[order]
+        place = jnp.where(plays, plays.cumsum(), plays.sum() + (~plays).cumsum()) - 1
+        length = jnp.ceil(jnp.clip(length, 1, FOREVER // plays.sum())).astype(int)
+        lineup = jnp.zeros_like(order).at[place].set(order)
+        return cls(number, playing, lineup, length, jnp.zeros((), int), jnp.zeros(len(order)))
+
+    @property
+    def size(self) -> Array:
+        return self.playing.sum()
+
+    @property
+    def width(self) -> Array:
+        """2^−number: the precision that the epoch aims at."""
+        return 1 / (1 << self.number)
+
+    @property
+    def rounds_left(self) -> Array:
+        return self.size * self.length - self.played
+
+    def plan(self) -> Plan:
+        turn = jnp.arange(len(self.lineup))
+        turn = jnp.where(turn < self.size, (turn + self.played) % self.size, turn)
+        return Plan(self.lineup[turn], self.size, self.rounds_left)
+
+    def record(self, observation: Observation) -> Self:
+        return self.replace(
+            played=self.played + observation.rounds, sums=self.sums + observation.sums
+        )
+
+    def within(self, margin: Array, sums: Array) -> Array:
+        """The playing arms whose mean is at most `margin` below the best, given their sums."""
+        best = jnp.where(self.playing, sums, -jnp.inf).max()
+        return self.playing & (best - sums <= margin * self.length)
+
+
+class Epochs(Record):
+    setting: Setting
+    order: Array
+    epoch: Epoch
+
+
+class EliminationPolicy(PlanPolicy):
+    """Pull the survivors in turn for an epoch, drop some on its rewards alone, and repeat."""
+
+    @abc.abstractmethod
+    def epoch_length(self, number: Array, survivors: Array, setting: Setting) -> Array:
+        """The pulls of each survivor in epoch 1, 2, …; it is rounded up."""
+
+    @abc.abstractmethod
+    def survivors(self, epoch: Epoch, setting: Setting, rng: Rng) -> Array:
+        """Which arms go on after this finished epoch, as booleans."""
+
+    def init(self, setting: Setting, rng: Rng) -> Epochs:
+        order = Order.draw(rng.draws, setting.arms).lineup()
+        first = self._epoch(jnp.ones((), int), jnp.ones(setting.arms, bool), setting, order)
+        return Epochs(setting, order, first)
+
+    def plan(self, state: Epochs, t: Array) -> Plan:
+        return state.epoch.plan()
+
+    def update(self, state: Epochs, observation: Observation, rng: Rng) -> Epochs:
+        def following(epoch: Epoch) -> Epoch:
+            survivors = self.survivors(epoch, state.setting, rng)
+            return self._epoch(epoch.number + 1, survivors, state.setting, state.order)
+
+        epoch = state.epoch.record(observation)
+        return state.replace(epoch=when(epoch.rounds_left == 0, following, epoch))
+
+    def _epoch(self, number: Array, playing: Array, setting: Setting, order: Array) -> Epoch:
+        return Epoch.start(number, playing, self.epoch_length(number, playing.sum(), setting), order)

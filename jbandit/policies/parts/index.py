@@ -1,0 +1,69 @@
+"""Running counts and sums, and the policies that pull the highest index over them."""
+
+import abc
+from typing import Any, Self
+
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.beta import beta
+from jbandit.core.order import Order
+from jbandit.core.protocol import Observation, Policy
+from jbandit.core.record import Record
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Rng
+
+
+class Tally(Record):
+    """For each arm, how many rewards its estimate rests on, and their sum."""
+
+    setting: Setting
+    order: Order
+    counts: Array
+    sums: Array
+
+    @classmethod
+    def start(cls, setting: Setting, rng: Rng, **more: Any) -> Self:
+        """An empty tally. `more` fills the fields that a subclass adds."""
+        zeros = jnp.zeros(setting.arms)
+        return cls(setting, Order.draw(rng.draws, setting.arms), zeros, zeros, **more)
+
+    @property
+    def means(self) -> Array:
+        """Each arm's mean; 0 before its first observation."""
+        return self.sums / jnp.maximum(self.counts, 1)
+
+    def add(self, counts: Array, sums: Array) -> Self:
+        return self.replace(counts=self.counts + counts, sums=self.sums + sums)
+
+    def best(self, index: Array, among: Array | None = None) -> Array:
+        """An arm that has no observation, or else the one with the highest index."""
+        return self.order.best(jnp.where(self.counts > 0, index, jnp.inf), among)
+
+
+class IndexPolicy(Policy):
+    """Try each arm, then always pull the one with the highest `index`.
+
+    >>> class Greedy(IndexPolicy):
+    ...     def index(self, state, t):
+    ...         return state.means
+    """
+
+    @abc.abstractmethod
+    def index(self, state: Any, t: Array) -> Array:
+        """Each arm's index in round t. Its value for an unobserved arm is ignored."""
+
+    def init(self, setting: Setting, rng: Rng) -> Any:
+        return Tally.start(setting, rng)
+
+    def select(self, state: Any, t: Array, rng: Rng) -> Array:
+        return state.best(self.index(state, t))
+
+    def update(self, state: Any, observation: Observation, rng: Rng) -> Any:
+        return state.add(observation.counts, observation.sums)
+
+
+def best_posterior_draw(state: Tally, means: Array, rng: Rng) -> Array:
+    """Try each arm, then pull the highest draw from a Beta posterior around these means."""
+    means = jnp.where(state.counts > 0, jnp.clip(means, 0, 1), 0)
+    return state.best(beta(rng.draws, means * state.counts + 1, (1 - means) * state.counts + 1))

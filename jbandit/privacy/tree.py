@@ -1,0 +1,52 @@
+"""The binary-tree counter (Dwork et al. 2010; Chan, Shi and Song 2011)."""
+
+from typing import Self
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jbandit.core.numerics import once
+from jbandit.core.record import Record
+from jbandit.core.streams import Stream
+
+_LEVELS = 33
+
+
+class TreeNoise(Record):
+    """The noise on several tree counters of up to 2³² items, updated in constant time.
+
+    The sum of the first p items is read through one node for each binary digit 1 of p. Only the
+    node of the lowest digit is new at p, so a stack of running totals holds all the rest.
+    """
+
+    stacks: Array  # entry d is the noise on the d highest nodes now in use
+
+    @classmethod
+    def start(cls, counters: int) -> Self:
+        return cls(jnp.zeros((counters, _LEVELS)))
+
+    def advance(self, counter: ArrayLike, position: Array, node: Array) -> tuple[Self, Array]:
+        """Move a counter to its next position, given the new node's noise; return its total.
+
+        Position 0 starts a new tree, and its `node` is added to every later total.
+        """
+        depth = lax.population_count(position)
+        total = once(self.stacks[counter, jnp.maximum(depth - 1, 0)] + node)
+        return self.replace(stacks=self.stacks.at[counter, depth].set(total)), total
+
+
+def tree_counter(values: Array, epsilon: ArrayLike, noise: Stream) -> Array:
+    """Release every running sum of values in [0, 1], ε-DP in all.
+
+    Each of n values lies under at most ⌊log₂ n⌋ + 1 nodes, which sets the nodes' scale.
+
+    >>> import jax
+    >>> with jax.enable_x64(True):
+    ...     print(tree_counter(jnp.array([1.0, 0, 1]), float("inf"), Stream.from_seed(0)))
+    [1. 1. 2.]
+    """
+    nodes = jnp.divide(len(values).bit_length(), epsilon) * noise.laplace(len(values))
+    positions = jnp.arange(1, len(values) + 1)
+    _, totals = lax.scan(lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes))
+    return jnp.cumsum(values) + totals

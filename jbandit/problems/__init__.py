@@ -1,0 +1,1 @@
+"""Reward models, and the feedback that goes with them."""

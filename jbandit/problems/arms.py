@@ -1,0 +1,126 @@
+"""Reading the arms' names and numbers from what a user typed."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from jbandit.core.errors import MAX_ARMS, InputError, listing, whole_number
+
+
+def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[str, ...]]:
+    """Separate a mapping or a pandas Series into values and names. A plain list has no names."""
+    if hasattr(values, "items"):
+        pairs = list(values.items())
+        names = [name for name, _ in pairs] if names is None else names
+        values = [value for _, value in pairs]
+    text = () if names is None else tuple(map(str, names))
+    if repeated := [name for name, count in Counter(text).items() if count > 1]:
+        raise InputError(f"two arms are named {repeated[0]!r}")
+    return values, text
+
+
+def as_numbers(what: str, values: Any, dimensions: int = 1) -> np.ndarray:
+    try:
+        numbers = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be numbers: {error}") from None
+    if numbers.ndim != dimensions:
+        form = "a flat list" if dimensions == 1 else "rows of equal length"
+        raise InputError(f"{what} must be {form}, but have shape {numbers.shape}")
+    return numbers
+
+
+def check_arms(count: int, names: tuple[str, ...]) -> None:
+    if count == 0:
+        raise InputError("there are no arms: give at least one")
+    whole_number("the number of arms", count, 1, MAX_ARMS)
+    if names and len(names) != count:
+        raise InputError(f"there are {len(names)} names for {count} arms")
+
+
+def check_means(means: np.ndarray, names: tuple[str, ...]) -> None:
+    check_arms(len(means), names)
+    if (outside := np.flatnonzero(~((means >= 0) & (means <= 1)))).size:
+        arm = repr(names[outside[0]]) if names else outside[0]
+        raise InputError(f"a mean must lie in [0, 1], but arm {arm} has {means[outside[0]]:g}")
+
+
+def rescaled(rewards: np.ndarray, reward_range: tuple[float, float] | None) -> np.ndarray:
+    """Map rewards from their stated range onto [0, 1], which every privacy proof assumes."""
+    low, high = checked_range(reward_range)
+    if np.isnan(rewards).any():
+        raise InputError("a reward is missing (NaN)")
+    if (outside := rewards[(rewards < low) | (rewards > high)]).size:
+        advice = "" if reward_range else "; state their range with reward_range=(low, high)"
+        raise InputError(f"rewards must lie in [{low:g}, {high:g}], not {outside[0]:g}{advice}")
+    return (rewards - low) / (high - low)
+
+
+def checked_range(reward_range: tuple[float, float] | None) -> tuple[float, float]:
+    ends = as_numbers("the reward range", (0, 1) if reward_range is None else reward_range)
+    if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
+        raise InputError(f"the reward range must be two finite numbers, low first: {reward_range}")
+    return float(ends[0]), float(ends[1])
+
+
+def split_groups(values: Any) -> tuple[Any, dict[str, int] | None]:
+    """Flatten nested means, and return the groups' sizes by name; None if they are not nested."""
+    if isinstance(values, Mapping):
+        groups = dict(values)
+    elif isinstance(values, list | tuple | np.ndarray) and np.iterable(values):
+        groups = dict(enumerate(values))
+    else:
+        return values, None
+    if not groups or not all(np.iterable(g) and not isinstance(g, str) for g in groups.values()):
+        return values, None
+    sizes = {str(name): len(group) for name, group in groups.items()}
+    check_sizes("group", sizes)
+    if not isinstance(values, Mapping) and not any(hasattr(g, "items") for g in groups.values()):
+        return [mean for group in groups.values() for mean in group], sizes
+    named = [
+        pair
+        for name, group in groups.items()
+        for pair in (
+            group.items()
+            if hasattr(group, "items")
+            else ((f"{name}.{place}", mean) for place, mean in enumerate(group))
+        )
+    ]
+    means, names = split_names([mean for _, mean in named], [arm for arm, _ in named])
+    return dict(zip(names, means, strict=True)), sizes
+
+
+def check_sizes(kind: str, sizes: Mapping[str, int]) -> None:
+    for name, size in sizes.items():
+        if size == 0:
+            raise InputError(f"{kind} {name!r} is empty: every {kind} needs an arm")
+        whole_number(f"the size of {kind} {name!r}", size, 1, MAX_ARMS)
+
+
+def partition(kind: str, parts: Any, names: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each arm's part, and the parts' names, from sizes or lists of arms, named or not."""
+    if not np.iterable(parts) or isinstance(parts, str):
+        raise InputError(f"{kind}s must be a list of sizes or of lists of arms, not {parts!r}")
+    pairs = parts.items() if isinstance(parts, Mapping) else enumerate(parts)
+    parts = {str(name): part for name, part in pairs}
+    if not all(np.iterable(part) and not isinstance(part, str) for part in parts.values()):
+        check_sizes(kind, parts)
+        sizes = [int(size) for size in parts.values()]
+        if sum(sizes) != len(names):
+            raise InputError(f"the {kind} sizes add up to {sum(sizes)}, not to {len(names)} arms")
+        return np.repeat(np.arange(len(sizes)), sizes), tuple(parts)
+    check_sizes(kind, {name: len(part) for name, part in parts.items()})
+    position = {name: arm for arm, name in enumerate(names)}
+    part_of = np.full(len(names), -1)
+    for number, members in enumerate(parts.values()):
+        for member in map(str, members):
+            if member not in position:
+                raise InputError(f"a {kind} lists {member!r}, but the arms are {listing(names)}")
+            if part_of[position[member]] >= 0:
+                raise InputError(f"arm {member!r} is listed twice in the {kind}s")
+            part_of[position[member]] = number
+    if missing := [names[arm] for arm in np.flatnonzero(part_of < 0)]:
+        raise InputError(f"every arm needs a {kind}, but none holds {listing(missing)}")
+    return part_of, tuple(parts)

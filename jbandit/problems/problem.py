@@ -1,0 +1,100 @@
+"""A problem is rewards plus feedback."""
+
+from typing import Any
+
+import numpy as np
+
+from jbandit.core.errors import InputError
+from jbandit.core.protocol import Policy
+from jbandit.core.setting import Graph, Partition, Setting
+from jbandit.problems.arms import partition
+from jbandit.problems.rewards import Prior, Rewards, checked
+
+_WAY_TO_GIVE = {
+    "full": "full information (full_information=True, or --full-information)",
+    "graph": "a feedback graph (graph= or cliques=, or --graph or --cliques)",
+    "groups": "arms in groups (groups=, or --groups)",
+}
+
+
+class Problem:
+    """Rewards, and what a pull shows. By default it shows the pulled arm's reward alone.
+
+    Args:
+        rewards: a reward model, or a `Prior` over them.
+        graph: a networkx graph or an adjacency matrix. A pull also shows the neighbours' rewards.
+            Nodes match arms by name; unnamed arms match nodes 0 to K − 1 or 1 to K.
+        cliques: a graph of disjoint cliques, as sizes in the order of the arms or lists of arms.
+        groups: the groups of a bi-level problem, likewise, or a mapping that names them.
+        full_information: a pull shows every arm's reward.
+
+    A policy sees only the feedback that it declares, so every problem suits a bandit policy.
+
+    >>> from jbandit import Bernoulli
+    >>> Problem(Bernoulli([0.9, 0.5, 0.4]), cliques=[2, 1])
+    <Problem: 3 Bernoulli arms, graph feedback>
+    """
+
+    def __init__(
+        self,
+        rewards: Rewards | Prior,
+        *,
+        graph: Any = None,
+        cliques: Any = None,
+        groups: Any = None,
+        full_information: bool = False,
+    ) -> None:
+        self.rewards = rewards if isinstance(rewards, Prior) else checked(rewards)
+        # The model itself, or one draw from the prior to stand for the rest.
+        self.example = rewards.for_run(0, 0) if isinstance(rewards, Prior) else checked(rewards)
+        if groups is None:
+            groups = dict(getattr(self.example, "groups", ())) or None
+        given = {
+            "graph": graph is not None,
+            "cliques": cliques is not None,
+            "groups": groups is not None,
+            "full": full_information,
+        }
+        kinds = [kind for kind in given if given[kind]] or ["bandit"]
+        if len(kinds) > 1:
+            raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
+        self.feedback = kinds[0].replace("cliques", "graph")
+
+        arms, names = len(self.example.means), self.example.names
+        self.graph: Graph | None = None
+        if graph is not None:
+            from jbandit.problems.graphs import graph_over  # SciPy is slow to import
+
+            self.graph, names = graph_over(graph, names, arms)
+        self.names = names or tuple(map(str, range(arms)))
+        if cliques is not None:
+            from jbandit.problems.graphs import graph_of_cliques
+
+            self.graph = graph_of_cliques(partition("clique", cliques, self.names)[0])
+        self.groups: Partition | None = None
+        self.group_names: tuple[str, ...] = ()
+        if groups is not None:
+            group_of, self.group_names = partition("group", groups, self.names)
+            self.groups = Partition.of(group_of)
+
+    def __repr__(self) -> str:
+        kind = type(self.example).__name__
+        return f"<Problem: {self.arms} {kind} arms, {self.feedback} feedback>"
+
+    @property
+    def arms(self) -> int:
+        return len(self.names)
+
+    def setting_for(self, policy: Policy, horizon: int) -> Setting:
+        """What this policy may know. A policy that needs other feedback is refused."""
+        if policy.feedback not in ("bandit", *_WAY_TO_GIVE):
+            raise InputError(f"{policy.name} declares an unknown feedback: {policy.feedback!r}")
+        if policy.feedback not in ("bandit", self.feedback):
+            raise InputError(
+                f"{policy.name} needs {_WAY_TO_GIVE[policy.feedback]}, "
+                f"but the problem has {self.feedback} feedback"
+            )
+        setting = Setting(self.names, np.int64(horizon))
+        if policy.feedback != "bandit":
+            setting = setting.replace(graph=self.graph, groups=self.groups)
+        return policy.prepare(setting)

@@ -1,0 +1,147 @@
+"""The protocol for reward models, and the parametric ones."""
+
+import abc
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit.core.beta import gamma
+from jbandit.core.binomial import binomial
+from jbandit.core.errors import InputError
+from jbandit.core.numerics import ln
+from jbandit.core.record import Record, static
+from jbandit.core.streams import Stream
+from jbandit.problems.arms import as_numbers, check_arms, check_means, split_groups, split_names
+
+
+class Rounds(Record):
+    """The rounds first, first + stride, …: `count` of them."""
+
+    first: Array
+    stride: Array
+    count: Array
+
+
+class Rewards(Record, abc.ABC):
+    """A model of rewards in [0, 1]. A subclass has its arms' `means`, and draws one reward.
+
+    To let policies leap, it also defines `total(arm, rounds, stream)`: the sum of the arm's
+    rewards in `rounds.count` rounds, from `rounds.first` in steps of `rounds.stride`.
+    """
+
+    means: Any
+    names: tuple[str, ...] = static(default=(), kw_only=True)
+
+    # Whether draws are known to lie in [0, 1]. If not, the engines check each one.
+    bounded: ClassVar[bool] = False
+
+    @abc.abstractmethod
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        """The reward of one arm in round t. The stream is fresh for each arm and round."""
+
+    def expected(self, horizon: int) -> np.ndarray:
+        """The means that regret is measured against."""
+        return np.asarray(self.means)
+
+    def describe(self) -> dict[str, Any]:
+        """The arrays and constants that define the model, for a result to store."""
+        return {name: value for name, value in vars(self).items() if name != "names"}
+
+
+class Bernoulli(Rewards):
+    """Each arm pays 1 with the probability that is its mean, and 0 otherwise.
+
+    A mapping names the arms. Nested lists or mappings put them in groups.
+
+    >>> Bernoulli({"placebo": 0.3, "drug": 0.5}).names
+    ('placebo', 'drug')
+    """
+
+    groups: tuple[tuple[str, int], ...] = static(default=(), kw_only=True)
+    bounded = True
+
+    def __init__(self, means: Any, *, names: Iterable[Any] | None = None) -> None:
+        means, sizes = split_groups(means)
+        means, names = split_names(means, names)
+        means = as_numbers("the means", means)
+        check_means(means, names)
+        self.assign(means=means, names=names, groups=tuple((sizes or {}).items()))
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return stream.uniform() < self.means[arm]
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        return binomial(stream, rounds.count, self.means[arm])
+
+
+class Beta(Rewards):
+    """Arm j pays a Beta(a[j], b[j]) draw. Sums of these have no sampler, so nothing leaps.
+
+    >>> Beta([3, 1], [1, 1]).means
+    array([0.75, 0.5 ])
+    """
+
+    shapes: Any
+    bounded = True
+
+    def __init__(self, a: Any, b: Any, *, names: Iterable[Any] | None = None) -> None:
+        a, names = split_names(a, names)
+        a, b = as_numbers("a", a), as_numbers("b", b)
+        check_arms(len(a), names)
+        if len(a) != len(b):
+            raise InputError(f"Beta rewards need as many values of a as of b: {len(a)} and {len(b)}")
+        shapes = np.stack([a, b], axis=1)
+        if not ((shapes > 0) & (shapes <= 1e30)).all():
+            raise InputError("Beta rewards need a and b to be positive and at most 1e30")
+        self.assign(means=a / (a + b), shapes=shapes, names=names)
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        # Gamma(s) is Gamma(s + 1) · U^(1/s). Logarithms keep small shapes from underflowing.
+        shapes = self.shapes[arm]
+        logs = ln(gamma(stream.at(0), shapes + 1)) + ln(stream.at(1).uniform(2)) / shapes
+        return jax.nn.sigmoid(logs[0] - logs[1])
+
+
+@dataclasses.dataclass(frozen=True)
+class Prior:
+    """Rewards drawn afresh for each run, by a function of a NumPy generator.
+
+    >>> uniform = Prior(lambda rng: Bernoulli(rng.uniform(size=5)))
+    >>> uniform.for_runs(seed=0, runs=np.arange(3)).means.shape
+    (3, 5)
+    """
+
+    sample: Callable[[np.random.Generator], Rewards]
+
+    def for_run(self, seed: int, run: int) -> Rewards:
+        return checked(self.sample(np.random.default_rng([seed, run])))
+
+    def for_runs(self, seed: int, runs: np.ndarray) -> Rewards:
+        """The runs' models, stacked along a new first axis."""
+        models = [self.for_run(seed, int(run)) for run in runs]
+        try:
+            return jax.tree.map(lambda *leaves: np.stack(leaves), *models)
+        except ValueError:
+            raise InputError("a prior must always give the same kind and size of model") from None
+
+
+def checked(rewards: Rewards) -> Rewards:
+    """A user's model with its lists turned into arrays and its means verified."""
+    if not isinstance(rewards, Rewards):
+        raise InputError(f"expected rewards such as Bernoulli([0.5, 0.4]), not {rewards!r:.60}")
+    lists = {
+        name: np.asarray(value)
+        for name, value in vars(rewards).items()
+        if isinstance(value, list | jnp.ndarray)
+    }
+    names = split_names(None, rewards.names)[1]
+    rewards = rewards.replace(
+        **lists | {"means": as_numbers("the means", rewards.means), "names": names}
+    )
+    check_means(rewards.means, names)
+    return rewards
