@@ -6,23 +6,60 @@ from .core.guarantee import Guarantee as Guarantee
 from .core.protocol import Policy as Policy
 from .engine.agent import Agent as Agent
 from .policies.catalogue import POLICIES as POLICIES
-from .policies.classic import FTL as FTL, UCB1 as UCB1, Elimination as Elimination, Thompson as Thompson
+from .policies.classic import (
+    FTL as FTL,
+    UCB1 as UCB1,
+    Elimination as Elimination,
+    Thompson as Thompson,
+)
 from .policies.dp_se import DPSE as DPSE
-from .policies.episodic import DPIMED as DPIMED, DPKLUCB as DPKLUCB, AdaPKLUCB as AdaPKLUCB, AdaPUCB as AdaPUCB
+from .policies.episodic import (
+    DPIMED as DPIMED,
+    DPKLUCB as DPKLUCB,
+    AdaPKLUCB as AdaPKLUCB,
+    AdaPUCB as AdaPUCB,
+)
 from .policies.ftnl import FTNL as FTNL, NaiveFTNL as NaiveFTNL
 from .policies.gradient import Gradient as Gradient
-from .policies.graph import TSN as TSN, UCBN as UCBN, UCBNE as UCBNE, AlphaElimination as AlphaElimination, TSMaxN as TSMaxN, UCBMaxN as UCBMaxN
+from .policies.graph import (
+    TSN as TSN,
+    UCBN as UCBN,
+    UCBNE as UCBNE,
+    AlphaElimination as AlphaElimination,
+    TSMaxN as TSMaxN,
+    UCBMaxN as UCBMaxN,
+)
 from .policies.hybrid import DPTS as DPTS, HybridUCB as HybridUCB
 from .policies.kl import IMED as IMED, KLUCB as KLUCB
 from .policies.lazy import AnytimeLazyUCB as AnytimeLazyUCB, LazyDPTS as LazyDPTS
-from .policies.local import LDPKLUCB as LDPKLUCB, LDPTS as LDPTS, LDPUCB as LDPUCB, LDPUCBLaplace as LDPUCBLaplace, LocallyPrivate as LocallyPrivate
+from .policies.local import (
+    LDPKLUCB as LDPKLUCB,
+    LDPTS as LDPTS,
+    LDPUCB as LDPUCB,
+    LDPUCBLaplace as LDPUCBLaplace,
+    LocallyPrivate as LocallyPrivate,
+)
 from .policies.private_graph import DPUCBN as DPUCBN, LazyUCBN as LazyUCBN
-from .policies.two_level import DPTwoLevelElimination as DPTwoLevelElimination, NestedUCB as NestedUCB, TwoLevelElimination as TwoLevelElimination, TwoLevelUCB as TwoLevelUCB
+from .policies.two_level import (
+    DPTwoLevelElimination as DPTwoLevelElimination,
+    NestedUCB as NestedUCB,
+    TwoLevelElimination as TwoLevelElimination,
+    TwoLevelUCB as TwoLevelUCB,
+)
 from .problems.problem import Problem as Problem
 from .problems.recorded import Log as Log, Table as Table
-from .problems.rewards import Bernoulli as Bernoulli, Beta as Beta, Prior as Prior, Rewards as Rewards
+from .problems.rewards import (
+    Bernoulli as Bernoulli,
+    Beta as Beta,
+    Prior as Prior,
+    Rewards as Rewards,
+)
 from .readers.graphs import read_graph as read_graph
-from .readers.rewards import read_log as read_log, read_means as read_means, read_table as read_table
+from .readers.rewards import (
+    read_log as read_log,
+    read_means as read_means,
+    read_table as read_table,
+)
 from .results.join import concat as concat
 from .results.result import Result as Result, load as load
 from .simulation.simulate import simulate as simulate

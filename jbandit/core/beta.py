@@ -1,9 +1,11 @@
 """Exact Beta draws, from gammas by the rejection method of Marsaglia and Tsang (2000)."""
 
-import math
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
 
 from jbandit.core.numerics import once
 from jbandit.core.streams import Stream
@@ -18,46 +20,66 @@ def beta(stream: Stream, a: Array, b: Array) -> Array:
 
 
 def gamma(stream: Stream, shape: Array) -> Array:
-    """One Gamma(shape) draw for each element of `shape`, which must be at least 1.
-
-    Few proposals are rejected, but a batch nearly always holds some. So the draws stand in a
-    grid, and a retry makes just one new proposal a column, for its first rejected entry.
-    """
+    """One Gamma(shape) draw for each element of `shape`, which must be at least 1."""
     columns = -(-shape.size // _ROWS)
     rows = -(-shape.size // columns)
-    offset = (shape.ravel() - 1 / 3).astype(jnp.float32)
-    offset = jnp.pad(offset, (0, rows * columns - shape.size), constant_values=1e9)
-    offset = offset.reshape(rows, columns)
+    offset = shape - 1 / 3
+    grid = jnp.pad(offset.ravel(), (0, rows * columns - shape.size), constant_values=1e9)
+    streams = jax.tree.map(lambda x: jnp.broadcast_to(x, columns), stream.spread(columns))
+    steps = _accepted_steps(streams, grid.astype(jnp.float32).reshape(rows, columns))
+    return offset * (1 + steps.ravel()[: shape.size].reshape(shape.shape).astype(float)) ** 3
+
+
+@custom_vmap
+def _accepted_steps(streams: Stream, offsets: Array) -> Array:
+    """Propose until every entry of the grid is accepted. Each column has its own stream.
+
+    Few proposals are rejected, but a large grid nearly always holds some. So a retry makes just
+    one new proposal a column, for its first rejected entry.
+    """
+    rows, offsets = len(offsets), once(offsets)
     row = jnp.arange(rows, dtype=jnp.int32)[:, None]
 
-    def first_rejected(steps: Array) -> Array:
-        return jnp.where(jnp.isnan(steps), row, rows).min(axis=0)
+    def first_rejected(steps: Array) -> tuple[Array, Array]:
+        marked = jnp.where(jnp.isnan(steps), row, rows), offsets
+        return lax.reduce(marked, (jnp.int32(rows), jnp.float32(1)), _earlier, (0,))
 
-    def retry(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        attempt, steps, pending = carry
-        chosen = row == pending
-        fresh = _propose(stream, jnp.where(chosen, offset, 2 / 3).max(axis=0), attempt)
-        steps = jnp.where(chosen, once(fresh), steps)
+    def retry(carry: Any) -> Any:
+        attempt, steps, (pending, offset) = carry
+        steps = jnp.where(row == pending, _propose(streams, offset, attempt), steps)
         return attempt + 1, steps, first_rejected(steps)
 
-    steps = once(_propose(stream, offset, 0))
-    _, steps, _ = lax.while_loop(
-        lambda carry: (carry[2] < rows).any(), retry, (jnp.int32(1), steps, first_rejected(steps))
-    )
-    steps = steps.ravel()[: shape.size].reshape(shape.shape).astype(float)
-    return (shape - 1 / 3) * (1 + steps) ** 3
+    steps = _propose(streams, offsets, row)
+    start = jnp.int32(rows), steps, first_rejected(steps)
+    return lax.while_loop(lambda carry: carry[2][0].min() < rows, retry, start)[1]
 
 
-def _propose(stream: Stream, offset: Array, attempt: Array | int) -> Array:
+@_accepted_steps.def_vmap
+def _side_by_side(lanes: int, batched: Any, *arguments: Any) -> tuple[Array, bool]:
+    """Treat a batch of grids as one wide grid, whose long rows vectorise well."""
+
+    def widen(is_batched: bool, x: Array) -> Array:
+        x = x if is_batched else jnp.broadcast_to(x, (lanes, *x.shape))
+        return jnp.moveaxis(x, 0, -2).reshape(*x.shape[1:-1], -1)
+
+    steps = _accepted_steps(*jax.tree.map(widen, tuple(batched), arguments))
+    return steps.reshape(len(steps), lanes, -1).swapaxes(0, 1), True
+
+
+def _earlier(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+    return jnp.minimum(a[0], b[0]), jnp.where(b[0] < a[0], b[1], a[1])
+
+
+def _propose(streams: Stream, offset: Array, attempt: Array) -> Array:
     """A step y such that offset · (1 + y)³ is the draw, or NaN if the proposal is rejected.
 
-    float32 is enough because y, not 1 + y, carries the precision.
+    float32 is enough because y, not 1 + y, carries the precision. Short kernels overlap better
+    in a CPU's pipeline than one long one, hence `once` between the stages.
     """
-    first, second = stream.spread(offset.shape).bits(attempt)
-    normal = math.sqrt(2) * lax.erf_inv(2 * _fraction(first) - 1)
-    step = normal * lax.rsqrt(9 * offset)
-    accepted = (step > -1) & (jnp.log(_fraction(second)) < 3 * offset * _log_remainder(step))
-    return jnp.where(accepted, step, jnp.nan)
+    first, second = map(_fraction, streams.bits(attempt))
+    step = once(lax.erf_inv(2 * first - 1) * lax.rsqrt(4.5 * offset))
+    accepted = (step > -1) & (jnp.log(second) < 3 * offset * _log_remainder(step))
+    return once(jnp.where(accepted, step, jnp.nan))
 
 
 def _log_remainder(y: Array) -> Array:

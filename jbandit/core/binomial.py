@@ -17,7 +17,9 @@ def binomial(stream: Stream, trials: Array, p: Array) -> Array:
     n, rarer = jnp.asarray(trials, float), jnp.minimum(p, 1 - p)
     few = n * rarer < 10
     count = jnp.where(
-        few, _by_inversion(stream, jnp.where(few, n, 0), rarer), _by_rejection(stream, n, rarer, few)
+        few,
+        _by_inversion(stream, jnp.where(few, n, 0), rarer),
+        _by_rejection(stream, n, rarer, few),
     )
     return jnp.where(p > 0.5, n - count, count)
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.core.numerics import ln, ln1p
+from jbandit.core.numerics import ln1p
 
 _NEWTON_STEPS = 5
 

@@ -54,7 +54,9 @@ class Guarantee:
         if notion == "local" or self.notion == "sequential" or (one_pull and self.delta):
             return Guarantee(notion, math.inf)
         if self.notion == "instantaneous":
-            return Guarantee(notion, whole_number("horizon", horizon, 1, MAX_HORIZON) * self.epsilon)
+            return Guarantee(
+                notion, whole_number("horizon", horizon, 1, MAX_HORIZON) * self.epsilon
+            )
         return Guarantee(notion, self.epsilon * (2 if one_pull else 1), self.delta)
 
     def compose(self, other: "Guarantee") -> "Guarantee":

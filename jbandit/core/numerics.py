@@ -9,13 +9,23 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jbandit.core.errors import InputError
+
 Tree = TypeVar("Tree")
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
+def require_float64() -> None:
+    if jnp.result_type(float) != jnp.float64:
+        raise InputError(
+            "jbandit computes in 64 bits: call this inside `with jax.enable_x64(True)`"
+        )
+
+
 def _split(x: Array) -> tuple[Array, Array]:
     """Write x as 2^exponent · m with m in [√½, √2), and return exponent and (m − 1)/(m + 1)."""
+    require_float64()
     bits = lax.bitcast_convert_type(x, jnp.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
@@ -57,13 +67,25 @@ def ln1p(x: ArrayLike) -> Array:
     return _at_the_ends(1 + x, exponent * math.log(2) + _twice_atanh(s))
 
 
-def once(x: Array) -> Array:
-    """Return x, and keep XLA from recomputing it for each arm that it is later broadcast to.
+def together(*arrays: Array) -> tuple[Array, ...]:
+    """Return these arrays of one shape, computed in one kernel and stored before any use.
 
-    XLA copies cheap arithmetic into its consumers, a whole random generator included, but never
-    a division. It discards `lax.optimization_barrier` before it makes that choice.
+    XLA on CPU otherwise copies cheap arithmetic into each consumer, a whole random generator
+    included, and builds loops too long to pipeline. It discards `lax.optimization_barrier`
+    before it decides that, but it never fuses past a reduction with several results.
     """
-    return x / jnp.where(jnp.isnan(x), 2, 1).astype(x.dtype)
+    doubled = tuple(jnp.broadcast_to(x, (2, *x.shape)) for x in arrays)
+    start = tuple(jnp.zeros((), x.dtype) for x in arrays)
+    return lax.reduce(doubled, start, _either, (0,))
+
+
+def _either(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
+    return tuple(jnp.where(x == 0, y, x) for x, y in zip(a, b, strict=True))
+
+
+def once(x: Array) -> Array:
+    """Return x, computed once and stored; see `together`."""
+    return together(x, jnp.zeros(x.shape, jnp.int8))[0]
 
 
 def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:

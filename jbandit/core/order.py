@@ -9,6 +9,8 @@ from jbandit.core.record import Record
 from jbandit.core.streams import Stream
 
 _ARM_BITS = 20
+_HEATS = 8
+_LAST = (-jnp.inf, 2**63 - 1)
 
 
 class Order(Record):
@@ -25,13 +27,26 @@ class Order(Record):
         """The arm with the highest value, optionally among those marked True."""
         if among is not None:
             values = jnp.where(among, values, -jnp.inf)
-        start = (jnp.array(-jnp.inf), jnp.array(2**63 - 1))
-        _, ticket = lax.reduce((values.astype(float), self.tickets), start, _better, (0,))
+        entries = values.astype(float), self.tickets
+        if len(values) >= 16 * _HEATS:
+            # One long scan is sequential. Heats that run side by side vectorise.
+            padding = (0, -len(values) % _HEATS)
+            entries = _winner(
+                *(
+                    jnp.pad(x, padding, constant_values=last).reshape(_HEATS, -1)
+                    for x, last in zip(entries, _LAST, strict=True)
+                )
+            )
+        _, ticket = _winner(*entries)
         return ticket & (2**_ARM_BITS - 1)
 
     def lineup(self) -> Array:
         """All the arms, earliest first."""
         return jnp.argsort(self.tickets)
+
+
+def _winner(values: Array, tickets: Array) -> tuple[Array, Array]:
+    return lax.reduce((values, tickets), _LAST, _better, (0,))
 
 
 def _better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:

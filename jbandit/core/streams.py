@@ -13,7 +13,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jbandit.core.errors import whole_number
-from jbandit.core.numerics import ln, once
+from jbandit.core.numerics import ln, once, require_float64, together
 from jbandit.core.record import Record
 
 Shape = int | tuple[int, ...]
@@ -63,7 +63,11 @@ class Stream(Record):
         for number in address:
             if len(stream.address) == 2:
                 stream = stream.rekeyed()
-            stream = stream.replace(address=(*stream.address, jnp.asarray(number, jnp.int64)))
+            key0, key1, word = stream.key0, stream.key1, jnp.asarray(number)
+            if word.dtype.itemsize > 4:  # what does not fit in the counter varies the key
+                high = _word(word >> 32)
+                key0, key1 = (key0, key1 ^ high << 14) if stream.address else (key0 ^ high, key1)
+            stream = Stream(key0, key1, (*stream.address, _word(word)))
         return stream
 
     def rekeyed(self) -> "Stream":
@@ -73,7 +77,11 @@ class Stream(Record):
     def spread(self, shape: Shape) -> "Stream":
         """One address for each element of an array of this shape."""
         shape = (shape,) if isinstance(shape, int) else shape
-        return self.at(jnp.arange(math.prod(shape)).reshape(shape)) if shape else self
+        return (
+            self.at(jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape))
+            if shape
+            else self
+        )
 
     def covering(self, shape: tuple[int, ...]) -> "Stream":
         """This stream if it has an address for each element of the shape, else a spread one."""
@@ -83,24 +91,21 @@ class Stream(Record):
 
     def bits(self, attempt: Array | int = 0) -> tuple[Array, Array]:
         """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 1,023."""
-        return self._encrypt(len(self.address) | attempt << 4)
+        return together(*self._encrypt(len(self.address) | attempt << 4))
 
     def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
         """Uniform on the open interval (0, 1), from 52 bits."""
+        require_float64()
         return _fraction(*self.spread(shape).bits(attempt))
 
     def laplace(self, shape: Shape = ()) -> Array:
         """Laplace with scale 1."""
-        high, low = self.spread(shape).bits()
-        size = ln(_fraction(high, low))
-        return once(jnp.where(low & 1, size, -size))
+        signed = 2 * self.uniform(shape) - 1
+        return once(jnp.sign(signed) * -ln(jnp.abs(signed)))
 
     def _encrypt(self, tweak: Array | int) -> tuple[Array, Array]:
         first, second = (*self.address, 0, 0)[:2]
-        # Whatever does not fit in the 64-bit counter varies the key instead.
-        key0 = self.key0 ^ _word(first >> 32)
-        key1 = self.key1 ^ _word(second >> 32 << 14) ^ _word(tweak)
-        return threefry(key0, key1, _word(first), _word(second))
+        return threefry(self.key0, self.key1 ^ _word(tweak), _word(first), _word(second))
 
 
 def _word(number: ArrayLike) -> Array:

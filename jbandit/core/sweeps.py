@@ -83,7 +83,9 @@ def _gather(policy: Policy, prefix: str, values: dict[str, np.ndarray]) -> Polic
             changes[field.name] = _frozen(value)
         elif isinstance(value, Policy):
             clash = (own | values.keys()) & vars(value).keys()
-            changes[field.name] = _gather(value, f"{prefix}{field.name}_" if clash else prefix, values)
+            changes[field.name] = _gather(
+                value, f"{prefix}{field.name}_" if clash else prefix, values
+            )
         else:
             changes[field.name] = values[prefix + field.name] = _numbers(policy, field.name, value)
     return policy.replace(**changes)

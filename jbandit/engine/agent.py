@@ -7,14 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jbandit.core.errors import MAX_ARMS, InputError, whole_number
+from jbandit.core.errors import InputError, whole_number
 from jbandit.core.protocol import Policy
 from jbandit.core.streams import RunStreams, Stream
 from jbandit.core.sweeps import Sweep
 from jbandit.engine import rounds
 from jbandit.engine.game import Game, Run
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Bernoulli
+from jbandit.problems.problem import problem_without_means
 
 
 class Agent:
@@ -45,15 +44,7 @@ class Agent:
         groups: Any = None,
     ) -> None:
         policy = Sweep.of(policy).single("an agent")
-        names = list(arms) if np.iterable(arms) else None
-        count = len(names) if names is not None else whole_number("arms", arms, 1, MAX_ARMS)
-        problem = Problem(
-            Bernoulli(np.zeros(count), names=names),
-            graph=graph,
-            cliques=cliques,
-            groups=groups,
-            full_information=policy.feedback == "full",
-        )
+        problem = problem_without_means(policy, arms, graph, cliques, groups)
         self.horizon = whole_number("the horizon", horizon, 1, rounds.MAX_HORIZON)
         setting = problem.setting_for(policy, self.horizon)
         self.guarantee = policy.guarantee(setting)

@@ -71,7 +71,9 @@ class Game(Record):
         shown = self.shown_by(arm)
         reward = rewards[arm] if rewards.ndim else rewards
         one = jnp.ones((), int)
-        return Observation(t, one, arm, reward, shown.astype(int), jnp.where(shown, rewards, 0))
+        return Observation(
+            t, one, arm, reward, jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
+        )
 
     def observe_round(self, t: Array, arm: Array) -> Observation:
         def draw(arm: Array) -> Array:
@@ -117,7 +119,9 @@ class Batch(Record):
         """A function that applies `function(game, *arguments)` in every lane."""
         streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
         games = Game(self.policy, self.rewards, self.setting, streams)
-        axes = games.replace(policy=0, rewards=0 if self.rewards_by_lane else None, setting=None, streams=0)
+        axes = games.replace(
+            policy=0, rewards=0 if self.rewards_by_lane else None, setting=None, streams=0
+        )
 
         def in_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
             return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)

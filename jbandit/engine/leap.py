@@ -53,7 +53,8 @@ def _step(game: Game, lane: Progress, stops: Array) -> tuple[Progress, Array]:
     """Note the next plan, and play it unless it runs past the last stop."""
     t, run = lane.t, lane.runs
     plan = _plan(game, run, t)
-    notes = lane.notes.at[(stops <= t).sum()].set(_note(t, run, plan), mode="drop")
+    next_stop = jnp.searchsorted(stops, t, "right", method="scan_unrolled")
+    notes = lane.notes.at[next_stop].set(_note(t, run, plan), mode="drop")
     fits = plan.rounds <= stops[-1] - t
     plan = plan.replace(rounds=jnp.where(fits, plan.rounds, 0))
     pulled = plan.per_arm(plan.shares(plan.rounds), game.setting.arms)

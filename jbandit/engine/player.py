@@ -19,8 +19,8 @@ ENGINES = {"rounds": rounds, "leap": leap}
 HORIZON_LIMITS = {"rounds": rounds.MAX_HORIZON, "leap": MAX_HORIZON}
 
 _SLICE_SECONDS = 0.2
-_FIRST_SLICE_WORK = 2**19  # lanes × arms × steps
-_COUNTS_AT_ONCE = 2**21  # lanes × stops × arms
+# Lanes × stops × arms. On a CPU, larger buffers cost more in page faults than they save in calls.
+_COUNTS_AT_ONCE = {"cpu": 2**19, "other": 2**26}
 
 
 def choose_engine(policy: Policy, rewards: Rewards, wanted: str = "auto") -> str:
@@ -36,22 +36,37 @@ def choose_engine(policy: Policy, rewards: Rewards, wanted: str = "auto") -> str
 
 
 @functools.cache
-def compiled(function: Callable[..., Any], platform: str) -> Any:
-    """The jitted function. On CPU it may use 512-bit vectors, where there are any."""
-    options = {"xla_cpu_prefer_vector_width": 512} if platform == "cpu" else None
-    return jax.jit(function, compiler_options=options)
+def compiled(function: Callable[..., Any], platform: str, consumes: tuple[str, ...] = ()) -> Any:
+    """The jitted function. Options are per function, so JAX's own settings stay as they are."""
+    options = _cpu_options() if platform == "cpu" else None
+    return jax.jit(function, donate_argnames=consumes, compiler_options=options)
 
 
-@dataclasses.dataclass(frozen=True)
+@functools.cache
+def _cpu_options() -> dict[str, Any] | None:
+    """Use wide vectors, and leave the cores to the tiles. These change speed, never results."""
+    options = {
+        "xla_cpu_prefer_vector_width": 512,
+        "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    }
+    try:
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:  # a version of XLA that has dropped one of them
+        return None
+    return options
+
+
+@dataclasses.dataclass
 class Player:
     """An engine on a device. Use it inside `jax.enable_x64`, which each thread must enter."""
 
     engine: str
     device: Any
+    budget: int = 16  # steps in a slice, tuned as batches are played
 
     def warm_up(self, batch: Batch, stops: np.ndarray) -> None:
         """Compile for batches of this shape."""
-        batch, legs = self._place(batch), _legs(batch, stops)
+        batch, legs = self._place(batch), self._legs(batch, stops)
         jax.block_until_ready(self._advance(batch, self._start(batch, legs[0]), legs[0], 0))
 
     def play(
@@ -61,21 +76,20 @@ class Player:
 
         `report` hears the share of the work that is done after every slice, and may raise.
         """
-        batch, legs = self._place(batch), _legs(batch, stops)
+        batch, legs = self._place(batch), self._legs(batch, stops)
         progress = self._start(batch, legs[0])
-        budget = max(_FIRST_SLICE_WORK // (len(batch.runs) * batch.setting.arms), 1)
         for number, leg in enumerate(legs):
             finished = False
             while not finished:
-                began = time.perf_counter()
+                began, budget = time.perf_counter(), self.budget
                 piece = self._advance(batch, progress, leg, budget)
                 progress, finished = piece.progress, bool(piece.finished)
-                if not finished:
-                    room = _SLICE_SECONDS / (time.perf_counter() - began)
-                    budget = max(int(budget * min(room, 8)), 1)
-                report(np.mean(np.asarray(progress.t)) / stops[-1])
+                room = _SLICE_SECONDS / (time.perf_counter() - began)
+                if room < 1 or not finished:
+                    self.budget = max(int(budget * min(room, 16)), 1)
+                report(np.array(progress.t).mean() / stops[-1])
             pulls = np.asarray(piece.pulls)
-            _verify(batch, pulls[:, -1], leg[-1], np.asarray(progress.runs.in_range))
+            _verify(batch, pulls[:, -1], leg[-1], np.array(progress.runs.in_range))
             yield pulls[:, : len(stops) - number * len(leg)]
 
     def _place(self, batch: Batch) -> Batch:
@@ -85,18 +99,18 @@ class Player:
         return compiled(ENGINES[self.engine].start, self.device.platform)(batch, stops)
 
     def _advance(self, batch: Batch, progress: Any, stops: np.ndarray, budget: int) -> Any:
-        advance = compiled(ENGINES[self.engine].advance, self.device.platform)
+        advance = compiled(ENGINES[self.engine].advance, self.device.platform, ("progress",))
         return advance(batch, progress, stops, np.int64(budget))
 
+    def _legs(self, batch: Batch, stops: np.ndarray) -> np.ndarray:
+        """Cut the stops into rows whose counts fit in memory, padded with the last stop.
 
-def _legs(batch: Batch, stops: np.ndarray) -> np.ndarray:
-    """Cut the stops into rows whose counts fit in memory, padded with the last stop.
-
-    A row's length is a power of two, so that most lists of stops share a compilation.
-    """
-    room = max(_COUNTS_AT_ONCE // (len(batch.runs) * batch.setting.arms), 1)
-    length = min(1 << (len(stops) - 1).bit_length(), 1 << room.bit_length() - 1, 128)
-    return np.pad(stops, (0, -len(stops) % length), "edge").reshape(-1, length)
+        A row's length is a power of two, so that most lists of stops share a compilation.
+        """
+        counts = _COUNTS_AT_ONCE.get(self.device.platform, _COUNTS_AT_ONCE["other"])
+        room = max(counts // (len(batch.runs) * batch.setting.arms), 1)
+        length = min(1 << (len(stops) - 1).bit_length(), 1 << room.bit_length() - 1, 128)
+        return np.pad(stops, (0, -len(stops) % length), "edge").reshape(-1, length)
 
 
 def _verify(batch: Batch, pulls: np.ndarray, t: int, in_range: np.ndarray) -> None:

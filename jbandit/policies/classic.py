@@ -1,13 +1,11 @@
 """The classic policies without privacy (Hu 2021, chapter 2)."""
 
-from typing import ClassVar
-
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.beta import beta
 from jbandit.core.numerics import ln, log2, when
-from jbandit.core.protocol import Feedback, Observation, Policy
+from jbandit.core.protocol import Observation, Policy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.parts.epochs import EliminationPolicy, Epoch

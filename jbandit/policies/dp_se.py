@@ -1,7 +1,5 @@
 """Private successive elimination."""
 
-from typing import ClassVar
-
 import jax.numpy as jnp
 from jax import Array
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import KW_ONLY
-from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array

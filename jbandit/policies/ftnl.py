@@ -2,7 +2,6 @@
 
 import abc
 from dataclasses import KW_ONLY
-from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -10,7 +9,7 @@ from jax import Array
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import when
 from jbandit.core.order import Order
-from jbandit.core.protocol import Feedback, Observation, Param, Plan, PlanPolicy
+from jbandit.core.protocol import Observation, Param, Plan, PlanPolicy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream

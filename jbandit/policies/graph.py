@@ -1,12 +1,10 @@
 """Policies for feedback graphs, without privacy (Hu 2021, chapter 3)."""
 
-from typing import ClassVar
-
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import log2, when
-from jbandit.core.protocol import Feedback, Observation, Policy
+from jbandit.core.protocol import Observation, Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng

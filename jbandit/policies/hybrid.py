@@ -1,12 +1,11 @@
 """Private policies that forget nothing: full blocks, and a tree counter over the open one."""
 
 import math
-from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.numerics import log2
+from jbandit.core.numerics import log2, once
 from jbandit.core.protocol import Observation, Param
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
@@ -41,12 +40,12 @@ class HybridPolicy(IndexPolicy):
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         arm = observation.arm
-        pulls = state.counts[arm].astype(int) + 1
+        pulls = once(state.counts[arm] + 1).astype(int)
         block = _open_block(pulls)
         position = pulls + 1 - (1 << block)  # 0 when this pull filled the block before
         sensitivity = 2.0 * jnp.where(position == 0, 1, block)
         node = laplace(0.0, self.epsilon, rng.noise(pulls, arm), sensitivity=sensitivity)
-        tree, noise = state.tree.advance(arm, position, node)
+        tree, noise = state.tree.advance(arm, position, once(node))
         return state.add(observation.counts, observation.sums).replace(
             tree=tree, noise=jnp.where(observation.counts > 0, noise, state.noise)
         )

@@ -1,7 +1,5 @@
 """Asymptotically optimal policies built on the Bernoulli divergence, without privacy."""
 
-from typing import ClassVar
-
 from jax import Array
 
 from jbandit.core.divergences import kl, kl_upper

@@ -1,7 +1,5 @@
 """Private policies that keep only each arm's last full block."""
 
-from typing import ClassVar
-
 import jax.numpy as jnp
 from jax import Array
 

@@ -1,7 +1,7 @@
 """Private policies for feedback graphs (Hu 2021, chapter 6)."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,7 +9,7 @@ from jax import Array
 from jbandit.core.errors import InputError
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import log2
-from jbandit.core.protocol import Feedback, Observation
+from jbandit.core.protocol import Observation
 from jbandit.core.record import static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng

@@ -5,14 +5,13 @@ depends on a reward. They never learn which arm a group pulled.
 """
 
 import math
-from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import when
 from jbandit.core.order import Order
-from jbandit.core.protocol import Feedback, Observation, Param, Plan, PlanPolicy, Policy
+from jbandit.core.protocol import Observation, Param, Plan, PlanPolicy, Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Partition, Setting
 from jbandit.core.streams import Rng

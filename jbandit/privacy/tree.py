@@ -48,5 +48,7 @@ def tree_counter(values: Array, epsilon: ArrayLike, noise: Stream) -> Array:
     """
     nodes = jnp.divide(len(values).bit_length(), epsilon) * noise.laplace(len(values))
     positions = jnp.arange(1, len(values) + 1)
-    _, totals = lax.scan(lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes))
+    _, totals = lax.scan(
+        lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes)
+    )
     return jnp.cumsum(values) + totals

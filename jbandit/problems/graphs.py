@@ -13,6 +13,8 @@ MAX_GRAPH_ENTRIES = 200_000_000
 
 def graph_over(graph: Any, names: tuple[str, ...], arms: int) -> tuple[Graph, tuple[str, ...]]:
     """Match a networkx graph or an adjacency matrix to the arms. Also return the arms' names."""
+    if isinstance(graph, Graph):
+        return graph, names
     if hasattr(graph, "is_directed"):
         if graph.is_directed():
             raise InputError(
@@ -29,7 +31,8 @@ def graph_over(graph: Any, names: tuple[str, ...], arms: int) -> tuple[Graph, tu
                 f"the graph has nodes with no mean: {listing(unknown)}; "
                 "give each a mean under that name, or remove it from the graph"
             )
-        ends = [(position[str(u)], position[str(v)]) for u, v in graph.edges()]
+        edges = graph.edges(data="weight")
+        ends = [(position[str(u)], position[str(v)]) for u, v, weight in edges if weight != 0]
         first, second = np.array(ends, int).reshape(-1, 2).T
     else:
         first, second = _matrix_edges(graph, arms)
@@ -67,9 +70,9 @@ def _numbered(nodes: list[str], arms: int) -> tuple[str, ...]:
             "list its isolated nodes too, or give the means by node name"
         )
     if not fits:
-        unknown = min(([n for n in nodes if n not in known] for known in (
-            set(_numbers(0, arms)), set(_numbers(1, arms))
-        )), key=len)
+        unknown = min(
+            (sorted(set(nodes) - set(_numbers(start, arms))) for start in (0, 1)), key=len
+        )
         raise InputError(
             f"the graph has nodes with no mean: {listing(unknown)}; a plain list of {arms} means "
             f"fits nodes 0 to {arms - 1} or 1 to {arms}, so add means or give them by node name"
@@ -88,7 +91,9 @@ def _matrix_edges(matrix: Any, arms: int) -> tuple[np.ndarray, np.ndarray]:
             "for a file, use jbandit.read_graph(path)"
         ) from None
     if matrix.shape != (arms, arms):
-        raise InputError(f"the adjacency matrix has shape {matrix.shape}, but there are {arms} arms")
+        raise InputError(
+            f"the adjacency matrix has shape {matrix.shape}, but there are {arms} arms"
+        )
     if np.isnan(matrix.data).any():
         raise InputError("the adjacency matrix holds NaN; use 0 for no edge")
     joined = matrix != 0

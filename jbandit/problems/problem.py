@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.errors import InputError
+from jbandit.core.errors import MAX_ARMS, InputError, whole_number
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.problems.arms import partition
-from jbandit.problems.rewards import Prior, Rewards, checked
+from jbandit.problems.rewards import Bernoulli, Prior, Rewards, checked
 
 _WAY_TO_GIVE = {
     "full": "full information (full_information=True, or --full-information)",
@@ -30,7 +30,6 @@ class Problem:
 
     A policy sees only the feedback that it declares, so every problem suits a bandit policy.
 
-    >>> from jbandit import Bernoulli
     >>> Problem(Bernoulli([0.9, 0.5, 0.4]), cliques=[2, 1])
     <Problem: 3 Bernoulli arms, graph feedback>
     """
@@ -98,3 +97,20 @@ class Problem:
         if policy.feedback != "bandit":
             setting = setting.replace(graph=self.graph, groups=self.groups)
         return policy.prepare(setting)
+
+
+def problem_without_means(
+    policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any
+) -> Problem:
+    """Arms and feedback alone, for callers that bring the rewards. `arms` is a count or names."""
+    names = list(arms) if np.iterable(arms) else None
+    count = (
+        len(names) if names is not None else whole_number("the number of arms", arms, 1, MAX_ARMS)
+    )
+    return Problem(
+        Bernoulli(np.zeros(count), names=names),
+        graph=graph,
+        cliques=cliques,
+        groups=groups,
+        full_information=policy.feedback == "full",
+    )

@@ -1,7 +1,7 @@
 """Rewards that come from data: a table replayed in order, or a log resampled."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np

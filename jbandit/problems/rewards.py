@@ -94,7 +94,9 @@ class Beta(Rewards):
         a, b = as_numbers("a", a), as_numbers("b", b)
         check_arms(len(a), names)
         if len(a) != len(b):
-            raise InputError(f"Beta rewards need as many values of a as of b: {len(a)} and {len(b)}")
+            raise InputError(
+                f"Beta rewards need as many values of a as of b: {len(a)} and {len(b)}"
+            )
         shapes = np.stack([a, b], axis=1)
         if not ((shapes > 0) & (shapes <= 1e30)).all():
             raise InputError("Beta rewards need a and b to be positive and at most 1e30")

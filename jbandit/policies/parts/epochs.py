@@ -96,4 +96,6 @@ class EliminationPolicy(PlanPolicy):
         return state.replace(epoch=when(epoch.rounds_left == 0, following, epoch))
 
     def _epoch(self, number: Array, playing: Array, setting: Setting, order: Array) -> Epoch:
-        return Epoch.start(number, playing, self.epoch_length(number, playing.sum(), setting), order)
+        return Epoch.start(
+            number, playing, self.epoch_length(number, playing.sum(), setting), order
+        )

@@ -1,0 +1,121 @@
+"""The grammar of the command line. It imports nothing slow."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from jbandit import __version__
+from jbandit.core.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # a later flag must not break a script
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def count(text: str) -> int:
+    """A whole number written as 100000, 1e5 or 2^22."""
+    if power := re.fullmatch(r"(\d{1,9})(?:\^|\*\*)(\d{1,3})", text):
+        return int(power[1]) ** min(int(power[2]), 99)
+    plain = re.fullmatch(r"-?\d[\d_]{0,40}(\.\d*)?([eE]\+?\d{1,2})?", text)
+    if plain and (number := Decimal(text)) == int(number):
+        return int(number)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 100000, 1e5 or 2^22")
+
+
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(item.replace("∞", "inf")) for item in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers like 0.1,1") from None
+
+
+def sizes(text: str) -> list[int]:
+    return [count(item.strip()) for item in text.split(",")]
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="jbandit",
+        description="Simulate and audit bandits with privacy, feedback graphs and groups.",
+        epilog="A number N may be written 100000, 1e5 or 2^22. Lists have commas.",
+    )
+    parser.add_argument("--version", action="version", version=f"jbandit {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    _add_run(commands.add_parser("run", help="simulate policies and print their regret"))
+    _add_audit(commands.add_parser("audit", help="measure how much a policy's pulls leak"))
+    _add_bounds(commands.add_parser("bounds", help="print published bounds on regret"))
+    commands.add_parser("policies", help="list the policies")
+    # argparse would take the value in `--means -0.1,0.5` for a flag.
+    words: list[str] = []
+    for word in argv:
+        if re.match(r"-([\d.]|inf)", word) and words and words[-1].startswith("--"):
+            word = f"{words.pop()}={word}"
+        words.append(word)
+    return parser.parse_args(words)
+
+
+_SHARED: dict[str, dict[str, Any]] = {
+    "--horizon": {"type": count, "metavar": "N", "help": "rounds in a run, as 100000, 1e5 or 2^22"},
+    "--seed": {"type": count, "default": 0, "metavar": "N", "help": "default 0"},
+    "--as-printed": {"action": "store_true", "help": "the thesis's leakier ftnl or dp-ucb-n"},
+    "--means": {"metavar": "LIST|FILE", "help": "Bernoulli means, or a file of name and mean"},
+    "--graph": {"metavar": "FILE", "help": "an edge list, GraphML or Matrix Market file"},
+    "--cliques": {"type": sizes, "metavar": "SIZES", "help": "disjoint cliques, such as 4,4"},
+    "--groups": {"type": sizes, "metavar": "SIZES", "help": "the arms' groups, such as 2,2"},
+    "--json": {"action": "store_true", "help": "print one JSON object"},
+}
+
+
+def _shared(parser: Any, *flags: str, **more: Any) -> None:
+    for flag in flags:
+        parser.add_argument(flag, **_SHARED[flag], **more)
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--policy", required=True, metavar="NAME[,NAME...]", help="see `jbandit policies`")
+    _shared(parser, "--horizon", required=True)
+    add("--runs", type=count, default=100, metavar="N", help="default 100")
+    add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
+    _shared(parser, "--seed", "--as-printed")
+    rewards = parser.add_mutually_exclusive_group(required=True)
+    _shared(rewards, "--means")
+    rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
+    rewards.add_argument("--log", metavar="FILE", help="a row a pull, resampled arm by arm")
+    add("--arm-column", metavar="NAME", help="the log's column of arms")
+    add("--reward-column", metavar="NAME", help="the log's column of rewards")
+    add("--reward-range", type=numbers, metavar="LOW,HIGH", help="a file's range, if not 0,1")
+    feedback = parser.add_mutually_exclusive_group()
+    _shared(feedback, "--graph", "--cliques", "--groups")
+    feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
+    add("--engine", choices=["auto", "rounds", "leap"], default="auto", help="auto leaps if it can")
+    add("--out", metavar="FILE.nc", help="save the result")
+    add("--resume", action="store_true", help="keep finished work, and go on after a break")
+    add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")
+    _shared(parser, "--json")
+
+
+def _add_audit(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--policy", required=True, metavar="NAME", help="see `jbandit policies`")
+    add("--epsilon", required=True, type=float, metavar="E", help="the budget, and claim to test")
+    feedback = parser.add_mutually_exclusive_group()
+    feedback.add_argument("--arms", type=count, metavar="K", help="the number of arms")
+    _shared(feedback, "--cliques", "--groups")
+    _shared(parser, "--horizon", "--as-printed", "--seed")
+    add("--runs", type=count, metavar="N", help="fresh runs on each table")
+    add("--plot", metavar="FILE", help="draw the evidence")
+    _shared(parser, "--json")
+
+
+def _add_bounds(parser: argparse.ArgumentParser) -> None:
+    _shared(parser, "--means", "--horizon", required=True)
+    parser.add_argument("--epsilon", type=float, metavar="E", help="add the bounds under privacy")
+    _shared(parser.add_mutually_exclusive_group(), "--graph", "--cliques")
+    _shared(parser, "--json")

@@ -1,0 +1,99 @@
+"""One function for each command. Each loads only the parts of jbandit that it uses."""
+
+import argparse
+import dataclasses
+import inspect
+
+import jbandit as jb
+from jbandit.cli import inputs, output
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chosen = inputs.policies(arguments.policy, arguments.epsilon, arguments.as_printed)
+    inputs.check_outputs(arguments)
+    result = jb.simulate(
+        chosen,
+        inputs.problem(arguments),
+        horizon=arguments.horizon,
+        runs=arguments.runs,
+        seed=arguments.seed,
+        engine=arguments.engine,
+        out=arguments.out if arguments.resume else None,
+        resume=arguments.resume,
+    )
+    if arguments.json:
+        output.print_json(
+            {
+                "results": output.records(result),
+                "arms": next(iter(result.values())).arm.values.tolist(),
+                "seconds": result.experiment["seconds"],
+            }
+        )
+    else:
+        output.print_result(result)
+    if arguments.out and not arguments.resume:  # after printing, which a full disk cannot stop
+        result.save(arguments.out)
+    if arguments.plot:
+        figure = output.new_figure(13)
+        left, right = figure.subplots(1, 2)
+        jb.plot.regret(result, ax=left)
+        jb.plot.pulls(result, ax=right, log=True)
+        figure.savefig(arguments.plot)
+
+
+def audit(arguments: argparse.Namespace) -> None:
+    chosen = inputs.policies(arguments.policy, arguments.epsilon, arguments.as_printed)
+    if len(chosen) > 1:
+        raise jb.InputError("an audit takes one policy at a time")
+    inputs.check_outputs(arguments)
+    options = ("epsilon", "arms", "cliques", "groups", "horizon", "runs", "seed")
+    report = jb.audit(*chosen.values(), **{name: getattr(arguments, name) for name in options})
+    if arguments.json:
+        keys = ("claimed_epsilon", "epsilon_lower_bound", "confidence", "violated", "inconclusive")
+        witness = dataclasses.asdict(report.pair) | {"event": str(report.event)}
+        witness |= {key: getattr(report, key) for key in ("horizon", "runs", "hits")}
+        findings = {key: getattr(report, key) for key in keys}
+        output.print_json(findings | {"verdict": report.verdict, "witness": witness})
+    else:
+        print(report)
+    if arguments.plot:
+        jb.plot.audit(report, ax=output.new_figure(7.5).subplots()).savefig(arguments.plot)
+
+
+def bounds(arguments: argparse.Namespace) -> None:
+    rewards = inputs.means(arguments.means)
+    problem = jb.Problem(rewards, graph=inputs.graph(arguments.graph), cliques=arguments.cliques)
+    means = dict(zip(problem.names, rewards.means, strict=True))
+    values = jb.bounds.evaluate(
+        means, arguments.horizon, epsilon=arguments.epsilon, graph=problem.graph
+    )
+    if arguments.json:
+        output.print_json({"bounds": values})
+        return
+    rows = [
+        [name, output.figure_text(x), _summary(jb.bounds.BOUNDS[name])]
+        for name, x in values.items()
+    ]
+    output.print_table([["bound", "regret", "what it is"], *rows], range(1, 2))
+
+
+def policies(arguments: argparse.Namespace) -> None:
+    rows = [["policy", "feedback", "privacy", "engine", "rule"]]
+    for name, kind in jb.POLICIES.items():
+        (policy,) = inputs.policies(name, 1.0, as_printed=False).values()
+        problem = jb.Problem(
+            jb.Bernoulli([0.5]),
+            cliques=[1] if policy.feedback == "graph" else None,
+            groups=[1] if policy.feedback == "groups" else None,
+            full_information=policy.feedback == "full",
+        )
+        claim = policy.guarantee(problem.setting_for(policy, 1))
+        privacy = claim.notion if claim.epsilon == 1 else "none"
+        rows.append(
+            [name, kind.feedback, privacy, "leap" if kind.leaps() else "rounds", _summary(kind)]
+        )
+    output.print_table(rows)
+
+
+def _summary(documented: object) -> str:
+    return (inspect.getdoc(documented) or "").partition("\n")[0]

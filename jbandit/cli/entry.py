@@ -1,0 +1,58 @@
+"""Starting and ending the process."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from jbandit.cli.arguments import parse
+from jbandit.core.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 2 for a mistake in the request, 1 for I/O."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a console may lack ε
+    resumable = False
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        resumable = getattr(arguments, "resume", False)
+        _cache_compilations()
+        from jbandit.cli import commands  # loads JAX, which --help should not wait for
+
+        getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        _complain(f"error: {error}")
+        return 2
+    except BrokenPipeError:
+        os._exit(1)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        _complain(f"error: {error.strerror or error}{where}", resumable)
+        return 1
+    except KeyboardInterrupt:
+        _complain("interrupted", resumable)
+        os._exit(130)  # without waiting for a compilation; every file is written atomically
+    return 0
+
+
+def _complain(message: str, resumable: bool = False) -> None:
+    advice = "; finished work is kept, and the same command goes on" * resumable
+    print(f"jbandit: {' '.join(message.split())}{advice}", file=sys.stderr, flush=True)
+
+
+def _cache_compilations() -> None:
+    """Turn on JAX's persistent cache, unless the user has set it up or JAX is already loaded."""
+    if "jax" in sys.modules or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jbandit"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return
+    if os.access(folder, os.W_OK):
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+        os.environ["JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES"] = "-1"

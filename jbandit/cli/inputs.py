@@ -1,0 +1,102 @@
+"""From parsed arguments to policies and problems."""
+
+import argparse
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+from jbandit.core.errors import InputError, suggestion, writable
+from jbandit.core.protocol import Policy
+from jbandit.core.sweeps import check_epsilon
+from jbandit.policies.catalogue import POLICIES
+from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Bernoulli, Rewards
+from jbandit.readers.rewards import read_log, read_means, read_table
+
+
+def policies(names: str, epsilon: Any, as_printed: bool) -> dict[str, Policy]:
+    """The named policies, each given the options that it has."""
+    for value in epsilon if isinstance(epsilon, list) else [epsilon] * (epsilon is not None):
+        check_epsilon(value)
+    chosen = {}
+    for name in (name.strip() for name in names.split(",")):
+        if name not in POLICIES:
+            raise InputError(f"unknown policy {name!r}; {suggestion(name, POLICIES)}")
+        fields = {f.name: f for f in dataclasses.fields(POLICIES[name])}  # type: ignore[arg-type]
+        if (
+            "epsilon" in fields
+            and epsilon is None
+            and fields["epsilon"].default is dataclasses.MISSING
+        ):
+            raise InputError(f"{name} is private, so it needs --epsilon")
+        given = {"epsilon": epsilon, "as_printed": as_printed}
+        chosen[name] = POLICIES[name](**{k: v for k, v in given.items() if k in fields and v})
+    if as_printed and not any(hasattr(policy, "as_printed") for policy in chosen.values()):
+        raise InputError(f"--as-printed does not apply to {names}, which has only one form")
+    return chosen
+
+
+def means(text: str) -> Bernoulli:
+    """A list of numbers, or else the name of a file."""
+    items = [item.strip() for item in text.split(",")] if text.strip() else []
+    try:
+        values = [float(item) for item in items]
+    except ValueError:
+        if (
+            re.fullmatch(r"[^/\\]*,[^/\\]*(?<!\.[a-z]{3})(?<!\.xlsx)", text)
+            and not Path(text).exists()
+        ):
+            raise InputError(f"--means {text} is neither a list of numbers nor a file") from None
+        return read_means(text)
+    return Bernoulli(values)
+
+
+def graph(path: str | None) -> Any:
+    if path is None:
+        return None
+    from jbandit.readers.graphs import read_graph  # networkx is slow to import
+
+    return read_graph(path)
+
+
+def problem(arguments: argparse.Namespace) -> Problem:
+    return Problem(
+        _rewards(arguments),
+        graph=graph(arguments.graph),
+        cliques=arguments.cliques,
+        groups=arguments.groups,
+        full_information=arguments.full_information,
+    )
+
+
+def _rewards(arguments: argparse.Namespace) -> Rewards:
+    columns = {"arm_column": arguments.arm_column, "reward_column": arguments.reward_column}
+    if arguments.log is not None:
+        if None in columns.values():
+            raise InputError("--log needs --arm-column and --reward-column")
+        return read_log(arguments.log, **columns, reward_range=arguments.reward_range)
+    if any(columns.values()):
+        raise InputError("--arm-column and --reward-column go with --log")
+    if arguments.rewards is not None:
+        return read_table(arguments.rewards, reward_range=arguments.reward_range)
+    if arguments.reward_range:
+        raise InputError("--reward-range goes with --rewards or --log; means lie in [0, 1]")
+    return means(arguments.means)
+
+
+def check_outputs(arguments: argparse.Namespace) -> None:
+    """Refuse a file that cannot be written, or that would replace an input or the other output."""
+    given = {k: Path(v) for k, v in vars(arguments).items() if k in _FILE_FLAGS and v is not None}
+    for flag in given.keys() & {"out", "plot"}:
+        path = writable(given[flag]).resolve()
+        if same := [other for other in given if other != flag and given[other].resolve() == path]:
+            raise InputError(
+                f"--{flag} and --{same[0]} both name {given[flag]}; choose another file"
+            )
+    if "plot" in given and given["plot"].suffix.lower() not in _PLOT_KINDS:
+        raise InputError(f"--plot {given['plot']} must end in one of {', '.join(_PLOT_KINDS)}")
+
+
+_FILE_FLAGS = ("means", "rewards", "log", "graph", "out", "plot")
+_PLOT_KINDS = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")

@@ -1,0 +1,7 @@
+"""Figures. Each function draws on `ax`, or on a new pyplot figure, and returns the figure."""
+
+from jbandit.plot.bars import pulls
+from jbandit.plot.curves import final_regret, regret
+from jbandit.plot.witness import audit
+
+__all__ = ["audit", "final_regret", "pulls", "regret"]

@@ -1,0 +1,119 @@
+"""Mean regret, against the round or a swept parameter."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jbandit.core.errors import InputError
+from jbandit.plot.limits import epsilons, limits
+from jbandit.plot.style import Series, axes, finished, literal, number_text, series, symbol
+from jbandit.results.result import Result
+from jbandit.results.statistics import interval
+
+
+def regret(
+    result: Result,
+    *,
+    ax: Axes | None = None,
+    log: bool = False,
+    bounds: Iterable[str] = (),
+    confidence: float = 0.95,
+) -> Figure:
+    """Mean regret against the round, with confidence bands.
+
+    `log` makes the rounds' axis logarithmic. `bounds` names functions of `jbandit.bounds`.
+    """
+    lines, ax = limits(result, bounds), axes(ax)
+    for one in series(result):
+        _band(ax, one.data["round"].values, one.data.regret, one, confidence)
+    rounds = one.data["round"].values
+    for limit in lines:
+        values: list[Any] = epsilons(result) if limit.needs_epsilon else [None]
+        for epsilon in values:
+            label = limit.label if epsilon == values[0] else None
+            curve = [limit(t, epsilon) for t in rounds]
+            ax.plot(rounds, curve, label=label, **limit.style)
+            if len(values) > 1:
+                text = f"ε = {number_text(epsilon)}"
+                ax.annotate(
+                    text, (rounds[-1], curve[-1]), ha="right", va="bottom", fontsize="x-small"
+                )
+    ax.set(xlabel="round", ylabel="mean regret", xscale="log" if log else "linear")
+    return finished(ax)
+
+
+def final_regret(
+    result: Result,
+    over: str = "epsilon",
+    *,
+    ax: Axes | None = None,
+    bounds: Iterable[str] = (),
+    confidence: float = 0.95,
+) -> Figure:
+    """Mean regret at the horizon against a swept parameter, or against "problem".
+
+    A policy that lacks the parameter is a level line. An axis that spans a factor of twenty is
+    logarithmic, and ∞ stands one step past the last finite value.
+    """
+    tried = [
+        x for data in result.values() if over in data.coords for x in np.ravel(data[over]).tolist()
+    ]
+    if not tried:
+        raise InputError(f"no policy in this result has a parameter {over!r}")
+    values = sorted(set(tried), key=tried.index if isinstance(tried[0], str) else None)
+    lines, ax = limits(result, bounds), axes(ax)
+    place = _lay_out_axis(ax, values)
+    means = []
+    for one in series(result, keep=over):
+        final = one.data.regret.isel(round=-1)
+        marker = one.marker if over in final.coords else ""
+        if over not in final.dims:
+            final = final.expand_dims(over if marker else {over: values})
+        final = final.sel({over: [x for x in values if x in final[over].values]})
+        x = [place[value] for value in final[over].values.tolist()]
+        means += _band(ax, x, final, one, confidence, marker=marker, markersize=4.5)
+    horizon = result.experiment["horizon"]
+    for limit in lines:
+        if limit.needs_epsilon and over != "epsilon" and len(epsilons(result)) > 1:
+            raise InputError(f"the {limit.label} needs one ε: choose it with sel(epsilon=...)")
+        fixed = epsilons(result)[0] if limit.needs_epsilon else None
+        curve = [limit(horizon, x if over == "epsilon" else fixed) for x in values]
+        ax.plot(list(place.values()), curve, label=limit.label, **limit.style)
+        means += curve
+    ax.set(xlabel=symbol(over), ylabel=f"mean regret after {horizon:,} rounds")
+    if _spans_decades(means):
+        ax.set_yscale("log")
+    return finished(ax)
+
+
+def _band(
+    ax: Axes, x: Any, values: xr.DataArray, one: Series, confidence: float, **style: Any
+) -> list[float]:
+    band = interval(values, confidence)
+    ax.plot(x, band["mean"], label=one.label, color=one.colour, linestyle=one.dash, **style)
+    ax.fill_between(x, band["low"], band["high"], color=one.colour, alpha=0.2, linewidth=0)
+    return band["mean"].values.tolist()
+
+
+def _spans_decades(values: list[float]) -> bool:
+    return min(values) > 0 and max(values) >= 20 * min(values)
+
+
+def _lay_out_axis(ax: Axes, values: list[Any]) -> dict[Any, float]:
+    """Choose the horizontal scale and ticks, and return where each value stands."""
+    finite = [x for x in values if not isinstance(x, str) and np.isfinite(x)]
+    if not finite:
+        places = list(range(len(values)))
+    elif _spans_decades(finite):
+        ax.set_xscale("log")
+        places = [x if x in finite else 4 * max(finite) for x in values]
+    else:
+        places = [x if x in finite else max(finite) + (np.ptp(finite) / 4 or 1) for x in values]
+    if len(values) <= 12:
+        ax.set_xticks(places, [literal(number_text(x)) for x in values])
+        ax.set_xticks([], minor=True)
+    return dict(zip(values, places, strict=True))

@@ -1,0 +1,44 @@
+"""The evidence behind an audit."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jbandit.auditing.report import AuditReport
+from jbandit.plot.style import COLOURS, axes, finished, literal
+
+
+def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
+    """The chance of the event on each table as its threshold moves, against the most allowed.
+
+    Under the claim, table A's chance cannot pass the dashed line: e^ε times table B's.
+    """
+    ax, event = axes(ax), report.event
+    seen = np.unique(np.append(report.statistics[report.statistics >= 0], event.threshold))
+    thresholds = np.concatenate([[seen[0] - 1], seen, [seen[-1] + 1]])
+    for name, colour, values in zip("AB", COLOURS[1::-1], report.statistics, strict=True):
+        kept = np.sort(values[values >= 0])
+        below = np.searchsorted(kept, thresholds, "right")
+        chance = (below if event.at_most else len(kept) - below) / report.runs
+        ax.step(thresholds, chance, where="mid", color=colour, label=f"table {name}")
+    if report.claimed_epsilon < 700:
+        allowed = np.exp(report.claimed_epsilon) * chance + report.guarantee.delta
+        label = f"the most that ε = {report.claimed_epsilon:g} allows A"
+        ax.step(thresholds, np.minimum(allowed, 1), "--", where="mid", color="#555555", label=label)
+    ax.axvline(event.threshold, color="#999999", linestyle=":", label="the event's threshold")
+    limit = "at most" if event.at_most else "more than"
+    ax.set_ylim(0.5 / report.runs, 1.5)
+    ax.set(
+        xlabel=f"n, for {limit} n pulls in rounds {event.first:,} to {event.last:,}",
+        ylabel="share of fresh runs",
+        yscale="log",
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    lines = [f"{report.policy}: {report.verdict}", f"Event: {event}."]
+    ax.set_title(
+        literal("\n".join(textwrap.fill(line, 90) for line in lines)), size="small", loc="left"
+    )
+    return finished(ax)

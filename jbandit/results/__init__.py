@@ -1,0 +1,1 @@
+"""Holding, summarising, saving and joining the numbers of a simulation."""

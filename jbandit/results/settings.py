@@ -1,0 +1,65 @@
+"""The settings that decide a result's numbers, in a form that can be compared and stored."""
+
+import hashlib
+import json
+
+import numpy as np
+import xarray as xr
+
+from jbandit.results.result import Result
+
+
+def shared_settings(result: Result) -> dict[str, str]:
+    """What all the policies of a result have in common, but for the runs."""
+    first = next(iter(result.values()))
+    settings = {
+        "the horizon": str(result.experiment["horizon"]),
+        "the seed": str(result.experiment["seed"]),
+        "the checkpoints": _brief(first["round"].values),
+        "the arms": _brief(first["arm"].values),
+        "record_pulls": str("choices" in first),
+        "the problems": _brief(first["problem"].values) if "problem" in first.coords else "one",
+    }
+    for number, problem in enumerate(result.problems):
+        name = "the problem" if len(result.problems) == 1 else f"problem {number}"
+        settings |= {f"{name}'s {key}": str(value) for key, value in problem.attrs.items()}
+        settings |= {f"{name}'s {key}": _brief(array.values) for key, array in problem.items()}
+    return settings
+
+
+def policy_settings(label: str, data: xr.Dataset) -> dict[str, str]:
+    """What a policy is, but for its parameters' values."""
+    return {f"{label}'s {key}": str(value) for key, value in data.attrs.items()}
+
+
+def all_settings(result: Result) -> dict[str, str]:
+    settings = shared_settings(result) | {"the policies": ", ".join(result)}
+    for label, data in result.items():
+        settings |= policy_settings(label, data) | {"the runs": _brief(data["run"].values)}
+        for name in parameters(data):
+            settings[f"{label}'s {name}"] = _brief(data[name].values)
+    return settings
+
+
+def parameters(data: xr.Dataset) -> list[str]:
+    """The names of a policy's numeric parameters, swept or not."""
+    return json.loads(data.attrs["parameters"])
+
+
+def difference(old: dict[str, str], new: dict[str, str]) -> str | None:
+    """The first setting that differs, in words."""
+    for name in new | old:
+        if old.get(name) != new.get(name):
+            return f"{name}: {old.get(name, 'none')} against {new.get(name, 'none')}"
+    return None
+
+
+def _brief(values: np.ndarray) -> str:
+    """Short values in full; long ones as their ends and a digest."""
+    flat = values.ravel()
+    if flat.size <= 12:
+        return str(values.tolist())
+    is_text = values.dtype.kind in "OU"
+    content = json.dumps(flat.tolist()).encode() if is_text else flat.astype(float).tobytes()
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    return f"{flat.size:,} values from {flat[0]} to {flat[-1]} (digest {digest})"

@@ -1,0 +1,1 @@
+"""From a request to a result: check it, lay it out in tiles, spread those, and gather."""
