@@ -67,7 +67,7 @@ def _side_by_side(lanes: int, batched: Any, *arguments: Any) -> tuple[Array, boo
 
 
 def _earlier(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
-    return jnp.minimum(a[0], b[0]), jnp.where(b[0] < a[0], b[1], a[1])
+    return lax.min(a[0], b[0]), lax.select(b[0] < a[0], b[1], a[1])
 
 
 def _propose(streams: Stream, offset: Array, attempt: Array) -> Array:

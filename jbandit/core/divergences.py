@@ -40,7 +40,8 @@ def kl_upper(p: ArrayLike, level: ArrayLike) -> Array:
         excess = rest * s + _term(p, p + rise, -rise) - level
         return s - excess * (p + rise) / rise
 
-    q = p - rest * jnp.expm1(-lax.fori_loop(0, _NEWTON_STEPS, newton, start))
+    s = lax.fori_loop(0, _NEWTON_STEPS, newton, start)
+    q = jnp.where(s < 1, p - rest * jnp.expm1(-s), 1 - rest * jnp.exp(-s))
     return jnp.where((level <= 0) | (rest <= 0), p, jnp.where(level < jnp.inf, q, 1))
 
 

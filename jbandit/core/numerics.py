@@ -80,7 +80,9 @@ def together(*arrays: Array) -> tuple[Array, ...]:
 
 
 def _either(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
-    return tuple(jnp.where(x == 0, y, x) for x, y in zip(a, b, strict=True))
+    # No `jnp.where` in any reducer: it lowers to a call, and JAX 0.10 then crashes while compiling
+    # a reduction whose results go unused.
+    return tuple(lax.select(x == 0, y, x) for x, y in zip(a, b, strict=True))
 
 
 def once(x: Array) -> Array:

@@ -51,4 +51,4 @@ def _winner(values: Array, tickets: Array) -> tuple[Array, Array]:
 
 def _better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
     second = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
-    return jnp.where(second, b[0], a[0]), jnp.where(second, b[1], a[1])
+    return lax.select(second, b[0], a[0]), lax.select(second, b[1], a[1])

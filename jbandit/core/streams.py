@@ -7,6 +7,7 @@ here because XLA can then fuse and vectorise it with the loop around it.
 import math
 from typing import Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -22,6 +23,7 @@ _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _CHILD = 3  # takes the place of an address's length, 0 to 2, when a new key is derived
 
 
+@jax.jit  # traced once for each shape, not at every use
 def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
     """Encrypt the counter (x0, x1) under the key, elementwise on uint32, in twenty rounds."""
     schedule = (key0, key1, key0 ^ key1 ^ np.uint32(0x1BD11BDA))
@@ -41,7 +43,6 @@ class Stream(Record):
     An address is a sequence of integers from 0 to 2⁵⁰. Arrays of them broadcast, and give an
     array of draws. Take one kind of draw from an address: two kinds would share their bits.
 
-    >>> import jax
     >>> with jax.enable_x64(True):
     ...     stream = Stream.from_seed(0)
     ...     bool(stream.at(7, 2).uniform() == stream.at(7).uniform(5)[2])
@@ -89,9 +90,9 @@ class Stream(Record):
         has_enough = jnp.broadcast_shapes(*map(jnp.shape, parts)) == shape
         return self if has_enough else self.spread(shape)
 
-    def bits(self, attempt: Array | int = 0) -> tuple[Array, Array]:
+    def bits(self, attempt: Array | int = 0) -> tuple[Array, ...]:
         """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 1,023."""
-        return together(*self._encrypt(len(self.address) | attempt << 4))
+        return self._encrypt(len(self.address) | attempt << 4)
 
     def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
         """Uniform on the open interval (0, 1), from 52 bits."""
@@ -103,9 +104,9 @@ class Stream(Record):
         signed = 2 * self.uniform(shape) - 1
         return once(jnp.sign(signed) * -ln(jnp.abs(signed)))
 
-    def _encrypt(self, tweak: Array | int) -> tuple[Array, Array]:
+    def _encrypt(self, tweak: Array | int) -> tuple[Array, ...]:
         first, second = (*self.address, 0, 0)[:2]
-        return threefry(self.key0, self.key1 ^ _word(tweak), _word(first), _word(second))
+        return together(*threefry(self.key0, self.key1 ^ _word(tweak), _word(first), _word(second)))
 
 
 def _word(number: ArrayLike) -> Array:
@@ -143,7 +144,8 @@ class RunStreams(Record):
 
     @classmethod
     def of(cls, root: Stream, run: ArrayLike) -> Self:
-        return cls(*(root.at(run, purpose).rekeyed() for purpose in range(5)))
+        keys = root.at(run).spread(5).rekeyed()
+        return cls(*map(Stream, keys.key0, keys.key1))
 
     def for_init(self) -> Rng:
         return Rng(self.start, self.privacy)

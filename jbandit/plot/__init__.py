@@ -2,6 +2,7 @@
 
 from jbandit.plot.bars import pulls
 from jbandit.plot.curves import final_regret, regret
+from jbandit.plot.style import COLOURS
 from jbandit.plot.witness import audit
 
-__all__ = ["audit", "final_regret", "pulls", "regret"]
+__all__ = ["COLOURS", "audit", "final_regret", "pulls", "regret"]

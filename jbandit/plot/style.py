@@ -84,7 +84,7 @@ def axes(ax: Axes | None) -> Axes:
 def finished(ax: Axes) -> Figure:
     """Add the legend: inside if it is short, else beside the axes."""
     entries = len(ax.get_legend_handles_labels()[1])
-    if entries > 5:
+    if entries > 3:
         columns = 1 + entries // 24
         ax.legend(
             fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns

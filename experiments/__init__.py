@@ -1,0 +1,1 @@
+"""Figures, claims and benchmarks, written on jbandit's public API alone."""

@@ -1,0 +1,77 @@
+"""Problems and arithmetic that several experiments share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from scipy import stats
+
+import jbandit as jb
+
+SETTINGS = {
+    "setting 1": [0.75, 0.7, 0.7, 0.7, 0.7],
+    "setting 2": [0.75, 0.625, 0.5, 0.375, 0.25],
+}
+MEDICINES = [0.75, 0.95, 0.9, 0.5]
+
+
+def bandit(means: Iterable[float]) -> jb.Problem:
+    return jb.Problem(jb.Bernoulli(list(means)))
+
+
+def disjoint_cliques(count: int, size: int) -> jb.Problem:
+    """Chapter 3's graph. The thesis does not state its means; these fit its curves best."""
+    means = [0.5] + [0.05] * (count * size - 1)
+    return jb.Problem(jb.Bernoulli(means), cliques=[size] * count)
+
+
+def final(result: jb.Result, label: str) -> xr.DataArray:
+    """A policy's mean regret at the horizon."""
+    return result[label].regret.isel(round=-1, drop=True).mean("run")
+
+
+def summaries(results: Mapping[Any, jb.Result], name: str) -> pd.DataFrame:
+    """The summaries of results that differ in shape, with a column that tells them apart."""
+    frames = {key: result.summary() for key, result in results.items()}
+    return pd.concat(frames, names=[name]).reset_index(name).reset_index(drop=True)
+
+
+def curves(result: jb.Result) -> pd.DataFrame:
+    """The mean regret at each checkpoint, with its standard error and 95% interval."""
+    table = result.to_pandas()
+    keys = [column for column in table if column not in ("run", "regret")]
+    runs = table.groupby(keys, sort=False, dropna=False).regret
+    mean, error = runs.mean(), runs.sem()
+    margin = error * stats.t.ppf(0.975, runs.count() - 1)
+    return pd.DataFrame(
+        {"mean": mean, "se": error, "low": mean - margin, "high": mean + margin}
+    ).reset_index()
+
+
+def line_fit(x: Any, y: Any) -> tuple[float, float]:
+    """The slope and R² of the least-squares line."""
+    fit = stats.linregress(np.asarray(x, float), np.asarray(y, float))
+    return fit.slope, fit.rvalue**2
+
+
+def power_fit(x: Any, y: Any) -> float:
+    """The exponent of the power law that fits best; NaN unless every y is positive."""
+    return line_fit(np.log(x), np.log(y))[0] if np.min(y) > 0 else np.nan
+
+
+def draw_bands(ax: Axes, table: pd.DataFrame, x: str, by: str = "policy") -> dict[str, Any]:
+    """Draw `mean` between `low` and `high` for each value of `by`, and return the colours."""
+    colours = {}
+    for number, (label, rows) in enumerate(table.groupby(by, sort=False)):
+        colour = colours[label] = jb.plot.COLOURS[number % len(jb.plot.COLOURS)]
+        marker = "osD^vP*X<>"[number % 10] if len(rows) < 20 else ""
+        ax.plot(rows[x], rows["mean"], label=label, color=colour, marker=marker, markersize=4.5)
+        ax.fill_between(rows[x], rows["low"], rows["high"], color=colour, alpha=0.2, linewidth=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(alpha=0.25, linewidth=0.6)
+    ax.set(xlabel=x, ylabel="mean regret")
+    ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return colours

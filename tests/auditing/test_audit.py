@@ -1,0 +1,133 @@
+import math
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from scipy import stats
+
+import jbandit as jb
+from experiments.audit import DPSEWithHalfTheNoise, LazyUCBWithHalfTheNoise
+from jbandit.auditing.events import best_event
+from jbandit.auditing.report import epsilon_lower_bound
+from jbandit.parts import Param
+
+
+class Responder(jb.Policy):
+    """Pulls arm 0, and ever after the arm that a randomised response to its reward names."""
+
+    epsilon: Param
+
+    def init(self, setting, rng):
+        return jnp.zeros(())
+
+    def select(self, state, t, rng):
+        return state.astype(int)
+
+    def update(self, state, observation, rng):
+        answer = jb.privacy.randomised_response(observation.reward, self.epsilon, rng.noise(0))
+        return jnp.where(observation.t == 1, answer, state)
+
+
+@pytest.mark.parametrize("epsilon", [1, 3])
+def test_comes_close_to_a_known_epsilon_from_below(epsilon):
+    report = jb.audit(Responder(epsilon), horizon=4)
+    assert 0.85 * epsilon < report.epsilon_lower_bound <= epsilon
+    assert "no proof" in str(report)
+
+
+def test_exceeds_a_known_epsilon_no_more_often_than_the_confidence_allows():
+    reports = [
+        jb.audit(Responder(1), horizon=4, runs=300, confidence=0.5, seed=s) for s in range(60)
+    ]
+    wrong = sum(report.violated for report in reports)
+    assert stats.binomtest(wrong, 60, 0.5, alternative="greater").pvalue > 1e-3
+    assert np.median([report.epsilon_lower_bound for report in reports]) > 0.7
+
+
+def test_the_bound_covers_at_its_confidence_exactly():
+    runs, p = 60, math.e / (1 + math.e)
+    chances = np.outer(*(stats.binom.pmf(range(runs + 1), runs, q) for q in (p, 1 - p)))
+    above = [[epsilon_lower_bound((a, b), runs, 0.9, 0) > 1 for b in range(61)] for a in range(61)]
+    assert 0 < chances[np.array(above)].sum() <= 0.1
+    assert epsilon_lower_bound((499, 11), 10**5, 0.999, 0) == pytest.approx(2.78, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("policy", "options", "at_least"),
+    [
+        (jb.FTNL(1, as_printed=True), {"arms": 16, "horizon": 64, "runs": 10_000}, 1.5),
+        (jb.DPUCBN(1, as_printed=True), {"cliques": [8, 1], "runs": 20_000}, 1.5),
+        (LazyUCBWithHalfTheNoise(1), {"runs": 10_000}, 1),
+        (DPSEWithHalfTheNoise(1), {"runs": 20_000}, 1),
+        (jb.UCB1(), {"runs": 2000, "horizon": 64}, 5),
+    ],
+    ids=lambda value: getattr(value, "label", ""),
+)
+def test_convicts_a_leak(policy, options, at_least):
+    report = jb.audit(policy, epsilon=1, **options)
+    assert report.violated
+    assert report.epsilon_lower_bound > at_least
+
+
+@pytest.mark.parametrize(
+    ("policy", "options"),
+    [
+        (jb.FTNL(1), {"arms": 16, "horizon": 64}),
+        (jb.AnytimeLazyUCB(1), {}),
+        (jb.DPTwoLevelElimination(1), {}),
+    ],
+    ids=lambda value: getattr(value, "label", ""),
+)
+def test_measures_a_sound_policy_without_convicting_it(policy, options):
+    assert 0 < jb.audit(policy, runs=5000, **options).epsilon_lower_bound <= 1
+
+
+def test_the_witness_replays_through_simulate():
+    report = jb.audit(jb.UCB1(), epsilon=1, runs=2000, horizon=64)
+    assert np.count_nonzero((report.tables[0] != report.tables[1]).any(axis=1)) == 1
+    problems = [jb.Problem(jb.Table(table)) for table in report.tables]
+    choices = jb.simulate(jb.UCB1(), problems, horizon=64, runs=50, record_pulls=True)[
+        "ucb1"
+    ].choices
+    counts = np.isin(choices, [int(arm) for arm in report.event.arms]).cumsum(axis=-1)
+    seen = report.event.holds(report.event.statistic(counts, np.arange(1, 65))).mean(axis=1)
+    np.testing.assert_allclose(seen, np.divide(report.hits, report.runs), atol=4 * 0.5 / 50**0.5)
+    assert [line.get_label() for line in jb.plot.audit(report).axes[0].lines[:2]] == [
+        "table A",
+        "table B",
+    ]
+
+
+def test_pulls_that_never_vary_are_inconclusive():
+    report = jb.audit(DPSEWithHalfTheNoise(1), horizon=1000, runs=200)
+    assert report.inconclusive
+    assert not report.violated
+    assert "inconclusive" in str(report)
+
+
+@given(st.integers(0, 999), st.integers(1, 5))
+def test_the_best_event_scores_what_its_own_counts_score(seed, odd_round):
+    counts = (np.random.default_rng(seed).random((2, 40, 6)) < [[[0.3]], [[0.6]]]).cumsum(axis=2)
+    stops = np.arange(1, 7)
+    score, event, table = best_event(counts, stops, odd_round, ("0",), caution=2)
+    hits = event.holds(event.statistic(counts, stops)).sum(axis=1)
+    first, second = (
+        stats.binomtest(n, 40).proportion_ci(2 * stats.norm.cdf(2) - 1, "wilson")
+        for n in (hits[table], hits[1 - table])
+    )
+    assert score == pytest.approx(math.log(first.low / second.high))
+
+
+@pytest.mark.parametrize(
+    ("policy", "options", "cause"),
+    [
+        (jb.DPSE([1, 2]), {}, "one value of epsilon"),
+        (jb.DPSE(1), {"arms": 1}, "at least 2"),
+        (jb.DPSE(1), {"confidence": 99.9}, "between 0 and 1"),
+        (jb.DPUCBN(1), {"arms": 3}, "needs a feedback graph"),
+    ],
+)
+def test_mistakes(policy, options, cause):
+    with pytest.raises(jb.InputError, match=cause):
+        jb.audit(policy, **options)

@@ -1,0 +1,177 @@
+"""What every policy must do. A policy that joins `POLICIES` is tested here, and needs a transcription."""
+
+import dataclasses
+import math
+
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import stats
+
+import jbandit as jb
+from jbandit.core.streams import Stream
+from jbandit.core.sweeps import Sweep
+from jbandit.engine.game import Batch
+from jbandit.engine.player import ENGINES
+from jbandit.simulation import tiles
+from tests.transcriptions import World, transcribed_pulls
+
+ROWS, SEED = 14_000, 11
+EPSILONS = [0.6, 40, math.inf]
+GRAPH = nx.Graph([(0, 1), (1, 2), (0, 2), (2, 3), (3, 4)])
+GRAPH.add_node(5)
+GROUPS = [[0, 1, 2], [3, 4], [5]]
+# Rewards of 0, 1 and in between, in 64ths so that every sum is exact.
+TABLE = np.random.default_rng(5).normal([0.3, 0.85, 0.1, 0.7, 0.45, 0.6], 0.3, (ROWS, 6))
+TABLE = (TABLE.clip(0, 1) * 64).round() / 64
+
+CASES = {name: (name, {}) for name in jb.POLICIES} | {
+    "ftnl-as-printed": ("ftnl", {"as_printed": True}),
+    "dp-ucb-n-as-printed": ("dp-ucb-n", {"as_printed": True}),
+    "lazy-ucb-n-by-arms": ("lazy-ucb-n", {"noise": "arms"}),
+    "adap-ucb-alpha": ("adap-ucb", {"alpha": 1.2}),
+    "dp-imed-batches": ("dp-imed", {"first_batch": 3, "growth": 1.3}),
+}
+
+
+@dataclasses.dataclass
+class Case:
+    name: str
+    options: dict
+
+    @property
+    def kind(self):
+        return jb.POLICIES[self.name]
+
+    @property
+    def private(self):
+        return "epsilon" in [field.name for field in dataclasses.fields(self.kind)]
+
+    @property
+    def horizon(self):
+        return ROWS if self.kind.leaps() else 2500 if "elimination" in self.name else 700
+
+    @property
+    def engines(self):
+        return ["rounds", "leap"] if self.kind.leaps() else ["rounds"]
+
+    @property
+    def structure(self):
+        return {"graph": {"graph": GRAPH}, "groups": {"groups": GROUPS}}.get(self.kind.feedback, {})
+
+    def policy(self, epsilon=EPSILONS):
+        return self.kind(*[epsilon] * self.private, **self.options)
+
+    def problem(self, table=TABLE):
+        full = self.kind.feedback == "full"
+        return jb.Problem(jb.Table(table), full_information=full, **self.structure)
+
+    def play(self, epsilon=EPSILONS, table=TABLE, **request):
+        defaults = {"horizon": self.horizon, "runs": 2, "seed": SEED, "engine": "rounds"}
+        policy, problem = self.policy(epsilon), self.problem(table)
+        (data,) = jb.simulate(policy, problem, record_pulls=True, **defaults | request).values()
+        return data
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request):
+    """Tiles are two lanes wide, so that a policy's tests share their compilations."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tiles, "tile_width", lambda *_: 2)
+        yield Case(*CASES[request.param])
+
+
+@pytest.fixture(scope="module")
+def played(case):
+    return case.play()
+
+
+def test_pulls_what_a_plain_transcription_pulls(case, played):
+    neighbours = [[i, *GRAPH[i]] for i in range(6)]
+    for number, epsilon in enumerate(EPSILONS if case.private else [None, None]):
+        run = number % 2
+        world = World(TABLE, case.horizon, SEED, run, neighbours=neighbours, groups=GROUPS)
+        parameters = case.options | ({"epsilon": epsilon} if case.private else {})
+        ours = played.choices.sel(run=run, **({"epsilon": epsilon} if case.private else {}))
+        np.testing.assert_array_equal(ours, transcribed_pulls(case.name, world, **parameters))
+
+
+def test_counts_and_regret_follow_from_the_pulls(case, played):
+    means = TABLE[: case.horizon].mean(axis=0)
+    choices = played.choices.values
+    np.testing.assert_array_equal(played.pulls, np.eye(6, dtype=int)[choices].sum(axis=-2))
+    regret = (means.max() - means)[choices].cumsum(axis=-1)[..., played["round"].values - 1]
+    np.testing.assert_allclose(played.regret, regret, rtol=1e-9)
+
+
+def test_leaps_to_the_same_pulls_or_refuses_to(case, played):
+    if case.kind.leaps():
+        np.testing.assert_array_equal(case.play(engine="leap").choices, played.choices)
+    else:
+        with pytest.raises(jb.InputError, match="cannot leap"):
+            case.play(engine="leap")
+
+
+def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, played, compilations):
+    alone = case.play(epsilon=[7.0, 40], runs=range(1, 4))
+    choice = {"run": 1} | ({"epsilon": 40} if case.private else {})
+    np.testing.assert_array_equal(alone.choices.sel(choice), played.choices.sel(choice))
+    assert compilations == []
+
+
+def test_stepping_by_hand_pulls_the_same(case, played):
+    agent = jb.Agent(
+        case.policy(40), arms=6, horizon=case.horizon, seed=SEED, run=1, **case.structure
+    )
+    pulls = []
+    for row in TABLE[:300]:
+        pulls.append(agent.select())
+        agent.update(row)
+    choice = {"run": 1} | ({"epsilon": 40} if case.private else {})
+    np.testing.assert_array_equal(pulls, played.choices.sel(choice)[:300])
+
+
+def test_ties_favour_no_arm(case):
+    """With equal rewards, arms 0 and 1 differ in nothing but their position."""
+    data = case.play(epsilon=math.inf, table=np.ones_like(TABLE), horizon=70, runs=120)
+    first = [next((arm for arm in run if arm < 2), None) for run in data.choices.values.tolist()]
+    assert first.count(0) + first.count(1) >= 20
+    assert stats.binomtest(first.count(0), first.count(0) + first.count(1)).pvalue > 1e-4
+
+
+def test_fewer_rounds_than_arms(case):
+    data = case.play(horizon=3)
+    assert (data.pulls.sum("arm") == 3).all()
+    assert np.isfinite(data.regret).all()
+
+
+def test_reports_its_guarantee(case, played):
+    factor = {"ftnl": 2, "dp-ucb-n": 1.5}[case.name] if "as_printed" in case.options else 1
+    expected = np.multiply(EPSILONS, factor) if case.private else math.inf
+    np.testing.assert_array_equal(played.guarantee_epsilon, expected)
+    assert played.attrs["notion"] == ("local" if case.name.startswith("ldp") else "global")
+
+
+def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
+    policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
+    problem = case.problem()
+    setting = problem.setting_for(case.policy(1.0), 100)
+    batch = Batch(policy, np.arange(2), Stream.from_seed(0), setting, jb.Bernoulli(TABLE[0]))
+    stops = np.array([10, 100])
+    for engine in map(ENGINES.get, case.engines):
+
+        def whole(batch, stops, engine=engine):
+            return engine.advance(batch, engine.start(batch, stops), stops, 100).pulls
+
+        text = jax.export.export(jax.jit(whole), platforms=["cuda"])(batch, stops).mlir_module()
+        assert "stablehlo.while" in text
+        assert not any(word in text for word in ("callback", "infeed", "outfeed", "stablehlo.send"))
+
+
+def test_one_arm(case):
+    structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
+    agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)
+    for _ in range(200):
+        assert agent.select() == 0
+        agent.update([0.5])

@@ -1,0 +1,65 @@
+"""Regret against a separate implementation's, and against published values."""
+
+import csv
+import math
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+import jbandit as jb
+from jbandit.simulation import tiles
+
+with (Path(__file__).parents[1] / "data" / "reference_regret.csv").open() as file:
+    ROWS = list(csv.DictReader(file))
+
+
+def problem_of(row, feedback):
+    structure = {
+        name: [int(size) for size in row[name].split()]
+        for name in ("cliques", "groups")
+        if row[name]
+    }
+    if row["edges"]:
+        structure["graph"] = nx.Graph(edge.split("-") for edge in row["edges"].split())
+    means = jb.Bernoulli([float(mean) for mean in row["means"].split()])
+    return jb.Problem(means, full_information=feedback == "full", **structure)
+
+
+def compare(row, runs):
+    """Our mean, the reference mean, and the tolerance: four standard errors and half a percent."""
+    kind = jb.POLICIES[row["policy"]]
+    options = {"epsilon": float(row["epsilon"])} if row["epsilon"] else {}
+    options |= {"as_printed": True} if row["as_printed"] else {}
+    problem, horizon = problem_of(row, kind.feedback), int(row["horizon"])
+    ours = (
+        jb.simulate(kind(**options), problem, horizon=horizon, runs=runs, seed=1).summary().iloc[0]
+    )
+    theirs, their_error = (
+        float(row["regret_mean"]),
+        float(row["regret_sd"]) / int(row["runs"]) ** 0.5,
+    )
+    return ours["mean"], theirs, 4 * math.hypot(ours["se"], their_error) + 0.005 * theirs
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: "-".join(filter(None, [*row.values()][:4])))
+def test_agrees_with_the_reference(row, monkeypatch):
+    leaps = jb.POLICIES[row["policy"]].leaps()
+    runs = 8000 if leaps else 8 if int(row["horizon"]) > 10**6 else 64
+    monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)  # pytest has the other cores
+    ours, theirs, tolerance = compare(row, runs)
+    assert ours == pytest.approx(theirs, abs=tolerance)
+
+
+def test_adap_ucb_reproduces_azize_and_basu():
+    """They report 2,163 over 20 runs."""
+    problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
+    final = jb.simulate(jb.AdaPUCB(1), problem, horizon=10**7, runs=8000).regret[0, :, -1].values
+    assert final.mean() == pytest.approx(2163, abs=final.std() / math.sqrt(20))
+
+
+def test_dp_se_can_give_the_value_of_hu_and_hegde():
+    """They report 3,436.9, apparently from one run."""
+    problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
+    final = jb.simulate(jb.DPSE(1), problem, horizon=10**5, runs=8000).regret[0, :, -1].values
+    assert abs(final - 3436.9).min() < 0.05

@@ -1,0 +1,67 @@
+"""Several devices and several processes give the numbers of one."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import jbandit as jb
+
+SIMULATE = """
+import jbandit as jb
+problem = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
+policies = [jb.UCB1(), jb.AnytimeLazyUCB([0.5, 2, 8])]
+result = jb.simulate(policies, problem, horizon=2000, runs=7, out=out, resume=out is not None)
+"""
+DEVICES = f"""
+import sys, jax
+jax.config.update("jax_num_cpu_devices", 3)
+from jbandit.engine.player import Player
+used, play, out = set(), Player.play, sys.argv[1]
+Player.play = lambda self, *more: used.add(self.device) or play(self, *more)
+{SIMULATE}
+assert len(used) == 3
+"""
+HOSTS = f"""
+import sys, jax
+out, address, number = sys.argv[1:]
+jax.distributed.initialize(
+    address, 2, int(number), cluster_detection_method="deactivate", coordinator_bind_address=address
+)
+{SIMULATE}
+result.save(out + number)
+"""
+
+
+@pytest.fixture(scope="module")
+def alone():
+    names = {"out": None}
+    exec(SIMULATE, names)
+    return names["result"]
+
+
+def assert_same(path, expected):
+    result = jb.load(path)
+    assert all(result[label].identical(expected[label]) for label in expected)
+
+
+def test_three_devices(tmp_path, alone):
+    subprocess.run([sys.executable, "-c", DEVICES, tmp_path / "r.nc"], check=True)
+    assert_same(tmp_path / "r.nc", alone)
+
+
+def test_two_processes_on_loopback(tmp_path, alone):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    command = [sys.executable, "-c", HOSTS, tmp_path / "r.nc", address]
+    processes = [subprocess.Popen([*command, number]) for number in "01"]
+    try:
+        assert [process.wait(timeout=240) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["r.nc", "r.nc0", "r.nc1"]
+    for path in tmp_path.iterdir():
+        assert_same(path, alone)

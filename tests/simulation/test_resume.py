@@ -1,0 +1,100 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import jbandit as jb
+from jbandit.simulation import journal, tiles
+
+REQUEST = {
+    "policies": [jb.UCB1(), jb.HybridUCB([1, 8])],
+    "problem": jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5])),
+    "horizon": 300,
+    "runs": 16,
+}
+
+
+def same(a, b):
+    return list(a) == list(b) and all(a[label].identical(b[label]) for label in a)
+
+
+@pytest.fixture
+def broken(tmp_path, monkeypatch):
+    """An output file whose simulation met a full disk after three tiles."""
+    monkeypatch.setattr(tiles, "tile_width", lambda *_: 4)
+    monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)
+    synced = []
+
+    def fsync(descriptor):
+        synced.append(descriptor)
+        if len(synced) > 4:  # the settings come first
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(OSError, match="No space"):
+            jb.simulate(**REQUEST, out=tmp_path / "r.nc", resume=True)
+    return tmp_path / "r.nc"
+
+
+def test_goes_on_after_a_full_disk_without_repeating_work(broken, monkeypatch):
+    added = []
+    monkeypatch.setattr(journal.Journal, "add", lambda _, job, lanes, arrays: added.extend(lanes))
+    resumed = jb.simulate(**REQUEST, out=broken, resume=True)
+    assert len(added) == 3 * 16 - 3 * 4
+    assert same(resumed, jb.simulate(**REQUEST))
+    assert same(resumed, jb.load(broken))
+    assert list(broken.parent.iterdir()) == [broken]
+
+    assert same(jb.simulate(**REQUEST, out=broken, resume=True), resumed)
+    assert len(added) == 3 * 16 - 3 * 4
+
+
+def test_a_damaged_tile_is_played_again(broken):
+    tile = next(broken.parent.glob("*.partial/*.npz"))
+    tile.write_bytes(tile.read_bytes()[:-99])
+    assert same(jb.simulate(**REQUEST, out=broken, resume=True), jb.simulate(**REQUEST))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"seed": 1}, "the seed: 0 against 1"),
+        ({"horizon": 301}, "the horizon: 300 against 301"),
+        ({"runs": 17}, "the runs"),
+        ({"policies": [jb.UCB1(), jb.HybridUCB([1, 9])]}, "hybrid-ucb's epsilon"),
+        ({"policies": [jb.UCB1()]}, "the policies"),
+        ({"problem": jb.Problem(jb.Bernoulli([0.75, 0.6, 0.4]))}, "the problem's means"),
+    ],
+)
+def test_other_settings_are_refused_by_name(broken, change, named):
+    for _ in ("partial", "finished"):
+        with pytest.raises(jb.InputError, match=named):
+            jb.simulate(**REQUEST | change, out=broken, resume=True)
+        jb.simulate(**REQUEST, out=broken, resume=True)
+
+
+def test_the_command_goes_on_after_ctrl_c_and_kill(tmp_path):
+    out = tmp_path / "r.nc"
+    flags = "run --policy ucb1 --means 0.75,0.6,0.5 --horizon 2e4 --runs 20480 --resume --out"
+    command = [sys.executable, "-m", "jbandit", *flags.split(), str(out)]
+
+    def kept():
+        return len(list(tmp_path.glob("*.partial/*.npz")))
+
+    for blow, status in [(signal.SIGINT, 130), (signal.SIGKILL, -9)]:
+        before = kept()
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while kept() == before and process.poll() is None:
+                time.sleep(0.005)
+            process.send_signal(blow)
+            assert "Traceback" not in process.stderr.read()
+        assert process.returncode == status
+        assert not out.exists()
+    subprocess.run(command, check=True, capture_output=True)
+    unbroken = jb.simulate(jb.UCB1(), REQUEST["problem"], horizon=2e4, runs=20480)
+    assert same(jb.load(out), unbroken)

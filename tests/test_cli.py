@@ -1,0 +1,138 @@
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+
+import jbandit as jb
+from jbandit.cli import main
+
+RUN = "run --policy ucb1 --means 0.7,0.5 --horizon 100"
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "log.csv").write_text("arm,cured\ndrug,TRUE\nsugar,FALSE\nsugar,TRUE\n")
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        out, err = capsys.readouterr()
+        assert not (out if status else err)
+        return err if status else out
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_run_prints_what_the_api_gives(command, tmp_path):
+    flags = "--epsilon 1,inf --horizon 2^9 --runs 1e1 --seed 3 --json --out r.nc --plot r.png"
+    found = strict_json(command(f"run --policy hybrid-ucb,ucb1 --means 0.7,0.5 {flags}"))
+    policies, problem = (
+        [jb.HybridUCB([1, math.inf]), jb.UCB1()],
+        jb.Problem(jb.Bernoulli([0.7, 0.5])),
+    )
+    expected = jb.simulate(policies, problem, horizon=512, runs=10, seed=3).summary()
+    assert [row["epsilon"] for row in found["results"]] == [1, "inf", None]
+    assert [row["regret_mean"] for row in found["results"]] == expected["mean"].tolist()
+    assert [row["regret_se"] for row in found["results"]] == expected["se"].tolist()
+    assert [sum(row["pulls_mean"]) for row in found["results"]] == pytest.approx([512] * 3)
+    assert found["seconds"].keys() == {"compile", "run"}
+    assert jb.load(tmp_path / "r.nc").summary().equals(expected)
+    assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_log_names_its_arms_and_one_run_has_no_error(command):
+    line = "run --policy ucb1 --log log.csv --arm-column arm --reward-column cured --horizon 50 --runs 1"
+    assert command(line).split("Mean pulls of each arm\n")[1].split()[:4] == [
+        "policy",
+        "ε",
+        "drug",
+        "sugar",
+    ]
+    assert strict_json(command(f"{line} --json"))["results"][0]["regret_se"] is None
+
+
+def test_groups_split_the_regret(command):
+    line = "run --policy nested-ucb --means 0.9,0.5,0.6 --groups 2,1 --horizon 99 --runs 2"
+    (row,) = strict_json(command(f"{line} --json"))["results"]
+    parts = row["regret_between_groups_mean"] + row["regret_within_groups_mean"]
+    assert parts == pytest.approx(row["regret_mean"])
+    assert "Mean pulls of each group" in command(line)
+
+
+def test_audit(command, tmp_path):
+    line = "audit --policy ucb1 --epsilon 1 --horizon 8 --runs 500"
+    found = strict_json(command(f"{line} --json --plot a.svg"))
+    assert (found["claimed_epsilon"], found["confidence"], found["violated"]) == (1, 0.999, True)
+    assert f"ε ≥ {found['epsilon_lower_bound']:.2f}" in command(line)
+    assert (tmp_path / "a.svg").exists()
+
+
+def test_bounds(command):
+    line = "bounds --means 0.7,0.5 --horizon 1e6 --epsilon 1e-6 --cliques 1,1"
+    found = strict_json(command(f"{line} --json"))["bounds"]
+    assert found.keys() == jb.bounds.BOUNDS.keys()
+    assert found["lai_robbins"] == jb.bounds.lai_robbins([0.7, 0.5], 10**6)
+    assert found["basu_global_minimax"] == "inf"
+    assert "Asymptotic" in command(line)
+
+
+def test_policies_lists_them_all(command):
+    rows = {line.split()[0]: line.split()[1:4] for line in command("policies").splitlines()[1:]}
+    assert list(rows) == list(jb.POLICIES)
+    assert rows["dp-ucb-n"] == ["graph", "global", "leap"]
+    assert rows["ldp-ts"] == ["bandit", "local", "rounds"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"{RUN} --means 0.5,1.5", "arm 1 has 1.5"),
+        (f"{RUN} --means -0.1,0.5", "arm 0 has -0.1"),
+        (f"{RUN} --means 0.5,nan", "nan"),
+        (f"{RUN} --means=", "no arms"),
+        (f"{RUN} --means 0.5,x", "neither a list of numbers nor a file"),
+        (f"{RUN} --means absent.csv", "cannot read absent.csv"),
+        (f"{RUN} --epsilon -1", "epsilon must be positive"),
+        (f"{RUN} --horizon 0", "horizon must be at least 1"),
+        (f"{RUN} --horizon 2^60", "past the limit"),
+        (f"{RUN} --horizon soon", "not a whole number"),
+        (f"{RUN} --runs 0", "runs must be at least 1"),
+        (f"{RUN} --policy tompson", "did you mean 'thompson'"),
+        (f"{RUN} --policy dp-se", "needs --epsilon"),
+        (f"{RUN} --policy ftl", "--full-information"),
+        (f"{RUN} --as-printed", "does not apply"),
+        (f"{RUN} --groups 1,2", "add up to 3"),
+        (f"{RUN} --engine leap", "cannot leap"),
+        (f"{RUN} --out absent/r.nc", "folder absent does not exist"),
+        (f"{RUN} --plot absent/r.png", "folder absent does not exist"),
+        (f"{RUN} --plot r.doc", "must end in"),
+        (f"{RUN} --means log.csv --out log.csv", "both name"),
+        (f"{RUN} --resume", "--out"),
+        ("run --policy ucb1 --horizon 9 --log log.csv", "--arm-column"),
+        (
+            "run --policy ucb1 --horizon 9 --log log.csv --arm-column arm --reward-column cure",
+            "'cured'",
+        ),
+        ("run --policy ucb1", "required"),
+        ("audit --policy ucb1,ftl --epsilon 1", "one policy"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_work(command, compilations, line, cause):
+    message = command(line, status=2)
+    assert cause in message
+    assert message.count("\n") == 1
+    assert compilations == []
+
+
+@pytest.mark.parametrize(("flag", "text"), [("--help", "audit"), ("--version", jb.__version__)])
+def test_help_and_version_load_nothing_slow(flag, text):
+    command = [sys.executable, "-X", "importtime", "-m", "jbandit", flag]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert text in done.stdout
+    assert "numpy" not in done.stderr

@@ -1,0 +1,111 @@
+"""What a transcription plays against: a table, and the random numbers of one run."""
+
+import math
+
+import jax
+import numpy as np
+
+from jbandit.core.streams import RunStreams, Stream
+from jbandit.parts import beta
+
+RULES = {}
+
+_laplace = jax.jit(lambda stream, *address: stream.at(*address).laplace())
+_uniform = jax.jit(lambda stream, *address: stream.at(*address).uniform())
+_beta = jax.jit(lambda stream, t, a, b: beta(stream.at(t), a, b))
+_streams = jax.jit(RunStreams.of)
+
+
+def rule(*names):
+    def register(function):
+        RULES.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def in_64_bits(function, *arguments):
+    with jax.enable_x64(True):
+        return np.asarray(function(*arguments)).tolist()
+
+
+class World:
+    def __init__(self, table, horizon, seed, run, neighbours=None, cliques=None, groups=None):
+        self.table, self.horizon, self.t = table.tolist(), horizon, 1
+        self.K = len(table[0])
+        self.arms = range(self.K)
+        self.neighbours, self.cliques, self.groups = neighbours, cliques, groups
+        with jax.enable_x64(True):
+            self.streams = _streams(Stream.from_seed(seed), run)
+        self.lots = in_64_bits(_uniform, self.streams.start, np.arange(self.K))
+        self.noise_used = set()
+
+    def pull(self, arm):
+        """Use as `row = yield from world.pull(arm)`."""
+        yield arm
+        self.t += 1
+        return self.table[self.t - 2]
+
+    def best(self, score, among=None, lots=None):
+        lots = lots or self.lots
+        return max(among or range(len(lots)), key=lambda j: (score(j), -lots[j]))
+
+    def in_order(self, arms):
+        return sorted(arms, key=self.lots.__getitem__)
+
+    def group_lots(self):
+        return in_64_bits(_uniform, self.streams.start, 0, np.arange(len(self.groups)))
+
+    def _fresh(self, address):
+        assert address not in self.noise_used, f"noise {address} is used twice"
+        self.noise_used.add(address)
+        return address
+
+    def laplace(self, scale, *address):
+        return scale * in_64_bits(_laplace, self.streams.privacy, *self._fresh(address))
+
+    def private_coin(self, *address):
+        return in_64_bits(_uniform, self.streams.privacy, *self._fresh(address))
+
+    def betas(self, a, b):
+        a, b = np.array(a, float), np.array(b, float)
+        return in_64_bits(_beta, self.streams.selecting, self.t, a, b)
+
+    def uniforms(self):
+        """One for each arm, for choosing in the coming round."""
+        return in_64_bits(_uniform, self.streams.selecting, self.t, np.arange(self.K))
+
+    def coins(self):
+        """One for each arm, for the round just played."""
+        return in_64_bits(_uniform, self.streams.updating, self.t - 1, np.arange(self.K))
+
+
+def clip(x):
+    return min(max(x, 0.0), 1.0)
+
+
+def kl(p, q):
+    def term(a, b):
+        return 0.0 if a == 0 else math.inf if b == 0 else a * math.log(a / b)
+
+    return max(term(p, q) + term(1 - p, 1 - q), 0.0)
+
+
+def d_epsilon(x, y, epsilon):
+    if x >= y:
+        return 0.0
+    if epsilon == math.inf:
+        return kl(x, y)
+    z = max(x, y / (y + (1 - y) * math.exp(epsilon)))
+    return epsilon * (z - x) + kl(z, y)
+
+
+def highest(allowed, low):
+    """The highest q in [low, 1] that is allowed, by bisection."""
+    high = 1.0
+    if allowed(high):
+        return high
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if allowed(middle) else (low, middle)
+    return high
