@@ -1,6 +1,7 @@
 """What an audit found."""
 
 import dataclasses
+import itertools
 import math
 import textwrap
 
@@ -76,7 +77,8 @@ class AuditReport:
 
     def __repr__(self) -> str:
         def listed(row: tuple[float, ...]) -> str:
-            return " ".join(f"{reward:.10g}" for reward in row)
+            alike = [(reward, len(list(same))) for reward, same in itertools.groupby(row)]
+            return ", ".join(f"{reward:.10g}" + f" (× {n})" * (n > 1) for reward, n in alike)
 
         lines = [f"{self.policy}: {self.verdict}", f"The policy reports: {self.guarantee}."]
         if not self.inconclusive:

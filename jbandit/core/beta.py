@@ -11,20 +11,23 @@ from jbandit.core.numerics import once
 from jbandit.core.streams import Stream
 
 _ROWS = 16
+_SURE = 1e30
 
 
 def beta(stream: Stream, a: Array, b: Array) -> Array:
-    """One Beta(a, b) draw for each element of a and b, which must be at least 1."""
+    """One Beta(a, b) draw for each element of a and b; NaN where either is below 1."""
     x, y = gamma(stream, jnp.stack([a, b]))
     return x / (x + y)
 
 
 def gamma(stream: Stream, shape: Array) -> Array:
-    """One Gamma(shape) draw for each element of `shape`, which must be at least 1."""
+    """One Gamma(shape) draw for each element of `shape`; NaN where that is below 1."""
     columns = -(-shape.size // _ROWS)
     rows = -(-shape.size // columns)
-    offset = shape - 1 / 3
-    grid = jnp.pad(offset.ravel(), (0, rows * columns - shape.size), constant_values=1e9)
+    offset = jnp.where(shape >= 1, shape - 1 / 3, jnp.nan)
+    # A proposal for a bad shape would never be accepted, so a sure one stands in for it.
+    grid = jnp.where(offset < _SURE, offset, _SURE).ravel()
+    grid = jnp.pad(grid, (0, rows * columns - shape.size), constant_values=_SURE)
     streams = jax.tree.map(lambda x: jnp.broadcast_to(x, columns), stream.spread(columns))
     steps = _accepted_steps(streams, grid.astype(jnp.float32).reshape(rows, columns))
     return offset * (1 + steps.ravel()[: shape.size].reshape(shape.shape).astype(float)) ** 3

@@ -15,10 +15,11 @@ from jbandit.core.streams import Stream
 def binomial(stream: Stream, trials: Array, p: Array) -> Array:
     """One Binomial(trials, p) draw, as a float. `vmap` it for more."""
     n, rarer = jnp.asarray(trials, float), jnp.minimum(p, 1 - p)
-    few = n * rarer < 10
+    # Under `vmap`, idle lanes may pass any numbers at all. They must not spin in a loop.
+    few = ~(n * rarer >= 10)
     count = jnp.where(
         few,
-        _by_inversion(stream, jnp.where(few, n, 0), rarer),
+        _by_inversion(stream, jnp.where(few & (rarer > 0), n, 0), rarer),
         _by_rejection(stream, n, rarer, few),
     )
     return jnp.where(p > 0.5, n - count, count)
@@ -66,7 +67,7 @@ def _by_rejection(stream: Stream, n: Array, p: Array, skip: Array) -> Array:
         accepted = (k >= 0) & (k <= n) & (ln(height) <= log_ratio)
         return number + 2, jnp.where(accepted, k, -1.0)
 
-    start = jnp.int32(1), jnp.where(skip | jnp.isnan(p), 0.0, -1.0)
+    start = jnp.int32(1), jnp.where(skip, 0.0, -1.0)
     return lax.while_loop(lambda carry: carry[1] < 0, attempt, start)[1]
 
 

@@ -67,7 +67,7 @@ class Stream(Record):
             key0, key1, word = stream.key0, stream.key1, jnp.asarray(number)
             if word.dtype.itemsize > 4:  # what does not fit in the counter varies the key
                 high = _word(word >> 32)
-                key0, key1 = (key0, key1 ^ high << 14) if stream.address else (key0 ^ high, key1)
+                key0, key1 = (key0, key1 ^ high << 13) if stream.address else (key0 ^ high, key1)
             stream = Stream(key0, key1, (*stream.address, _word(word)))
         return stream
 
@@ -91,7 +91,7 @@ class Stream(Record):
         return self if has_enough else self.spread(shape)
 
     def bits(self, attempt: Array | int = 0) -> tuple[Array, ...]:
-        """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 1,023."""
+        """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 511."""
         return self._encrypt(len(self.address) | attempt << 4)
 
     def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:

@@ -1,5 +1,6 @@
 """Files of means, reward tables and logs."""
 
+import dataclasses
 import os
 import re
 
@@ -19,13 +20,13 @@ _NAME_HEADING = re.compile(r"\b(names?|arms?|nodes?|id)\b")
 
 def read_means(path: str | os.PathLike[str]) -> Bernoulli:
     """Read rows of name and mean, or one column of means, as Bernoulli arms."""
-    sheet = read_sheet(path)
+    sheet = _rejoin_decimal_commas(read_sheet(path))
     width = sheet.width
     if sheet.rows[0].cells == ["", "0"]:  # as pandas heads a Series
         sheet = sheet.with_header(0)
     else:
         sheet = sheet.find_header(
-            lambda row: len(row.cells) >= width and any(map(is_value, row.cells))
+            lambda row: len(row.cells) >= width and any(map(_is_reward, row.cells))
         )
     columns = sheet.columns()
     if len(columns) == 1 and columns[0] > 0 and sheet.rows[0].get(columns[0] - 1):
@@ -101,6 +102,15 @@ def read_log(
             raise sheet.error(row, f"are {first!r} and {name!r} one arm? Spell each arm one way")
     rewards = read_column(sheet, reward, "reward", reward_range)
     return Log([row.get(arm) for row in sheet.rows], rewards, reward_range=reward_range)
+
+
+def _rejoin_decimal_commas(sheet: Sheet) -> Sheet:
+    """One column of 0,5 and 0,25 was split at its commas: no two arms can both be named 0."""
+    split = [row for row in sheet.rows if len(row.cells) > 1]
+    fractions = all(re.fullmatch(r"[01],\d+", ",".join(row.cells)) for row in split)
+    if sheet.delimiter != "," or not fractions or sum(row.cells[0] == "0" for row in split) < 2:
+        return sheet
+    return dataclasses.replace(sheet, rows=[Row(r.line, [",".join(r.cells)]) for r in sheet.rows])
 
 
 def _is_reward(cell: str) -> bool:

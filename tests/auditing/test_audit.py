@@ -33,7 +33,7 @@ class Responder(jb.Policy):
 def test_comes_close_to_a_known_epsilon_from_below(epsilon):
     report = jb.audit(Responder(epsilon), horizon=4)
     assert 0.85 * epsilon < report.epsilon_lower_bound <= epsilon
-    assert "no proof" in str(report)
+    assert "no proof" in report.verdict
 
 
 def test_exceeds_a_known_epsilon_no_more_often_than_the_confidence_allows():
@@ -57,7 +57,7 @@ def test_the_bound_covers_at_its_confidence_exactly():
     ("policy", "options", "at_least"),
     [
         (jb.FTNL(1, as_printed=True), {"arms": 16, "horizon": 64, "runs": 10_000}, 1.5),
-        (jb.DPUCBN(1, as_printed=True), {"cliques": [8, 1], "runs": 20_000}, 1.5),
+        (jb.DPUCBN(1, as_printed=True), {"cliques": [8, 1]}, 1.5),
         (LazyUCBWithHalfTheNoise(1), {"runs": 10_000}, 1),
         (DPSEWithHalfTheNoise(1), {"runs": 20_000}, 1),
         (jb.UCB1(), {"runs": 2000, "horizon": 64}, 5),
@@ -75,7 +75,7 @@ def test_convicts_a_leak(policy, options, at_least):
     [
         (jb.FTNL(1), {"arms": 16, "horizon": 64}),
         (jb.AnytimeLazyUCB(1), {}),
-        (jb.DPTwoLevelElimination(1), {}),
+        (jb.DPIMED(1), {}),
     ],
     ids=lambda value: getattr(value, "label", ""),
 )

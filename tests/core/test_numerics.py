@@ -83,6 +83,8 @@ def test_d_epsilon_is_its_minimum_and_inverts(epsilon):
         def cost(z):
             return epsilon * (z - x) + scipy_kl(z, y)
 
+        if y == 1:  # where kl is infinite for every z but 1
+            return cost(y)
         found = minimize_scalar(cost, bounds=(x, y), method="bounded", options={"xatol": 1e-13})
         return min(found.fun, cost(x), cost(y))
 

@@ -65,3 +65,10 @@ def test_the_acceptance_test_does_not_cancel():
     series = -sum((-y) ** power / power for power in range(4, 60))
     exact = np.where(abs(y) < 0.3, series, np.log1p(y) - y + y**2 / 2 - y**3 / 3)
     np.testing.assert_allclose(_log_remainder(jnp.float32(y)), exact, rtol=2e-4)
+
+
+def test_bad_arguments_end_the_rejection_loops():
+    bad = jnp.array([jnp.nan, -1, 0.2, 2])
+    assert np.isnan(jax.jit(beta)(Stream.from_seed(0), bad, bad)).tolist() == [True] * 3 + [False]
+    for p in (np.nan, np.inf, -1.0):
+        assert set(np.unique(binomials(2**40, p))) <= {0, 2**40}
