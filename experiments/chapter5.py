@@ -45,7 +45,7 @@ def run(report: Report) -> None:
         evidence = f"slope {slope:,.0f}, R² = {fit:.4f}; we ask for 0.98"
         report.claim(f"regret is linear in {name} ({where})", slope > 0 and fit >= 0.98, evidence)
 
-    steps, ours = report.size([2, 4, 6, 8], [2, 4]), "Every gap is 0.35; the means are ours."
+    steps, ours = report.size([2, 4, 6, 8], [2, 3]), "Every gap is 0.35; the means are ours."
     by_groups = {m: play(equal_gaps(m, 2), [0.35]) for m in steps}
     draw(2, f"k = 2, ε = 0.35. {ours}", {f"m = {m}": r for m, r in by_groups.items()})
     linear("m", "Fig. 5.2", by_groups)
@@ -68,7 +68,7 @@ def run(report: Report) -> None:
     report.claim("ε = 100 is about the non-private regret", abs(loose / free - 1) < 0.01, evidence)
 
     epsilons = [0.1, 0.25, 0.5, 1]
-    graded = {k: play(graded_gaps(k), epsilons) for k in report.size([5, 9, 13], [3, 5])}
+    graded = {k: play(graded_gaps(k), epsilons) for k in report.size([5, 9, 13], [1, 3])}
     for number, epsilon in enumerate(epsilons, start=5):
         chosen = {k: result.sel(epsilon=epsilon) for k, result in graded.items()}
         draw(number, f"m = 4, ε = {epsilon}.", {f"k = {k}": r for k, r in chosen.items()})
@@ -91,7 +91,7 @@ def _comparison(report: Report) -> None:
     many, few = report.size((1000, 32), (4, 4))
     result = jb.concat(
         [
-            jb.simulate(leaping, problem, horizon=horizon, runs=many),
+            jb.simulate(report.size(leaping, leaping[1:2]), problem, horizon=horizon, runs=many),
             jb.simulate(jb.NestedUCB(), problem, horizon=horizon, runs=few),
         ]
     )
@@ -101,7 +101,7 @@ def _comparison(report: Report) -> None:
     report.table("comparison", table, f"Regret after {horizon:,} rounds at m = 4, k = 2")
     report.table("comparison_curves", curves(result))
     caption = (
-        f"Our comparison at m = 4, k = 2, without privacy: {many:,} runs, and {few} for nested-ucb. "
+        f"Our comparison at m = 4, k = 2, without privacy: {many:,} runs; {few} for nested-ucb. "
         "Flat elimination sees every arm, which the bi-level learner may not."
     )
     with report.figure("comparison", caption) as ax:

@@ -88,7 +88,7 @@ def _growth(report: Report, table: pd.DataFrame) -> None:
 
 
 def _confirm(report: Report, table: pd.DataFrame, fresh: pd.DataFrame) -> None:
-    """Winners are picked among many entrants, so each is measured again on other seeds and means."""
+    """Winners are picked among many entrants, so each is measured again on fresh problems."""
     scores, again, tails = _scores(table), _scores(fresh), _scores(fresh, "q95")
     default, rows = "dp-klucb, growth 2", []
     for cell, here in scores.groupby(level=CELL):
@@ -109,7 +109,8 @@ def _confirm(report: Report, table: pd.DataFrame, fresh: pd.DataFrame) -> None:
     )
     report.table("winners", winners, title)
     close = winners.winner_over_fresh_best <= 1.1
-    evidence = f"{close.sum()} of {len(close)}; the worst is {winners.winner_over_fresh_best.max():.2f} times"
+    worst = winners.winner_over_fresh_best.max()
+    evidence = f"{close.sum()} of {len(close)}; the worst is {worst:.2f} times"
     report.claim(
         "each winner is within 10% of the best on fresh seeds and means", close.all(), evidence
     )

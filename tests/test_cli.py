@@ -47,7 +47,8 @@ def test_run_prints_what_the_api_gives(command, tmp_path):
 
 
 def test_a_log_names_its_arms_and_one_run_has_no_error(command):
-    line = "run --policy ucb1 --log log.csv --arm-column arm --reward-column cured --horizon 50 --runs 1"
+    line = "run --policy ucb1 --log log.csv --arm-column arm --reward-column cured"
+    line += " --horizon 50 --runs 1"
     assert command(line).split("Mean pulls of each arm\n")[1].split()[:4] == [
         "policy",
         "ε",

@@ -1,8 +1,11 @@
 """The same rules as the loops that a careful user of Numba would write.
 
 Runs are spread over the cores, the logarithm is taken once a round, and nothing is allocated in a
-round. Each loop takes means, a horizon, runs, the cliques' size and ε, and returns run × arm pulls.
+round. Each loop takes run × arm means, a horizon, the cliques' size and ε, and returns the pulls.
+Ties go to the first arm, so the caller shuffles each run's means.
 """
+# Numba compiles NumPy's older random functions, with one state for each thread.
+# ruff: noqa: NPY002
 
 import math
 
@@ -11,10 +14,12 @@ from numba import njit, prange
 
 
 @njit(parallel=True)
-def ucb(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: float) -> np.ndarray:
-    arms = len(means)
+def ucb(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
+    runs, arms = problems.shape
     pulls = np.zeros((runs, arms), np.int64)
     for run in prange(runs):
+        np.random.seed(run)
+        means = problems[run]
         counts, sums, mine = np.zeros(arms), np.zeros(arms), np.zeros(arms, np.int64)
         for t in range(1, horizon + 1):
             confidence, top, arm = 2 * math.log(t), -np.inf, 0
@@ -33,10 +38,12 @@ def ucb(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: float)
 
 
 @njit(parallel=True)
-def thompson(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: float) -> np.ndarray:
-    arms = len(means)
+def thompson(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
+    runs, arms = problems.shape
     pulls = np.zeros((runs, arms), np.int64)
     for run in prange(runs):
+        np.random.seed(run)
+        means = problems[run]
         wins, losses, mine = np.ones(arms), np.ones(arms), np.zeros(arms, np.int64)
         for _ in range(horizon):
             top, arm = -np.inf, 0
@@ -55,10 +62,12 @@ def thompson(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: f
 
 
 @njit(parallel=True)
-def lazy_ucb(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: float) -> np.ndarray:
-    arms = len(means)
+def lazy_ucb(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
+    runs, arms = problems.shape
     pulls = np.zeros((runs, arms), np.int64)
     for run in prange(runs):
+        np.random.seed(run)
+        means = problems[run]
         estimate, last, block = np.zeros(arms), np.zeros(arms), np.zeros(arms)
         mine = np.zeros(arms, np.int64)
         for t in range(1, horizon + 1):
@@ -79,12 +88,12 @@ def lazy_ucb(means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: f
 
 
 @njit(parallel=True)
-def hybrid_ucb(
-    means: np.ndarray, horizon: int, runs: int, clique: int, epsilon: float
-) -> np.ndarray:
-    arms, privacy = len(means), 6 * math.sqrt(8) / epsilon
+def hybrid_ucb(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
+    (runs, arms), privacy = problems.shape, 6 * math.sqrt(8) / epsilon
     pulls = np.zeros((runs, arms), np.int64)
     for run in prange(runs):
+        np.random.seed(run)
+        means = problems[run]
         mine, block, depth = np.zeros((3, arms), np.int64)
         sums, estimate, stack = np.zeros(arms), np.zeros(arms), np.zeros((arms, 64))
         for t in range(1, horizon + 1):

@@ -46,7 +46,7 @@ SMALL_BATCHES = [
 
 
 def run(report: Report) -> None:
-    races = report.size(RACES, [dataclasses.replace(r, horizon=300, runs=16) for r in RACES[:3]])
+    races = report.size(RACES, [dataclasses.replace(r, horizon=300, runs=16) for r in RACES[:2]])
     table = pd.DataFrame([_race(race, with_river=True) for race in races])
     report.table("races", table, "Seconds, the median of up to five alternating turns")
     for race, row in zip(races, table.itertuples(), strict=True):
@@ -54,7 +54,7 @@ def run(report: Report) -> None:
         report.claim(text, row.times_numba >= race.at_least, f"{row.times_numba:,.1f} times")
     worst = table.filter(like="gap_in_se").abs().max().max()
     report.claim("the regrets agree", worst < 4, f"the largest gap is {worst:.1f} standard errors")
-    small = report.size(SMALL_BATCHES, [dataclasses.replace(races[0], runs=15)])
+    small = report.size(SMALL_BATCHES, [races[0]])
     table = pd.DataFrame([_race(race, with_river=False) for race in small])
     columns = ["policy", "horizon", "runs", "jbandit", "numba", "times_numba"]
     report.table("small_batches", table[columns], "Small batches, in seconds")
@@ -64,13 +64,14 @@ def _race(race: Race, with_river: bool) -> dict[str, Any]:
     cliques = [race.clique] * (len(race.means) // race.clique) if race.clique > 1 else None
     problem = jb.Problem(jb.Bernoulli(race.means), cliques=cliques)
     means = np.array(race.means)
+    shuffled = np.random.default_rng(0).permuted(np.tile(means, (race.runs, 1)), axis=1)
 
     def ours(horizon: int) -> np.ndarray:
         result = jb.simulate(race.policy, problem, horizon=horizon, runs=race.runs, progress=False)
         return result[race.policy.name].pulls.values
 
     def theirs(horizon: int) -> np.ndarray:
-        return race.loop(means, horizon, race.runs, race.clique, 1.0)
+        return race.loop(shuffled, horizon, race.clique, 1.0)
 
     first_call, _ = timed(lambda: ours(race.horizon))
     numba_compile, _ = timed(lambda: theirs(1))
@@ -93,7 +94,7 @@ def _race(race: Race, with_river: bool) -> dict[str, Any]:
         "times_numba": their_time / our_time,
         "jbandit_compile": max(first_call - our_time, 0),
         "numba_compile": numba_compile,
-        "numba_gap_in_se": _gap(our_pulls, their_pulls, means),
+        "numba_gap_in_se": _gap(_regret(our_pulls, means), _regret(their_pulls, shuffled)),
     }
     if with_river and race.policy.name in ("ucb1", "thompson"):
         runs = min(race.runs, 16)  # river is too slow for all the runs, so rates are compared
@@ -101,7 +102,7 @@ def _race(race: Race, with_river: bool) -> dict[str, Any]:
             race.policy.name, race.means, race.horizon, runs, numba.get_num_threads()
         )
         row["times_river"] = seconds * race.runs / runs / our_time
-        row["river_gap_in_se"] = _gap(our_pulls, pulls, means)
+        row["river_gap_in_se"] = _gap(_regret(our_pulls, means), _regret(pulls, means))
     return row
 
 
@@ -111,8 +112,11 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, outcome
 
 
-def _gap(ours: np.ndarray, theirs: np.ndarray, means: np.ndarray) -> float:
+def _regret(pulls: np.ndarray, means: np.ndarray) -> np.ndarray:
+    return (pulls * (means.max() - means)).sum(axis=1)
+
+
+def _gap(a: np.ndarray, b: np.ndarray) -> float:
     """The difference of the mean regrets, in standard errors."""
-    a, b = (pulls @ (means.max() - means) for pulls in (ours, theirs))
     error = np.concatenate([a, b]).std(ddof=1) * math.sqrt(1 / len(a) + 1 / len(b))
     return float((a.mean() - b.mean()) / error) if error else 0.0

@@ -39,7 +39,8 @@ class Event:
             )
             what = f"is pulled {limit} times in rounds {self.first:,} to {self.last:,}"
         if self.pulled_in_odd_round is not None:
-            what = f"is {'not ' * (not self.pulled_in_odd_round)}pulled in round {self.odd_round:,}, and {what}"
+            verb = "is" if self.pulled_in_odd_round else "is not"
+            what = f"{verb} pulled in round {self.odd_round:,}, and {what}"
         return f"{who} {what}"
 
     def statistic(self, counts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -82,11 +82,12 @@ class AuditReport:
 
         lines = [f"{self.policy}: {self.verdict}", f"The policy reports: {self.guarantee}."]
         if not self.inconclusive:
+            first, second = self.hits
             lines += [
-                f"In each of {self.horizon:,} rounds but one, the arms pay: {listed(self.pair.background)}",
+                f"In all {self.horizon:,} rounds but one, arms pay: {listed(self.pair.background)}",
                 f"In round {self.pair.round:,}, table A pays: {listed(self.pair.rows[0])}",
                 f"In round {self.pair.round:,}, table B pays: {listed(self.pair.rows[1])}",
                 f"Event: {self.event}.",
-                f"Seen in {self.hits[0]:,} of {self.runs:,} fresh runs on A, and {self.hits[1]:,} on B.",
+                f"Seen in {first:,} of {self.runs:,} fresh runs on A, and {second:,} on B.",
             ]
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

@@ -1,5 +1,7 @@
 """Starting and ending the process."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a console may lack ε
+    atexit.register(gc.freeze)  # collecting JAX's objects on the way out takes half a second
     resumable = False
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)

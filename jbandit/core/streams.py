@@ -73,7 +73,8 @@ class Stream(Record):
 
     def rekeyed(self) -> "Stream":
         """An independent stream with an empty address, to use many times at full speed."""
-        return Stream(*self._encrypt(_CHILD | len(self.address) << 2))
+        key0, key1 = self._encrypt(_CHILD | len(self.address) << 2)
+        return Stream(key0, key1)
 
     def spread(self, shape: Shape) -> "Stream":
         """One address for each element of an array of this shape."""
@@ -105,8 +106,8 @@ class Stream(Record):
         return once(jnp.sign(signed) * -ln(jnp.abs(signed)))
 
     def _encrypt(self, tweak: Array | int) -> tuple[Array, ...]:
-        first, second = (*self.address, 0, 0)[:2]
-        return together(*threefry(self.key0, self.key1 ^ _word(tweak), _word(first), _word(second)))
+        first, second, *_ = *self.address, _word(0), _word(0)
+        return together(*threefry(self.key0, self.key1 ^ _word(tweak), first, second))
 
 
 def _word(number: ArrayLike) -> Array:

@@ -1,4 +1,4 @@
-"""One policy on one problem: what it is shown, and how its state is carried. Both engines use it."""
+"""One policy on one problem: what it is shown, and how its state is carried."""
 
 from collections.abc import Callable
 from typing import Any

@@ -35,12 +35,14 @@ def advance(batch: Batch, progress: Progress, stops: Array, budget: Array) -> Sl
         return steps + 1, progress, moved.any()
 
     _, progress, moving = lax.while_loop(
-        lambda carry: (carry[0] < budget) & carry[2], leap, (0, progress, True)
+        lambda carry: (carry[0] < budget) & carry[2],
+        leap,
+        (jnp.array(0), progress, jnp.array(True)),
     )
     pulls = jax.vmap(lambda notes: _read(notes, stops, batch.setting.arms))(progress.notes)
     # Notes belong to these stops alone.
     notes = jnp.where(moving, progress.notes, 0)
-    return Slice(progress.replace(notes=notes), ~jnp.asarray(moving), pulls)
+    return Slice(progress.replace(notes=notes), ~moving, pulls)
 
 
 def _plan(game: Game, run: Run, t: Array) -> Plan:

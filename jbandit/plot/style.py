@@ -43,7 +43,7 @@ class Series:
 
 
 def series(result: Result, keep: str | None = None) -> Iterator[Series]:
-    """Split along every swept dimension but `keep`. Colour marks the policy, if there are several."""
+    """Split along every swept dimension but `keep`. Of several policies, each has a colour."""
     variants: dict[str, int] = {}
     for number, (label, data) in enumerate(result.items()):
         dims = [str(dim) for dim in data.regret.dims[:-2] if dim != keep]

@@ -1,6 +1,7 @@
 """Local privacy: each reward is made private before the policy sees it (Basu et al. 2020)."""
 
 import abc
+from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
@@ -18,7 +19,10 @@ from jbandit.policies.kl import KLUCB
 from jbandit.policies.parts.index import Tally
 from jbandit.privacy import laplace, randomised_response
 
-_MECHANISMS = {"randomised-response": randomised_response, "laplace": laplace}
+_MECHANISMS: dict[str, Callable[..., Array]] = {
+    "randomised-response": randomised_response,
+    "laplace": laplace,
+}
 
 
 class LocalPolicy(Policy):

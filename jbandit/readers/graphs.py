@@ -55,7 +55,7 @@ def _graphml(path: object, text: str) -> nx.Graph:
         raise InputError(f"{path} is not valid GraphML: {error}") from None
     if graph.is_directed():
         raise InputError(
-            f'{path} holds a directed graph, but feedback goes both ways; set edgedefault="undirected"'
+            f"{path} holds a directed graph, but feedback goes both ways; save it as undirected"
         )
     return graph
 
@@ -87,24 +87,25 @@ def _edge_list(sheet: Sheet) -> nx.Graph:
 
 
 def _with_any_header(sheet: Sheet) -> Sheet:
-    """A header has the usual headings, or is the last row of words above numbered nodes."""
+    """A header has the usual headings, or is the last row of words above numbered nodes.
+
+    Its words are not nodes in any later row, and only a title stands above it.
+    """
 
     def numbered(row: Row) -> bool:
         return any(cell.isdecimal() for cell in row.cells[:2])
 
-    for position, row in enumerate(sheet.rows[:20]):
-        ends = [cell for cell in row.cells if _END_HEADING.fullmatch(key(cell))]
-        later = sheet.rows[position + 1 :]
-        if len(ends) >= 2 and not any(cell in ends for other in later for cell in other.cells):
-            if all(len(above.cells) == 1 for above in sheet.rows[position - 1 : position]) or (
-                row.line > sheet.rows[position - 1].line + 1
-            ):
-                return sheet.with_header(position)
-        elif not numbered(row) and len(row.cells) > 1 and later and all(map(numbered, later)):
-            if not any(cell in row.cells for other in later for cell in other.cells if cell):
-                return sheet.with_header(position)
+    rows = sheet.rows
+    for position, row in enumerate(rows[:20]):
         if numbered(row):
             break
+        above, later = rows[:position], rows[position + 1 :]
+        usual = sum(bool(_END_HEADING.fullmatch(key(cell))) for cell in row.cells) >= 2
+        titled = not above or len(above[-1].cells) == 1 or row.line > above[-1].line + 1
+        over_numbers = len(row.cells) > 1 and bool(later) and all(map(numbered, later))
+        words = set(filter(None, row.cells))
+        if ((usual and titled) or over_numbers) and all(words.isdisjoint(r.cells) for r in later):
+            return sheet.with_header(position)
     return sheet
 
 

@@ -1,16 +1,15 @@
 """Wrapping a request's output arrays as a labelled result that describes its experiment."""
 
 import dataclasses
-import functools
 import json
 import re
-from importlib.metadata import version
 from typing import Any
 
 import jax
 import numpy as np
 import xarray as xr
 
+from jbandit import __version__
 from jbandit.core.protocol import Policy
 from jbandit.core.record import is_static
 from jbandit.problems.problem import Problem
@@ -26,7 +25,7 @@ def labelled(request: Request, worlds: list[World], outputs: list[Arrays]) -> Re
         entry.label: _dataset(request, entry, worlds, arrays)
         for entry, arrays in zip(request.entries, outputs, strict=True)
     }
-    experiment = {"horizon": request.horizon, "seed": request.seed, "versions": versions()}
+    experiment = {"horizon": request.horizon, "seed": request.seed, "versions": _versions()}
     return Result(datasets, experiment, [_description(problem) for problem in request.problems])
 
 
@@ -39,10 +38,9 @@ def add_group_pulls(result: Result, problem: Problem) -> None:
             data["group_pulls"] = (*data.pulls.dims[:-1], "group"), pulls
 
 
-@functools.cache
-def versions() -> dict[str, str]:
+def _versions() -> dict[str, str]:
     return {
-        "jbandit": version("jbandit"),
+        "jbandit": __version__,
         "jax": jax.__version__,
         "platform": jax.default_backend(),
     }

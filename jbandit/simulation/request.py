@@ -74,8 +74,8 @@ def checked_request(
     numbers = len(runs) * len(problems) * sum(sweep.size for sweep in sweeps.values()) * per_run
     if numbers > MAX_NUMBERS:
         raise InputError(
-            f"the result would hold {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}; ask for "
-            f"fewer {'recorded rounds' if record_pulls else 'checkpoints'}, or split the runs"
+            f"the result would hold {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}; "
+            f"ask for fewer {'recorded rounds' if record_pulls else 'checkpoints'}, or split the runs"
         )
     entries = [_entry(label, sweep, problems, horizon, engine) for label, sweep in sweeps.items()]
     return Request(

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jbandit import __version__
 from jbandit.core.errors import InputError, writable
 from jbandit.core.protocol import Policy
 from jbandit.problems.problem import Problem
@@ -15,7 +16,7 @@ from jbandit.results.settings import all_settings
 from jbandit.simulation import hosts
 from jbandit.simulation.jobs import Arrays, Job, World, output_layout
 from jbandit.simulation.journal import Journal, require_same_settings
-from jbandit.simulation.labelling import add_group_pulls, labelled, versions
+from jbandit.simulation.labelling import add_group_pulls, labelled
 from jbandit.simulation.request import Entry, Request, checked_request
 from jbandit.simulation.tiles import play_tiles
 
@@ -75,7 +76,7 @@ def simulate(
             finished = load(path)
             require_same_settings(path, all_settings(finished), settings)
             return finished
-        journal = Journal(path, settings | {"jbandit's version": versions()["jbandit"]})
+        journal = Journal(path, settings | {"jbandit's version": __version__})
 
     jobs = [
         Job(request, entry, number, world, {name: array[number] for name, array in arrays.items()})

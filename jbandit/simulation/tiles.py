@@ -84,6 +84,7 @@ def play_tiles(
         keep(tile.number, tile.lanes, {k: v[: len(tile.lanes)] for k, v in arrays.items()})
 
     pool = concurrent.futures.ThreadPoolExecutor(workers, thread_name_prefix="jbandit")
+    compiled = None
     try:
         with _progress_bar(tiles, progress) as refresh:
             _run_all(pool, warm_up, {id(tile.player): tile for tile in tiles}.values(), refresh)
@@ -91,7 +92,8 @@ def play_tiles(
             _run_all(pool, play, tiles, refresh)
     finally:
         stopping.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+        # A slice ends within moments, but a compilation cannot be stopped: leave it behind.
+        pool.shutdown(wait=compiled is not None, cancel_futures=True)
     return {"compile": compiled - began, "run": time.perf_counter() - compiled}
 
 

@@ -1,4 +1,4 @@
-"""What every policy must do. A policy that joins `POLICIES` is tested here, and needs a transcription."""
+"""What every policy must do. One that joins `POLICIES` needs a transcription to pass."""
 
 import dataclasses
 import math

@@ -44,7 +44,7 @@ def chance_that_the_first_wins(lead, arms, scale):
 
 @pytest.mark.parametrize(("arms", "printed"), [(5, 1.76), (16, 1.99)])
 def test_the_ftnl_erratum_by_integration(arms, printed):
-    """Sums (1, 0, …, 0) against (0, 1, …, 1) at ε = 1: scale 1 leaks nearly 2, scale 2 at most 1."""
+    """Sums (1, 0, …, 0) against (0, 1, …, 1) at ε = 1: scale 1 leaks nearly 2ε."""
     leak = {
         scale: math.log(
             chance_that_the_first_wins(1, arms, scale) / chance_that_the_first_wins(-1, arms, scale)

@@ -18,7 +18,7 @@ from jbandit.privacy import laplace
 
 
 class Blocks(Tally):
-    """A tally of what has been released, and each arm's open block, which an index must not read."""
+    """A tally of what has been released, and the open blocks, which an index must not read."""
 
     number: Array  # of the open block, from 0
     size: Array

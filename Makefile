@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint wheel figures benchmark
+
+run: .venv/ready  ## chapter 4's private bandits: a table, and plots in figures/sweep
+	$(BIN)/python -m experiments sweep
+
+test: .venv/ready-dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: .venv/ready-dev  ## build the wheel, and try it in a fresh environment
+	rm -rf dist
+	$(BIN)/python -m build --wheel
+	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl
+
+figures: .venv/ready
+	$(BIN)/python -m experiments all
+
+benchmark: .venv/ready-dev
+	$(BIN)/python -m experiments benchmark
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/ready: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/ready-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	touch $@ .venv/ready

@@ -1,0 +1,55 @@
+"""Every notebook runs, and so does every example in the README and the docs."""
+
+import re
+import shlex
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+import jbandit as jb
+from jbandit.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
+def test_a_notebook_runs_and_draws(path):
+    book = nbclient.execute(nbformat.read(path, 4))
+    outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    """Blocks share one namespace and folder. A block marked `csv NAME` is saved as that file."""
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text("utf-8"), {"__name__": "manual"}
+    for kind, file, body in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
+        if kind == "csv":
+            Path(file).write_text(body, "utf-8")
+        elif kind == "python":
+            exec(body, names)
+        elif kind == "sh":
+            for line in body.replace("\\\n", "").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                assert program != "jbandit" or main(arguments) == 0
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_manual_lists_every_policy_and_bound():
+    policies, bounds = (
+        (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("policies", "bounds")
+    )
+    for name, kind in jb.POLICIES.items():
+        (row,) = re.findall(rf"^\| `{name}` \| `{kind.__name__}` .*", policies, re.M)
+        assert ("| leap |" in row) == kind.leaps()
+    assert all(f"`{name}`" in bounds for name in jb.bounds.BOUNDS)
+
+
+def test_every_exported_name_resolves():
+    assert all(getattr(jb, name) is not None for name in jb.__all__)
+    assert {kind.__name__ for kind in jb.POLICIES.values()} <= set(jb.__all__)
