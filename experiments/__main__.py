@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+import jax
+
 from experiments.report import Report
 
 FIGURES = (
@@ -30,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         folder = arguments.out / (f"{name}-quick" if arguments.quick else name)
         with Report(folder, arguments.quick) as report:
             importlib.import_module(f"experiments.{name}").run(report)
+        jax.clear_caches()  # compiled programs would otherwise pile up to gigabytes
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def run(report: Report) -> None:
         frames = {label: curves(result) for label, result in results.items()}
         table = pd.concat(frames, names=["curve"]).reset_index("curve")
         report.table(f"fig5.{number}", table)
-        caption = f"Fig. 5.{number}. {about} {runs:,} runs (10 in the thesis). The horizon is ours."
+        caption = f"Fig. 5.{number}. {about} {runs:,} runs (10 in the thesis). T = 2²⁴ is ours."
         with report.figure(f"fig5.{number}", caption) as ax:
             draw_bands(ax, table, "round", "curve")
 

@@ -34,3 +34,10 @@ def compilations():
     jax.monitoring.register_event_duration_secs_listener(listen)
     yield names
     jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forget_compilations():
+    """Hundreds of compiled programs would otherwise fill the memory."""
+    yield
+    jax.clear_caches()

@@ -10,10 +10,10 @@ import networkx as nx
 
 from jbandit.core.errors import MAX_ARMS, InputError
 from jbandit.readers.numbers import parse
-from jbandit.readers.sheet import Row, Sheet, decode, key, read_bytes, read_sheet
+from jbandit.readers.sheet import NO_NAME, Row, Sheet, decode, key, read_bytes, read_sheet
 
-# Comments, and the dictionary of attributes that networkx writes after an edge.
-_IGNORED = r"^\s*[#%].*|\s+#\s.*|\s\{.*\}[ \t]*$"
+# Comments (but not errors such as #N/A), and the attributes that networkx writes after an edge.
+_IGNORED = r"^\s*(?!#N/A|#[A-Z/0]+!)[#%].*|\s+#\s.*|\s\{.*\}[ \t]*$"
 _END_HEADING = re.compile(
     r"(from|to|source|target|src|dst|dest|u|v)( ?(node|id|node ?id))?|(node|id|vertex) ?[12ab]"
 )
@@ -71,10 +71,12 @@ def _edge_list(sheet: Sheet) -> nx.Graph:
     else:
         _refuse_other_layouts(sheet)
         first, second, weight, kind = 0, 1, 2, None
+    if not any(row.get(second) for row in sheet.rows):
+        raise sheet.error(None, "no line holds an edge: expected two nodes on a line")
     graph = nx.Graph()
     for row in sheet.rows:
         u, v = row.get(first), row.get(second)
-        if not u or (not v and len(row.cells) > second):
+        if u in NO_NAME or (v in NO_NAME and len(row.cells) > second):
             raise sheet.error(row, "an end of this edge is missing")
         if kind is not None and row.get(kind).lower() == "directed":
             raise sheet.error(

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import unicodedata
 
 import numpy as np
 
@@ -11,9 +12,8 @@ from jbandit.problems.arms import checked_range
 from jbandit.problems.recorded import Log, Table
 from jbandit.problems.rewards import Bernoulli
 from jbandit.readers.numbers import is_value, parse, read_column
-from jbandit.readers.sheet import Row, Sheet, key, read_sheet
+from jbandit.readers.sheet import NO_NAME, Row, Sheet, key, read_sheet
 
-_NO_ARM = {"", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL"}
 _MEAN_HEADING = re.compile(r"\b(means?|mu|p|prob|probability|rate)\b")
 _NAME_HEADING = re.compile(r"\b(names?|arms?|nodes?|id)\b")
 
@@ -98,7 +98,8 @@ def read_log(
     spelling: dict[str, str] = {}
     for row in sheet.rows:
         name = _arm_name(sheet, row, arm)
-        if (first := spelling.setdefault(" ".join(name.casefold().split()), name)) != name:
+        gist = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := spelling.setdefault(gist, name)) != name:
             raise sheet.error(row, f"are {first!r} and {name!r} one arm? Spell each arm one way")
     rewards = read_column(sheet, reward, "reward", reward_range)
     return Log([row.get(arm) for row in sheet.rows], rewards, reward_range=reward_range)
@@ -135,7 +136,7 @@ def _named(sheet: Sheet, name: str) -> int:
 
 
 def _arm_name(sheet: Sheet, row: Row, column: int) -> str:
-    if row.get(column) in _NO_ARM:
+    if row.get(column) in NO_NAME:
         raise sheet.error(row, f"the arm's name is missing ({listing([row.get(column)])})")
     return row.get(column)
 

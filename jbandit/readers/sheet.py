@@ -24,12 +24,14 @@ _ENCODINGS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"}
 _INDEX_NAMES = re.compile(r"unnamed: ?\d+|\.\.\.1|x|#|index|id|row|round|t|time|step")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]  # stripped, without empty ones at the end
+    span: int = 0  # how many cells there were with those
 
     def get(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -71,14 +73,14 @@ class Sheet:
             raise self.error(header, "there are no rows of data under this header")
         # R's write.table gives its row names no heading. They are distinct, which also tells
         # them from the first column of a file that unquoted decimal commas have widened.
-        one_more = all(len(row.cells) == len(header.cells) + 1 for row in rows)
+        one_more = all(len(row.cells) == header.span + 1 for row in rows)
         if one_more and [row.cells[0] for row in rows] == [str(n + 1) for n in range(len(rows))]:
             header = Row(header.line, ["", *header.cells])
         return dataclasses.replace(self, header=header, rows=rows)
 
     def columns(self) -> list[int]:
         """The columns that hold data: not empty ones, and not an index from R or pandas."""
-        width = len(self.header.cells) if self.header else self.width
+        width = max(len(self.header.cells), self.header.span) if self.header else self.width
         for row in self.rows:
             if len(row.cells) > width:
                 advice = "; is a decimal comma unquoted?" * (self.delimiter == ",")
@@ -148,7 +150,7 @@ def read_sheet(
     else:
         lines = io.StringIO(decode(path, content), newline=None)
         delimiter, rows = _text_rows(path, [re.sub(ignored, "", line) for line in lines])
-    tidy = [Row(line, _trimmed(cells)) for line, cells in rows]
+    tidy = [Row(line, _trimmed(cells), len(cells)) for line, cells in rows]
     sheet = Sheet(Path(path), [row for row in tidy if row.cells], delimiter)
     if not sheet.rows:
         raise sheet.error(None, "the file is empty")

@@ -73,9 +73,10 @@ def checked_request(
     per_run = len(stops) * (3 if first.groups else 1) + first.arms + horizon * record_pulls
     numbers = len(runs) * len(problems) * sum(sweep.size for sweep in sweeps.values()) * per_run
     if numbers > MAX_NUMBERS:
+        saved = "recorded rounds" if record_pulls else "checkpoints"
         raise InputError(
             f"the result would hold {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}; "
-            f"ask for fewer {'recorded rounds' if record_pulls else 'checkpoints'}, or split the runs"
+            f"ask for fewer {saved}, or split the runs"
         )
     entries = [_entry(label, sweep, problems, horizon, engine) for label, sweep in sweeps.items()]
     return Request(

@@ -119,6 +119,7 @@ def test_workbooks(tmp_path, kind):
         ("table", "1,0\n0,0\n", (), [0.5, 0]),
         ("table", "0,1,2\n1,0,0\n", ("0", "1", "2"), [1, 0, 0]),
         ("table", "round,T,N\n1,1,0\n2,1,0\n3,1,0\n", ("T", "N"), [1, 0]),
+        ("log", "arm,reward,\na,1,7\nb,0,8\n", ("a", "b"), [1, 0]),
         ("log", "arm,reward\nNone,1\n2,0\n", ("None", "2"), [1, 0]),
     ],
 )
@@ -155,6 +156,9 @@ def test_other_layouts(read, kind, content, names, means):
         ("log", b"PK\x03\x04 and no more", "not a readable .xlsx"),
         ("edges", "0,1,0\n1,0,1\n0,1,0\n", "adjacency matrix"),
         ("edges", "source,target,type\n0,1,Directed\n", "line 2: this edge is directed"),
+        ("edges", "0,1\n#N/A,2\n", "line 2: an end of this edge is missing"),
+        ("edges", "from,to\n0,\n1,\n", "no line holds an edge"),
+        ("log", "arm,reward\nDrug,1\nDrug.,0\n", "line 3: are 'Drug' and 'Drug.' one arm"),
         ("edges", "0,1\n,2\n", "line 2: an end of this edge is missing"),
         ("edges", "<?xml version='1.0'?><graphml", "not valid GraphML"),
         ("edges", "%%MatrixMarket matrix coordinate real general\n2 2 5\n1 2 1\n", "Matrix Market"),
