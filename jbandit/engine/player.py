@@ -62,7 +62,7 @@ class Player:
 
     engine: str
     device: Any
-    budget: int = 16  # steps in a slice, tuned as batches are played
+    budget: int = 4  # steps in a slice, tuned as batches are played
 
     def warm_up(self, batch: Batch, stops: np.ndarray) -> None:
         """Compile for batches of this shape."""

@@ -23,11 +23,13 @@ def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
         kept = np.sort(values[values >= 0])
         below = np.searchsorted(kept, thresholds, "right")
         chance = (below if event.at_most else len(kept) - below) / report.runs
-        ax.step(thresholds, chance, where="mid", color=colour, label=f"table {name}")
+        ax.step(thresholds - 0.5, chance, where="post", color=colour, label=f"table {name}")
     if report.claimed_epsilon < 700:
         allowed = np.exp(report.claimed_epsilon) * chance + report.guarantee.delta
         label = f"the most that ε = {report.claimed_epsilon:g} allows A"
-        ax.step(thresholds, np.minimum(allowed, 1), "--", where="mid", color="#555555", label=label)
+        ax.step(
+            thresholds - 0.5, allowed.clip(max=1), "--", where="post", color="#555555", label=label
+        )
     ax.axvline(event.threshold, color="#999999", linestyle=":", label="the event's threshold")
     limit = "at most" if event.at_most else "more than"
     ax.set_ylim(0.5 / report.runs, 1.5)

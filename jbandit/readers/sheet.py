@@ -24,7 +24,20 @@ _ENCODINGS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"}
+NO_NAME = {
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "<NA>",
+    "nan",
+    "NaN",
+    "NULL",
+    "#N/A",
+    "#REF!",
+    "#VALUE!",
+    "#DIV/0!",
+}
 _INDEX_NAMES = re.compile(r"unnamed: ?\d+|\.\.\.1|x|#|index|id|row|round|t|time|step")
 
 

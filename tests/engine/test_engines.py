@@ -1,11 +1,13 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
 import jbandit as jb
-from jbandit.engine import player
-from jbandit.parts import IndexPolicy, Plan, PlanPolicy, Record
+from jbandit.engine import player, rounds
+from jbandit.engine.game import Batch
+from jbandit.parts import IndexPolicy, Plan, PlanPolicy, Record, Stream
 
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 
@@ -20,6 +22,19 @@ def test_leaps_to_huge_horizons_with_exact_counts(policy, horizon):
     data = play(policy, horizon=horizon)
     assert (data.pulls.sum("arm") == horizon).all()
     assert (data.regret[:, -1] < 20_000).all()
+
+
+def test_rounds_count_exactly_up_to_their_limit(x64):
+    """Start a run 100 rounds before the limit, as if it had pulled arm 0 until then."""
+    t, stops = rounds.MAX_HORIZON - 100, np.array([rounds.MAX_HORIZON])
+    setting = PROBLEM.setting_for(jb.UCB1(), stops[0])
+    batch = Batch(jb.UCB1(), np.arange(1), Stream.from_seed(0), setting, jb.Bernoulli([1, 0, 0]))
+    start, past = jax.jit(rounds.start)(batch, stops), np.array([[t - 2000, 1000, 1000]])
+    state = start.runs.state.replace(counts=1.0 * past, sums=past * [1.0, 0, 0])
+    late = start.replace(t=np.int64(t), runs=start.runs.replace(pulls=past, state=state))
+    end = jax.jit(rounds.advance)(batch, late, stops, 1000)
+    assert end.pulls.tolist() == [[[2**32 - 2000, 1000, 1000]]]
+    assert end.progress.runs.state.sums.tolist() == [[2**32 - 2000, 0, 0]]
 
 
 def test_equal_means_cost_nothing_at_any_horizon():
@@ -45,7 +60,7 @@ def test_checkpoints_and_slices_change_no_result(engine, monkeypatch):
     "rewards", [PROBLEM.rewards, jb.Log("aaabbccc", [1, 0.5, 0.8, 0.6, 0.4, 0, 1, 0.5])], ids=type
 )
 def test_engines_agree_in_distribution_on_random_rewards(rewards):
-    rounds, leap = (
+    stepped, leapt = (
         play(
             jb.AnytimeLazyUCB(8),
             jb.Problem(rewards),
@@ -56,7 +71,7 @@ def test_engines_agree_in_distribution_on_random_rewards(rewards):
         )
         for seed, engine in enumerate(["rounds", "leap"])
     )
-    assert stats.ttest_ind(rounds.regret[:, -1], leap.regret[:, -1]).pvalue > 1e-3
+    assert stats.ttest_ind(stepped.regret[:, -1], leapt.regret[:, -1]).pvalue > 1e-3
 
 
 class Seen(Record):
@@ -84,12 +99,12 @@ class ProbesAGraph(PlanPolicy):
 
 def test_a_users_cyclic_plan_on_a_graph_leaps_exactly():
     problem = jb.Problem(jb.Table(np.random.default_rng(0).random((500, 4)) < 0.5), cliques=[3, 1])
-    rounds, leap = (
+    stepped, leapt = (
         play(ProbesAGraph(), problem, horizon=500, engine=engine, record_pulls=True).choices
         for engine in ("rounds", "leap")
     )
-    assert len(np.unique(rounds)) == 4
-    np.testing.assert_array_equal(rounds, leap)
+    assert len(np.unique(stepped)) == 4
+    np.testing.assert_array_equal(stepped, leapt)
 
 
 def test_overriding_select_voids_an_inherited_plan():
