@@ -76,7 +76,8 @@ def run(report: Report) -> None:
         bars = ax.barh(
             table.policy, table.measured, color=convicted.map({True: "#D55E00", False: "#0072B2"})
         )
-        ax.bar_label(bars, fmt="%.2f", padding=3, fontsize="x-small")
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+        ax.bar_label(bars, fmt="%.2f", padding=3, fontsize="x-small", bbox=backing)
         ax.axvline(1, color="black", linestyle="--", linewidth=1, label="claimed ε = 1")
         ax.invert_yaxis()
         ax.tick_params(axis="y", labelsize="x-small")

@@ -19,7 +19,7 @@ def run(report: Report) -> None:
     with report.figure("classic", caption) as ax:
         jb.plot.regret(result, ax=ax, log=True, bounds=["lai_robbins", "ucb1_upper"])
         ax.set_yscale("symlog", linthresh=1)
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, 2 * ax.get_ylim()[1])
     ours, bound = float(final(result, "ucb1")), jb.bounds.ucb1_upper(means, horizon)
     report.claim(
         "UCB1 stays under Theorem 1's bound", ours <= bound, f"{ours:.0f} against {bound:.0f}"
