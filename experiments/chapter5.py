@@ -45,7 +45,7 @@ def run(report: Report) -> None:
         evidence = f"slope {slope:,.0f}, R² = {fit:.4f}; we ask for 0.98"
         report.claim(f"regret is linear in {name} ({where})", slope > 0 and fit >= 0.98, evidence)
 
-    steps, ours = report.size([2, 4, 6, 8], [2, 3]), "Every gap is 0.35; the means are ours."
+    steps, ours = report.size([2, 4, 6, 8], [1, 2]), "Every gap is 0.35; the means are ours."
     by_groups = {m: play(equal_gaps(m, 2), [0.35]) for m in steps}
     draw(2, f"k = 2, ε = 0.35. {ours}", {f"m = {m}": r for m, r in by_groups.items()})
     linear("m", "Fig. 5.2", by_groups)

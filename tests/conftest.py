@@ -1,8 +1,11 @@
+import gc
+
 import jax
 import matplotlib
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(100_000, 50, 100)  # tracing makes many objects, and collecting often is slow
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -46,7 +46,7 @@ SMALL_BATCHES = [
 
 
 def run(report: Report) -> None:
-    races = report.size(RACES, [dataclasses.replace(r, horizon=300, runs=16) for r in RACES[:2]])
+    races = report.size(RACES, [dataclasses.replace(r, horizon=300, runs=16) for r in RACES[:1]])
     table = pd.DataFrame([_race(race, with_river=True) for race in races])
     report.table("races", table, "Seconds, the median of up to five alternating turns")
     for race, row in zip(races, table.itertuples(), strict=True):

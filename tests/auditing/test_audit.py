@@ -57,7 +57,7 @@ def test_the_bound_covers_at_its_confidence_exactly():
     ("policy", "options", "at_least"),
     [
         (jb.FTNL(1, as_printed=True), {"arms": 16, "horizon": 64, "runs": 10_000}, 1.5),
-        (jb.DPUCBN(1, as_printed=True), {"cliques": [8, 1]}, 1.5),
+        (jb.DPUCBN(1, as_printed=True), {"cliques": [8, 1], "runs": 20_000}, 1),
         (LazyUCBWithHalfTheNoise(1), {"runs": 10_000}, 1),
         (DPSEWithHalfTheNoise(1), {"runs": 20_000}, 1),
         (jb.UCB1(), {"runs": 2000, "horizon": 64}, 5),

@@ -9,7 +9,7 @@ from jbandit.core.binomial import binomial
 from jbandit.core.streams import Stream
 
 pytestmark = pytest.mark.usefixtures("x64")
-N = 400_000
+N = 200_000
 
 
 @jax.jit

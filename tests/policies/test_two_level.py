@@ -37,8 +37,8 @@ def test_limits_are_the_simpler_policies():
     rewards = jb.Bernoulli([0.9, 0.8, 0.6, 0.5])
     policies = [jb.DPTwoLevelElimination(math.inf), jb.TwoLevelElimination(), jb.Elimination()]
     one, two = (
-        jb.simulate(policies[:count], jb.Problem(rewards, groups=groups), horizon=10**8, runs=50)
-        for count, groups in ((3, [4]), (2, [2, 2]))
+        jb.simulate(chosen, jb.Problem(rewards, groups=groups), horizon=10**8, runs=50)
+        for chosen, groups in ((policies[1:], [4]), (policies[:2], [2, 2]))
     )
     np.testing.assert_array_equal(one["two-level-elimination"].regret, one["elimination"].regret)
     data = two["two-level-elimination"]
