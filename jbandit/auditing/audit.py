@@ -46,7 +46,7 @@ def audit(
             and 1, or two groups of 2, by default.
         horizon: by default 4,096, or 2,048 for each arm or clique if the policy leaps.
         runs: the fresh runs on each table: by default 100,000 if the policy leaps, else 10,000.
-            The search takes about twelve times as many.
+            The search takes ten to twenty-five times as many.
     """
     policy = Sweep.of(policy).single("an audit")
     if not 0 < confidence < 1:

@@ -29,13 +29,15 @@ class Lead:
 
 
 def search(probe: Probe, runs: int) -> Lead:
-    """Successive halving: each stage spreads about `runs` runs a table over the pairs still in."""
+    """Successive halving: each stage gives more runs to the best of the pairs still in."""
     pairs = candidate_pairs(probe.sets, _flips(probe), int(probe.stops[-1]))
-    varied = False
+    # The strongest leaks lie in events as rare as one run in a hundred. Even the first stage
+    # needs enough runs to see those, and the early stages must not demand much certainty.
+    varied, each = False, max(runs // 500, 12)
     while True:
         last = len(pairs) <= _KEPT_SHARE
-        each = max(runs // len(pairs), math.isqrt(runs) // 4, 8)
-        leads = list(_leads(probe, pairs, each, caution=3.0 if last else 2.0))
+        each = max(runs // len(pairs), 2 * each)
+        leads = list(_leads(probe, pairs, each, caution=3.0 if last else 1.5))
         leads.sort(key=lambda lead: (lead.varied, lead.score), reverse=True)
         varied |= leads[0].varied
         if last:
