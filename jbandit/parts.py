@@ -1,4 +1,4 @@
-"""The kit for writing a policy or a reward model of your own. Ours use nothing more.
+"""The kit for writing a policy or a reward model of your own.
 
 Outside `simulate`, `audit` and `Agent`, call these inside `with jax.enable_x64(True)`.
 """
