@@ -100,17 +100,17 @@ def _allocate(request: Request, entry: Entry) -> Arrays:
 
 def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str, float]:
     """Fill the jobs' outputs: from the journal, by playing, and from the other hosts."""
-    todo = [hosts.my_lanes(job.lanes) for job in jobs]
+    wanted = [hosts.my_lanes(job.lanes) for job in jobs]
     for number, lanes, arrays in journal or ():
         jobs[number].keep(lanes, arrays)
-        todo[number][lanes] = False
+        wanted[number][lanes] = False
 
     def keep(number: int, lanes: np.ndarray, arrays: Arrays) -> None:
         jobs[number].keep(lanes, arrays)
         if journal:
             journal.add(number, lanes, arrays)
 
-    work = [(job, np.flatnonzero(lanes)) for job, lanes in zip(jobs, todo, strict=True)]
+    work = [(job, np.flatnonzero(lanes)) for job, lanes in zip(jobs, wanted, strict=True)]
     seconds = play_tiles(work, keep, progress=progress)
     hosts.gather([output for job in jobs for output in job.outputs.values()])
     return seconds

@@ -54,7 +54,7 @@ Keep = Callable[[int, np.ndarray, dict[str, np.ndarray]], None]
 
 
 def play_tiles(
-    todo: Sequence[tuple[Work, np.ndarray]],
+    works: Sequence[tuple[Work, np.ndarray]],
     keep: Keep,
     *,
     progress: bool = False,
@@ -62,12 +62,12 @@ def play_tiles(
 ) -> dict[str, float]:
     """Play these lanes of each work on all local devices, and return the seconds taken.
 
-    `keep` gets each finished tile: its work's position in `todo`, its lanes and its arrays.
+    `keep` gets each finished tile: its work's position in `works`, its lanes and its arrays.
     `steady` makes every tile full width, so that calls of any size share one compilation.
     """
     began, devices = time.perf_counter(), jax.local_devices()
     workers = worker_count(devices)
-    tiles = list(_lay_out(todo, devices, workers, steady))
+    tiles = list(_lay_out(works, devices, workers, steady))
     stopping = threading.Event()
 
     def warm_up(tile: _Tile) -> None:
@@ -116,10 +116,10 @@ def tile_width(lanes: int, widest: int, workers: int) -> int:
 
 
 def _lay_out(
-    todo: Sequence[tuple[Work, np.ndarray]], devices: Sequence[Any], workers: int, steady: bool
+    works: Sequence[tuple[Work, np.ndarray]], devices: Sequence[Any], workers: int, steady: bool
 ) -> Iterator[_Tile]:
     dealt = 0
-    for number, (work, lanes) in enumerate(todo):
+    for number, (work, lanes) in enumerate(works):
         if not len(lanes):
             continue
         with jax.enable_x64(True):
