@@ -1,0 +1,83 @@
+"""The two promises: a released program pulls the same arms, and a released file opens."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jbandit as jb
+from jbandit.cli import main
+from tests.release import programs, surface
+
+DATA = Path(__file__).parents[1] / "data"
+RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
+
+
+def test_every_released_name_takes_the_arguments_that_it_took():
+    now = surface.signatures()
+    assert not RELEASED["signatures"].keys() - now.keys()
+    for name, old in RELEASED["signatures"].items():
+        by_position = [p for p in old if p.startswith("positional")]
+        assert now[name][: len(by_position)] == by_position, name
+        assert set(old) <= set(now[name]), name
+        assert all("=" in p or p.startswith("var") for p in set(now[name]) - set(old)), name
+
+
+@pytest.mark.parametrize("command", RELEASED["flags"])
+def test_every_released_flag_is_there(command):
+    assert set(RELEASED["flags"][command]) <= set(surface.flags(command))
+
+
+def assert_holds(old, new):
+    """JSON may gain keys, but the released ones keep their values."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_holds(old[key], new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old)
+
+
+@pytest.mark.parametrize("line", RELEASED["commands"])
+def test_a_released_command_prints_what_it_printed(line, capsys):
+    assert main(line.split()) == 0
+    assert_holds(RELEASED["commands"][line], json.loads(capsys.readouterr().out))
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", RELEASED["programs"])
+def test_a_released_program_pulls_the_same_arms(name):
+    assert programs.PROGRAMS[name]() == RELEASED["programs"][name]
+
+
+def format1(**request):
+    """The request behind format1.nc."""
+    problems = {
+        name: jb.Problem(jb.Bernoulli({"acme": {"a": a, "b": b}, "zeta": {"c": c}}))
+        for name, (a, b, c) in {"easy": (0.75, 0.25, 0.5), "hard": (0.5, 0.45, 0.55)}.items()
+    }
+    policies = {"private": jb.DPTwoLevelElimination([0.5, math.inf]), "nested-ucb": jb.NestedUCB()}
+    fixed = {"horizon": 40, "runs": 3, "seed": 7, "checkpoints": [1, 10], "record_pulls": True}
+    return jb.simulate(policies, problems, **fixed | request)
+
+
+@pytest.mark.parametrize(
+    ("file", "again"),
+    [("format1.nc", format1), ("format1_functions.nc", programs.saved_with_functions)],
+)
+def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
+    path = Path(shutil.copy(DATA / file, tmp_path))
+    old = again(out=path, resume=True)
+    assert path.read_bytes() == (DATA / file).read_bytes()
+    runs = old.regret.sizes["run"]
+    joined, whole = jb.concat([old, again(runs=range(runs, runs + 2))]), again(runs=runs + 2)
+    assert list(joined) == list(whole)
+    for label in whole:
+        assert joined[label].equals(whole[label])
+    joined.save(path)
+    np.testing.assert_array_equal(jb.load(path).regret, whole.regret)
