@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint wheel figures benchmark
+.PHONY: run test test-slow lint wheel figures benchmark
 
 run: .venv/ready  ## chapter 4's private bandits: a table, and plots in figures/sweep
 	$(BIN)/python -m experiments sweep
 
 test: .venv/ready-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
+
+test-slow: .venv/ready-dev  ## the manual, the experiments, and the longest statistical checks
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

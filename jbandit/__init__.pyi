@@ -3,8 +3,12 @@ from .auditing.audit import audit as audit
 from .auditing.report import AuditReport as AuditReport
 from .core.errors import InputError as InputError
 from .core.guarantee import Guarantee as Guarantee
+from .core.parameters import PerArm as PerArm
 from .core.protocol import Policy as Policy
 from .engine.agent import Agent as Agent
+from .engine.learner import Learner as Learner
+from .engine.recording import Recording as Recording, View as View
+from .engine.rollout import Trace as Trace, rollout as rollout
 from .policies.catalogue import POLICIES as POLICIES
 from .policies.classic import (
     FTL as FTL,

@@ -18,8 +18,8 @@ import jax
 import numpy as np
 
 from jbandit.core.divergences import d_epsilon
-from jbandit.core.errors import MAX_HORIZON, whole_number
-from jbandit.core.sweeps import check_epsilon
+from jbandit.core.limits import MAX_HORIZON, check_epsilon, whole_number
+from jbandit.core.tracing import own_settings
 from jbandit.privacy.mechanisms import response_probability
 from jbandit.problems.cliques import clique_partition
 from jbandit.problems.problem import Problem
@@ -65,7 +65,7 @@ def local_dp(means: Any, horizon: int, epsilon: float) -> float:
     """
     check_epsilon(epsilon)
     means = _means(means)
-    with jax.enable_x64(True):
+    with own_settings():
         reported = np.asarray(response_probability(means, epsilon))
     return _logarithmic(means, _divergences(reported), horizon)
 
@@ -206,7 +206,7 @@ def _times(a: float, b: float) -> float:
 
 def _divergences(means: np.ndarray, epsilon: float = math.inf) -> np.ndarray:
     check_epsilon(epsilon)
-    with jax.enable_x64(True):
+    with own_settings():
         return np.asarray(_d_epsilon(means, means.max(), np.float64(epsilon)))
 
 

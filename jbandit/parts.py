@@ -1,20 +1,25 @@
 """The kit for writing a policy or a reward model of your own.
 
-Outside `simulate`, `audit` and `Agent`, call these inside `with jax.enable_x64(True)`.
+Outside a policy's or a model's own methods, call these inside `with jax.enable_x64(True)`.
 """
 
 from jbandit.core.beta import beta
+from jbandit.core.binomial import binomial
 from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl, kl_upper
 from jbandit.core.numerics import ln, log2, when
+from jbandit.core.observation import Observation
 from jbandit.core.order import Order
-from jbandit.core.protocol import Observation, Param, Plan, PlanPolicy
+from jbandit.core.parameters import Param
+from jbandit.core.plan import Plan
+from jbandit.core.protocol import PlanPolicy
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
+from jbandit.policies.bases.blocks import BlockPolicy, Blocks, EpisodicPolicy, LazyPolicy
+from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
+from jbandit.policies.bases.index import IndexPolicy, Tally
 from jbandit.policies.hybrid import HybridPolicy
-from jbandit.policies.parts.blocks import BlockPolicy, Blocks, EpisodicPolicy, LazyPolicy
-from jbandit.policies.parts.epochs import EliminationPolicy, Epoch
-from jbandit.policies.parts.index import IndexPolicy, Tally
+from jbandit.problems.rewards import Rounds
 
 __all__ = [
     "BlockPolicy",
@@ -32,10 +37,12 @@ __all__ = [
     "PlanPolicy",
     "Record",
     "Rng",
+    "Rounds",
     "Setting",
     "Stream",
     "Tally",
     "beta",
+    "binomial",
     "d_epsilon",
     "d_epsilon_upper",
     "kl",

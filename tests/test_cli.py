@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import jbandit as jb
-from jbandit.cli import main
+from jbandit.cli import choices, main
 
 RUN = "run --policy ucb1 --means 0.7,0.5 --horizon 100"
 
@@ -44,6 +44,25 @@ def test_run_prints_what_the_api_gives(command, tmp_path):
     assert found["seconds"].keys() == {"compile", "run"}
     assert jb.load(tmp_path / "r.nc").summary().equals(expected)
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_set_sweeps_any_parameter_beside_a_sweep_of_horizons(command):
+    line = "run --policy dp-imed,ucb1 --means 0.7,0.5 --horizon 50,1e3 --runs 4"
+    line += " --set epsilon=1 --set growth=1.5,3 --set first-batch=2"
+    rows = strict_json(command(f"{line} --json"))["results"]
+    assert [(row["horizon"], row["parameters"].get("growth")) for row in rows] == [
+        *[(50, 1.5), (50, 3), (1000, 1.5), (1000, 3), (50, None), (1000, None)]
+    ]
+    policy, problem = jb.DPIMED(1, growth=3, first_batch=2), jb.Problem(jb.Bernoulli([0.7, 0.5]))
+    alone = jb.simulate(policy, problem, horizon=1000, runs=4)["dp-imed"]
+    assert rows[3]["pulls_mean"] == alone.pulls.mean("run").values.tolist()
+    assert command(line).splitlines()[5].split()[:5] == ["dp-imed", "1", "3", "2", "1,000"]
+
+
+def test_set_takes_words_flags_and_sizes():
+    given = [("noise", "arms"), ("as_printed", "TRUE"), ("cliques", "2,1")]
+    lazy, cliques = choices.policies("lazy-ucb-n,dp-ucb-n", 1.0, assignments=given).values()
+    assert (lazy.noise, cliques.as_printed, cliques.cliques) == ("arms", True, [2, 1])
 
 
 def test_a_log_names_its_arms_and_one_run_has_no_error(command):
@@ -108,6 +127,13 @@ def test_policies_lists_them_all(command):
         (f"{RUN} --policy dp-se", "needs --epsilon"),
         (f"{RUN} --policy ftl", "--full-information"),
         (f"{RUN} --as-printed", "does not apply"),
+        (f"{RUN} --set growth=2", "ucb1 has no parameter 'growth'"),
+        (f"{RUN} --policy dp-imed --epsilon 1 --set grwth=2", "did you mean 'growth'"),
+        (f"{RUN} --policy dp-imed --epsilon 1 --set growth=fast", "not a list of numbers"),
+        (f"{RUN} --policy dp-imed --epsilon 1 --set epsilon=2", "set twice"),
+        (f"{RUN} --policy gradient --set optimizer=adum", "did you mean 'adam'"),
+        (f"{RUN} --set growth", "NAME=VALUE"),
+        (f"{RUN} --horizon 10,000", "thousands separators"),
         (f"{RUN} --groups 1,2", "add up to 3"),
         (f"{RUN} --engine leap", "cannot leap"),
         (f"{RUN} --out absent/r.nc", "folder absent does not exist"),

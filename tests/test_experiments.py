@@ -4,6 +4,8 @@ import pytest
 from experiments.__main__ import main
 from experiments.report import Report
 
+pytestmark = pytest.mark.slow
+
 FIGURES = {
     "chapter2": ["classic"],
     "chapter3": ["fig3.1", "fig3.2"],

@@ -1,17 +1,21 @@
 """The entry point for audits."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from jbandit.auditing.pairs import SteadyTable, watched_sets
+from jbandit.auditing.pairs import watched_sets
 from jbandit.auditing.probe import Probe, observed_rounds
 from jbandit.auditing.report import AuditReport
 from jbandit.auditing.search import search
-from jbandit.core.errors import InputError, whole_number
+from jbandit.core.errors import InputError
+from jbandit.core.limits import check_epsilon, whole_number
 from jbandit.core.protocol import Policy
-from jbandit.core.sweeps import Sweep, check_epsilon
-from jbandit.engine.player import choose_engine
+from jbandit.core.sweeps import Sweep
+from jbandit.engine.admission import checked_setting, choose_engine
+from jbandit.engine.engines import LEAP
+from jbandit.problems.graphs import NodeGraph
 from jbandit.problems.problem import Problem, problem_without_means
 
 MAX_ARMS = 256
@@ -48,25 +52,27 @@ def audit(
         runs: the fresh runs on each table: by default 100,000 if the policy leaps, else 10,000.
             The search takes ten to twenty-five times as many.
     """
-    policy = Sweep.of(policy).single("an audit")
+    sweep = Sweep.single(policy, "an audit")
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
     problem = _problem(policy, arms, graph, cliques, groups)
     whole_number("the number of arms in an audit", problem.arms, 2, MAX_ARMS, "; use fewer")
-    guarantee = policy.guarantee(problem.setting_for(policy, 1))
-    claim = float(getattr(policy, "epsilon", guarantee.epsilon) if epsilon is None else epsilon)
+    setting, policy = checked_setting(sweep, problem, 4096), sweep.take(0, problem.names)
+    if epsilon is None:
+        epsilon = getattr(policy, "epsilon", policy.guarantee(setting).epsilon)
+    claim = float(epsilon)
     check_epsilon(claim)
 
-    engine = choose_engine(policy, SteadyTable(None, None, None))
+    engine = choose_engine(sweep, [(problem.example, setting)])
     if horizon is None:
-        horizon = _horizon_to_leap(problem, claim) if engine == "leap" else 4096
+        horizon = _horizon_to_leap(problem, claim) if engine is LEAP else 4096
     if runs is None:
-        runs = 100_000 if engine == "leap" else 10_000
+        runs = 100_000 if engine is LEAP else 10_000
     horizon = whole_number("an audit's horizon", horizon, 2, MAX_HORIZON)
     runs = whole_number("the number of runs in an audit", runs, 1, MAX_RUNS)
 
-    setting, stops = problem.setting_for(policy, horizon), observed_rounds(horizon)
-    probe = Probe(policy, setting, engine, seed, watched_sets(problem), stops)
+    setting, checkpoints = problem.setting_for(policy, horizon), observed_rounds(horizon)
+    probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
     lead = search(probe, runs)
     fresh = probe.counts([lead.pair], runs)[0]
     return AuditReport(
@@ -78,7 +84,7 @@ def audit(
         arms=problem.names,
         pair=lead.pair,
         event=lead.event,
-        statistics=lead.event.statistic(fresh[:, :, lead.watched], stops),
+        statistics=lead.event.statistic(fresh[:, :, lead.watched], checkpoints),
         inconclusive=not (lead.varied or (fresh[0] != fresh[1]).any()),
     )
 
@@ -87,13 +93,13 @@ def _problem(policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any) -
     if all(given is None for given in (arms, graph, cliques, groups)):
         cliques = (3, 1) if policy.feedback == "graph" else None
         groups = (2, 2) if policy.feedback == "groups" else None
-    parts = cliques if cliques is not None else groups
+    sets = cliques if cliques is not None else groups
     if arms is None and graph is not None:
-        arms = list(graph.nodes) if hasattr(graph, "nodes") else np.shape(graph)[0]
-    elif arms is None and parts is not None:
-        parts = list(parts.values() if hasattr(parts, "values") else parts)
-        listed = all(map(np.iterable, parts))
-        arms = [arm for part in parts for arm in part] if listed else sum(parts)
+        arms = list(graph.nodes) if isinstance(graph, NodeGraph) else np.shape(graph)[0]
+    elif arms is None and sets is not None:
+        sets = list(sets.values() if isinstance(sets, Mapping) else sets)
+        listed = all(map(np.iterable, sets))
+        arms = [arm for members in sets for arm in members] if listed else sum(sets)
     elif arms is None:
         arms = 5 if policy.feedback == "full" else 2
     return problem_without_means(policy, arms, graph, cliques, groups)
@@ -101,5 +107,7 @@ def _problem(policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any) -
 
 def _horizon_to_leap(problem: Problem, epsilon: float) -> int:
     """Long enough for an elimination policy to finish an epoch, which takes longer at small ε."""
-    independent = problem.arms / problem.graph.sizes.mean() if problem.graph else problem.arms
+    independent = (
+        problem.arms / float(problem.graph.sizes.mean()) if problem.graph else problem.arms
+    )
     return min(round(2048 * max(round(independent), 2) * max(1, 0.2 / epsilon)), MAX_HORIZON)

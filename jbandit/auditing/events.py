@@ -43,36 +43,40 @@ class Event:
             what = f"{verb} pulled in round {self.odd_round:,}, and {what}"
         return f"{who} {what}"
 
-    def statistic(self, counts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    def statistic(self, counts: np.ndarray, checkpoints: np.ndarray) -> np.ndarray:
         """The pulls in the window, from the set's counts; −1 in runs that miss the condition."""
-        pulls = _window(counts, stops, self.first, self.last)
+        pulls = _window(counts, checkpoints, self.first, self.last)
         if self.pulled_in_odd_round is None:
             return pulls
-        pulled = _window(counts, stops, self.odd_round, self.odd_round) > 0
+        pulled = _window(counts, checkpoints, self.odd_round, self.odd_round) > 0
         return np.where(pulled == self.pulled_in_odd_round, pulls, -1)
 
     def holds(self, statistic: np.ndarray) -> np.ndarray:
         return (statistic >= 0) & ((statistic <= self.threshold) == self.at_most)
 
 
-def _window(counts: np.ndarray, stops: np.ndarray, first: int, last: int) -> np.ndarray:
-    before = counts[..., np.searchsorted(stops, first - 1)] if first > 1 else 0
-    return counts[..., np.searchsorted(stops, last)] - before
+def _window(counts: np.ndarray, checkpoints: np.ndarray, first: int, last: int) -> np.ndarray:
+    before = counts[..., np.searchsorted(checkpoints, first - 1)] if first > 1 else 0
+    return counts[..., np.searchsorted(checkpoints, last)] - before
 
 
 def best_event(
-    counts: np.ndarray, stops: np.ndarray, odd_round: int, arms: tuple[str, ...], caution: float
+    counts: np.ndarray,
+    checkpoints: np.ndarray,
+    odd_round: int,
+    arms: tuple[str, ...],
+    caution: float,
 ) -> tuple[float, Event, int]:
-    """The best event for one set's counts (table × run × stop), its score and its likelier table.
+    """A set's best event, its score and likelier table, from counts by table × run × checkpoint.
 
     The score is the log ratio of its two chances, each moved `caution` standard errors toward
     the other. It only guides the search, and no conclusion rests on it.
     """
     runs = counts.shape[1]
-    later = np.flatnonzero(stops >= odd_round)
-    firsts = np.concatenate([np.ones_like(later), stops[later[:-1]] + 1])
-    lasts = np.concatenate([stops[later], stops[later[1:]]])
-    kind = 2 * np.arange(2)[:, None] + _window(counts, stops, odd_round, odd_round)
+    later = np.flatnonzero(checkpoints >= odd_round)
+    firsts = np.concatenate([np.ones_like(later), checkpoints[later[:-1]] + 1])
+    lasts = np.concatenate([checkpoints[later], checkpoints[later[1:]]])
+    kind = 2 * np.arange(2)[:, None] + _window(counts, checkpoints, odd_round, odd_round)
     totals = counts.reshape(2 * runs, -1)[:, later[0] :].T
     window, threshold, below = _cumulative(np.concatenate([totals, np.diff(totals, axis=0)]), kind)
 

@@ -20,7 +20,6 @@ class SteadyTable(Rewards):
 
     odd_round: Any
     odd_row: Any
-    bounded = True
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         return jnp.where(t == self.odd_round, self.odd_row[arm], self.means[arm])
@@ -50,11 +49,11 @@ class Pair:
 
 
 def watched_sets(problem: Problem) -> np.ndarray:
-    """The sets of arms to single out (set × arm): the largest and smallest part, and an arm."""
-    parts = problem.groups
+    """The sets to single out (set × arm): the largest and smallest group or clique, and an arm."""
+    partition = problem.groups
     if problem.graph:
-        parts = clique_partition(problem.graph, problem.names)
-    part = parts.part if parts else np.arange(problem.arms)
+        partition = clique_partition(problem.graph, problem.names)
+    part = np.asarray(partition.part) if partition else np.arange(problem.arms)
     by_size = np.argsort(-np.bincount(part), kind="stable")
     largest, smallest = part == by_size[0], part == by_size[-1]
     sets: list[np.ndarray] = []

@@ -10,8 +10,9 @@ from jbandit.auditing.pairs import Pair, SteadyTable, odd_rounds
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
-from jbandit.engine.game import Batch
-from jbandit.simulation.tiles import play_tiles
+from jbandit.engine.batch import Batch, Reading
+from jbandit.engine.engines import Engine
+from jbandit.simulation.pool import play_tiles
 
 
 def observed_rounds(horizon: int) -> np.ndarray:
@@ -28,14 +29,14 @@ class Probe:
 
     policy: Policy
     setting: Setting
-    engine: str
+    engine: Engine
     seed: int
     sets: np.ndarray
-    stops: np.ndarray
+    checkpoints: np.ndarray
     runs_used: int = 0
 
     def counts(self, pairs: Sequence[Pair], runs: int, sides: int = 2) -> np.ndarray:
-        """Each watched set's pulls so far: pair × table × run × set × stop.
+        """Each watched set's pulls so far: pair × table × run × set × checkpoint.
 
         The tables share their runs' random numbers, so pulls differ only through the odd round.
         """
@@ -46,8 +47,8 @@ class Probe:
         )
         work = _Tables(self, tables, self.runs_used + np.arange(runs))
         self.runs_used += runs
-        kind = np.min_scalar_type(-self.stops[-1] - 1)
-        counts = np.empty((len(pairs) * sides * runs, len(self.sets), len(self.stops)), kind)
+        kind = np.min_scalar_type(-self.checkpoints[-1] - 1)
+        counts = np.empty((len(pairs) * sides * runs, len(self.sets), len(self.checkpoints)), kind)
 
         def keep(_: int, lanes: np.ndarray, arrays: dict[str, np.ndarray]) -> None:
             counts[lanes] = arrays["counts"]
@@ -63,17 +64,19 @@ class _Tables:
     runs: np.ndarray
 
     @property
-    def engine(self) -> str:
+    def engine(self) -> Engine:
         return self.probe.engine
 
     @property
-    def stops(self) -> np.ndarray:
-        return self.probe.stops
+    def checkpoints(self) -> np.ndarray:
+        return self.probe.checkpoints
 
     def batch(self, lanes: np.ndarray) -> Batch:
         table, run = np.divmod(lanes, len(self.runs))
         return Batch(
-            policy=jax.tree.map(lambda value: np.full(len(lanes), value), self.probe.policy),
+            policy=jax.tree.map(
+                lambda value: np.repeat([value], len(lanes), axis=0), self.probe.policy
+            ),
             runs=self.runs[run],
             root=Stream.from_seed(self.probe.seed),
             setting=self.probe.setting,
@@ -81,11 +84,11 @@ class _Tables:
             rewards_by_lane=True,
         )
 
-    def collect(self, lanes: np.ndarray, counts: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+    def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> dict[str, np.ndarray]:
         by_set = [
             np.stack(
                 [sum(pulls[..., arm] for arm in np.flatnonzero(s)) for s in self.probe.sets], 1
             )
-            for pulls in counts
+            for pulls in (reading.pulls for reading in readings)
         ]
         return {"counts": np.concatenate(by_set, axis=2)}

@@ -30,7 +30,7 @@ class Lead:
 
 def search(probe: Probe, runs: int) -> Lead:
     """Successive halving: each stage gives more runs to the best of the pairs still in."""
-    pairs = candidate_pairs(probe.sets, _flips(probe), int(probe.stops[-1]))
+    pairs = candidate_pairs(probe.sets, _flips(probe), int(probe.checkpoints[-1]))
     # The strongest leaks lie in events as rare as one run in a hundred. Even the first stage
     # needs enough runs to see those, and the early stages must not demand much certainty.
     varied, each = False, max(runs // 500, 12)
@@ -51,7 +51,7 @@ def _leads(probe: Probe, pairs: Sequence[Pair], runs: int, caution: float) -> It
         for watched, members in enumerate(probe.sets):
             arms = tuple(itertools.compress(probe.setting.names, members))
             score, event, table = best_event(
-                counts[:, :, watched], probe.stops, pair.round, arms, caution
+                counts[:, :, watched], probe.checkpoints, pair.round, arms, caution
             )
             leads.append(Lead(score, pair.swapped() if table else pair, watched, event, varied))
         return max(leads, key=lambda lead: lead.score)
@@ -83,7 +83,7 @@ def _flips(probe: Probe) -> list[tuple[float, ...]]:
     level, trailing = pulls(low), pulls(high)
     target = level + np.tile(_FLIP_SHARES, len(probe.sets)) * (trailing - level)
     # The sliver is about one reward in a horizon wide. Dyadic gaps also keep sums exact.
-    for _ in range(int(probe.stops[-1]).bit_length() + 2):
+    for _ in range(int(probe.checkpoints[-1]).bit_length() + 2):
         middle = (low + high) / 2
         above = pulls(middle) > target
         low, high = np.where(above, middle, low), np.where(above, high, middle)

@@ -36,7 +36,16 @@ def numbers(text: str) -> list[float]:
 
 
 def sizes(text: str) -> list[int]:
+    if re.search(r",0\d", text):
+        raise argparse.ArgumentTypeError(f"commas make {text!r} a list; drop thousands separators")
     return [count(item.strip()) for item in text.split(",")]
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not (name.strip() and sign and value.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, such as growth=1.5,2")
+    return name.strip().replace("-", "_"), value.strip()
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -64,6 +73,13 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--horizon": {"type": count, "metavar": "N", "help": "rounds in a run, as 100000, 1e5 or 2^22"},
     "--seed": {"type": count, "default": 0, "metavar": "N", "help": "default 0"},
     "--as-printed": {"action": "store_true", "help": "the thesis's leakier ftnl or dp-ucb-n"},
+    "--set": {
+        "type": assignment,
+        "action": "append",
+        "default": [],
+        "metavar": "NAME=VALUE[,VALUE...]",
+        "help": "any parameter of the policies, such as growth=1.5,2; may be repeated",
+    },
     "--means": {"metavar": "LIST|FILE", "help": "Bernoulli means, or a file of name and mean"},
     "--graph": {"metavar": "FILE", "help": "an edge list, GraphML or Matrix Market file"},
     "--cliques": {"type": sizes, "metavar": "SIZES", "help": "disjoint cliques, such as 4,4"},
@@ -80,10 +96,10 @@ def _shared(parser: Any, *flags: str, **more: Any) -> None:
 def _add_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", required=True, metavar="NAME[,NAME...]", help="see `jbandit policies`")
-    _shared(parser, "--horizon", required=True)
+    add("--horizon", type=sizes, required=True, metavar="N[,N...]", help="rounds in a run")
     add("--runs", type=count, default=100, metavar="N", help="default 100")
     add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
-    _shared(parser, "--seed", "--as-printed")
+    _shared(parser, "--set", "--seed", "--as-printed")
     rewards = parser.add_mutually_exclusive_group(required=True)
     _shared(rewards, "--means")
     rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
@@ -108,7 +124,7 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     feedback = parser.add_mutually_exclusive_group()
     feedback.add_argument("--arms", type=count, metavar="K", help="the number of arms")
     _shared(feedback, "--cliques", "--groups")
-    _shared(parser, "--horizon", "--as-printed", "--seed")
+    _shared(parser, "--horizon", "--set", "--as-printed", "--seed")
     add("--runs", type=count, metavar="N", help="fresh runs on each table")
     add("--plot", metavar="FILE", help="draw the evidence")
     _shared(parser, "--json")

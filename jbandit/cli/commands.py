@@ -5,16 +5,20 @@ import dataclasses
 import inspect
 
 import jbandit as jb
-from jbandit.cli import inputs, output
+from jbandit.cli import choices, inputs, output
 
 
 def run(arguments: argparse.Namespace) -> None:
-    chosen = inputs.policies(arguments.policy, arguments.epsilon, arguments.as_printed)
+    from jbandit.cli.results import print_result, records  # xarray is slow to import
+
+    chosen = choices.policies(
+        arguments.policy, arguments.epsilon, arguments.as_printed, arguments.set
+    )
     inputs.check_outputs(arguments)
     result = jb.simulate(
         chosen,
         inputs.problem(arguments),
-        horizon=arguments.horizon,
+        horizon=arguments.horizon if len(arguments.horizon) > 1 else arguments.horizon[0],
         runs=arguments.runs,
         seed=arguments.seed,
         engine=arguments.engine,
@@ -24,13 +28,13 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         output.print_json(
             {
-                "results": output.records(result),
+                "results": records(result),
                 "arms": next(iter(result.values())).arm.values.tolist(),
                 "seconds": result.experiment["seconds"],
             }
         )
     else:
-        output.print_result(result)
+        print_result(result, [name for name, _ in arguments.set])
     if arguments.out and not arguments.resume:  # after printing, which a full disk cannot stop
         result.save(arguments.out)
     if arguments.plot:
@@ -42,7 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def audit(arguments: argparse.Namespace) -> None:
-    chosen = inputs.policies(arguments.policy, arguments.epsilon, arguments.as_printed)
+    chosen = choices.policies(
+        arguments.policy, arguments.epsilon, arguments.as_printed, arguments.set
+    )
     if len(chosen) > 1:
         raise jb.InputError("an audit takes one policy at a time")
     inputs.check_outputs(arguments)
@@ -80,7 +86,7 @@ def bounds(arguments: argparse.Namespace) -> None:
 def policies(arguments: argparse.Namespace) -> None:
     rows = [["policy", "feedback", "privacy", "engine", "rule"]]
     for name, kind in jb.POLICIES.items():
-        (policy,) = inputs.policies(name, 1.0, as_printed=False).values()
+        (policy,) = choices.policies(name, 1.0).values()
         problem = jb.Problem(
             jb.Bernoulli([0.5]),
             cliques=[1] if policy.feedback == "graph" else None,
@@ -97,3 +103,6 @@ def policies(arguments: argparse.Namespace) -> None:
 
 def _summary(documented: object) -> str:
     return (inspect.getdoc(documented) or "").partition("\n")[0]
+
+
+COMMANDS = {"run": run, "audit": audit, "bounds": bounds, "policies": policies}

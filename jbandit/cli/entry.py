@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,17 +16,19 @@ from jbandit.core.errors import InputError
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for a mistake in the request, 1 for I/O."""
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
+        if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may lack ε
     atexit.register(gc.freeze)  # collecting JAX's objects on the way out takes half a second
     resumable = False
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
-        resumable = getattr(arguments, "resume", False)
+        resumable = arguments.command == "run" and arguments.resume
         _cache_compilations()
         from jbandit.cli import commands  # loads JAX, which --help should not wait for
 
-        getattr(commands, arguments.command)(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+            commands.COMMANDS[arguments.command](arguments)
         sys.stdout.flush()
     except InputError as error:
         _complain(f"error: {error}")

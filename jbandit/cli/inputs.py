@@ -1,40 +1,15 @@
-"""From parsed arguments to policies and problems."""
+"""From parsed arguments to problems and files."""
 
 import argparse
-import dataclasses
 import re
 from pathlib import Path
 from typing import Any
 
-from jbandit.core.errors import InputError, suggestion, writable
-from jbandit.core.protocol import Policy
-from jbandit.core.sweeps import check_epsilon
-from jbandit.policies.catalogue import POLICIES
+from jbandit.core.errors import InputError
+from jbandit.core.files import writable
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Bernoulli, Rewards
 from jbandit.readers.rewards import read_log, read_means, read_table
-
-
-def policies(names: str, epsilon: Any, as_printed: bool) -> dict[str, Policy]:
-    """The named policies, each given the options that it has."""
-    for value in epsilon if isinstance(epsilon, list) else [epsilon] * (epsilon is not None):
-        check_epsilon(value)
-    chosen = {}
-    for name in (name.strip() for name in names.split(",")):
-        if name not in POLICIES:
-            raise InputError(f"unknown policy {name!r}; {suggestion(name, POLICIES)}")
-        fields = {f.name: f for f in dataclasses.fields(POLICIES[name])}  # type: ignore[arg-type]
-        if (
-            "epsilon" in fields
-            and epsilon is None
-            and fields["epsilon"].default is dataclasses.MISSING
-        ):
-            raise InputError(f"{name} is private, so it needs --epsilon")
-        given = {"epsilon": epsilon, "as_printed": as_printed}
-        chosen[name] = POLICIES[name](**{k: v for k, v in given.items() if k in fields and v})
-    if as_printed and not any(hasattr(policy, "as_printed") for policy in chosen.values()):
-        raise InputError(f"--as-printed does not apply to {names}, which has only one form")
-    return chosen
 
 
 def means(text: str) -> Bernoulli:

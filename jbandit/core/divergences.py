@@ -1,18 +1,41 @@
 """Divergences between Bernoulli distributions, in nats, and their inverses."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.core.numerics import ln1p
+from jbandit.core.numerics import ln, ln1p
 
 _NEWTON_STEPS = 5
 
 
 def kl(p: ArrayLike, q: ArrayLike) -> Array:
     """The Kullback–Leibler divergence of Bernoulli(p) from Bernoulli(q)."""
-    p, q = jnp.asarray(p, float), jnp.asarray(q, float)
+    return _kl(*_floats(p, q))
+
+
+def _floats(*values: ArrayLike) -> list[Array]:
+    return jnp.broadcast_arrays(*(jnp.asarray(value, float) for value in values))
+
+
+@jax.custom_jvp
+def _kl(p: Array, q: Array) -> Array:
     return jnp.maximum(_term(p, q, p - q) + _term(1 - p, 1 - q, q - p), 0)
+
+
+def _slope_in_p(p: Array, q: Array) -> Array:
+    return ln(p * (1 - q) / (q * (1 - p)))
+
+
+def _slope_in_q(p: Array, q: Array) -> Array:
+    return (q - p) / (q * (1 - q))
+
+
+_kl.defjvps(
+    lambda change, _, p, q: change * _slope_in_p(p, q),
+    lambda change, _, p, q: change * _slope_in_q(p, q),
+)
 
 
 def _term(p: Array, q: Array, difference: Array) -> Array:
@@ -27,7 +50,11 @@ def kl_upper(p: ArrayLike, level: ArrayLike) -> Array:
     As a function of s = ln((1 − p)/(1 − q)), kl is convex and has no pole, so steps that start
     above the root descend to it. The start is the least of four upper bounds.
     """
-    p, level = jnp.broadcast_arrays(jnp.asarray(p, float), jnp.asarray(level, float))
+    return _kl_upper(*_floats(p, level))
+
+
+@jax.custom_jvp
+def _kl_upper(p: Array, level: Array) -> Array:
     rest = 1 - p
     rise = jnp.minimum(
         jnp.sqrt(level * jnp.minimum(0.5, 2 * rest)), level + jnp.sqrt(level * (level + 2 * p))
@@ -43,6 +70,13 @@ def kl_upper(p: ArrayLike, level: ArrayLike) -> Array:
     s = lax.fori_loop(0, _NEWTON_STEPS, newton, start)
     q = jnp.where(s < 1, p - rest * jnp.expm1(-s), 1 - rest * jnp.exp(-s))
     return jnp.where((level <= 0) | (rest <= 0), p, jnp.where(level < jnp.inf, q, 1))
+
+
+# By the implicit function theorem, on kl(p, q) = level.
+_kl_upper.defjvps(
+    lambda change, q, p, _: -change * _slope_in_p(p, q) / _slope_in_q(p, q),
+    lambda change, q, p, _: change / _slope_in_q(p, q),
+)
 
 
 def d_epsilon(x: ArrayLike, y: ArrayLike, epsilon: ArrayLike) -> Array:

@@ -1,29 +1,21 @@
-"""The error for a user's mistake, and the checks that several entry points share."""
+"""Telling users that something is wrong."""
 
 import difflib
-import numbers
-import os
+import inspect
+import warnings
 from collections.abc import Iterable
-from pathlib import Path
-
-MAX_ARMS = 1_000_000
-MAX_HORIZON = 2**50
 
 
 class InputError(ValueError):
     """The request or one of its files is wrong. The message says why, in one line."""
 
 
-def whole_number(what: str, value: object, low: int, high: int, advice: str = "") -> int:
-    """Return `value` as an int in [low, high]. A float such as 1e5 is accepted."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
-        raise InputError(f"{what} must be a whole number, not {value!r}")
-    number = int(value)  # type: ignore[call-overload]
-    if number < low:
-        raise InputError(f"{what} must be at least {low:,}, not {number:,}")
-    if number > high:
-        raise InputError(f"{what} is {number:,}, past the limit of {high:,}{advice}")
-    return number
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in jbandit the cause was found."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("jbandit."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -38,15 +30,3 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
-
-
-def writable(path: str | os.PathLike[str]) -> Path:
-    """Check that a file could be created at `path`, before any work is spent on its contents."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder; give a file name")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: the folder {path.parent} is read-only")
-    return path

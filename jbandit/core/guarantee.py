@@ -4,7 +4,8 @@ import dataclasses
 import math
 from typing import Literal, get_args
 
-from jbandit.core.errors import MAX_HORIZON, InputError, suggestion, whole_number
+from jbandit.core.errors import InputError, suggestion
+from jbandit.core.limits import MAX_HORIZON, whole_number
 
 Notion = Literal["local", "global", "sequential", "instantaneous"]
 

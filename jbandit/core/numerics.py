@@ -1,31 +1,25 @@
 """Small numerical tools that keep compiled loops vectorised."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.core.errors import InputError
+from jbandit.core.tracing import require_float64
 
 Tree = TypeVar("Tree")
+Function: TypeAlias = Callable[[Any], Array]
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-def require_float64() -> None:
-    if jnp.result_type(float) != jnp.float64:
-        raise InputError(
-            "jbandit computes in 64 bits: call this inside `with jax.enable_x64(True)`"
-        )
-
-
-def _split(x: Array) -> tuple[Array, Array]:
+def _split(x: ArrayLike) -> tuple[Array, Array]:
     """Write x as 2^exponent · m with m in [√½, √2), and return exponent and (m − 1)/(m + 1)."""
-    require_float64()
     bits = lax.bitcast_convert_type(x, jnp.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
@@ -40,28 +34,45 @@ def _twice_atanh(s: Array) -> Array:
     return 2 * s + s * series
 
 
-def _at_the_ends(x: Array, value: Array) -> Array:
+def _at_the_ends(x: ArrayLike, value: Array) -> Array:
+    x = jnp.asarray(x)
     end = jnp.where(x == 0, -jnp.inf, jnp.where(x > 0, jnp.inf, jnp.nan))
     return jnp.where((x > 0) & (x < jnp.inf), value, end)
 
 
+def _as_float64(x: ArrayLike) -> Array:
+    require_float64()
+    return jnp.asarray(x, float)
+
+
+def _with_slope(slope: Callable[[Array], Array]) -> Callable[[Function], Function]:
+    """State a function's derivative, which JAX would take to be 0 through a cast to bits."""
+
+    def decorate(function: Function) -> Function:
+        exact = jax.custom_jvp(function)
+        exact.defjvps(lambda change, _, x: change * slope(x))
+        return functools.wraps(function)(lambda x: exact(_as_float64(x)))
+
+    return decorate
+
+
+@_with_slope(lambda x: 1 / x)
 def ln(x: ArrayLike) -> Array:
     """The natural logarithm. XLA's own float64 logarithm handles one number at a time on CPU."""
-    x = jnp.asarray(x, float)
     exponent, s = _split(x)
     return _at_the_ends(x, exponent * math.log(2) + _twice_atanh(s))
 
 
+@_with_slope(lambda x: 1 / (x * math.log(2)))
 def log2(x: ArrayLike) -> Array:
     """The base-2 logarithm, exact at powers of two, so that its floor and ceiling are right."""
-    x = jnp.asarray(x, float)
     exponent, s = _split(x)
     return _at_the_ends(x, exponent + _twice_atanh(s) / math.log(2))
 
 
+@_with_slope(lambda x: 1 / (1 + x))
 def ln1p(x: ArrayLike) -> Array:
     """ln(1 + x), accurate for small x."""
-    x = jnp.asarray(x, float)
     exponent, s = _split(1 + x)
     s = jnp.where(exponent == 0, x / (2 + x), s)
     return _at_the_ends(1 + x, exponent * math.log(2) + _twice_atanh(s))

@@ -4,7 +4,9 @@ from typing import Self
 
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
+from jbandit.core.errors import InputError
 from jbandit.core.record import Record
 from jbandit.core.streams import Stream
 
@@ -23,11 +25,25 @@ class Order(Record):
         lot = (stream.uniform(arms) * 2.0**42).astype(jnp.int64)
         return cls(lot << _ARM_BITS | jnp.arange(arms))
 
+    @classmethod
+    def listed(cls, arms: int) -> Self:
+        """The arms as they are listed, for values that never tie."""
+        return cls(jnp.arange(arms))
+
     def best(self, values: Array, among: Array | None = None) -> Array:
-        """The arm with the highest value, optionally among those marked True."""
+        """The arm with the highest value, optionally among those marked True.
+
+        If one of the values is NaN there is no such arm. The answer is then past every problem's
+        last arm, and the run is refused.
+        """
+        check_index(values, len(self.tickets))
         if among is not None:
             values = jnp.where(among, values, -jnp.inf)
-        entries = values.astype(float), self.tickets
+        unknown = jnp.isnan(values)
+        entries = (
+            jnp.where(unknown, jnp.inf, values.astype(float)),
+            self.tickets | -unknown.astype(int),
+        )
         if len(values) >= 16 * _HEATS:
             # One long scan is sequential. Heats that run side by side vectorise.
             padding = (0, -len(values) % _HEATS)
@@ -43,6 +59,13 @@ class Order(Record):
     def lineup(self) -> Array:
         """All the arms, earliest first."""
         return jnp.argsort(self.tickets)
+
+
+def check_index(values: ArrayLike, arms: int) -> None:
+    if jnp.shape(values) != (arms,):
+        raise InputError(
+            f"an index needs one value for each arm, of shape ({arms},), not {jnp.shape(values)}"
+        )
 
 
 def _winner(values: Array, tickets: Array) -> tuple[Array, Array]:

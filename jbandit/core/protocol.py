@@ -2,57 +2,22 @@
 
 import abc
 import math
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeGuard
 
-import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.abilities import built_in, keeps
 from jbandit.core.guarantee import Guarantee
+from jbandit.core.noise_check import draws_noise
+from jbandit.core.observation import Observation
+from jbandit.core.plan import Plan
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 
-Param: TypeAlias = Annotated[Any, "a number, or a list of numbers to sweep"]
 Feedback: TypeAlias = Literal["bandit", "full", "graph", "groups"]
-
-FOREVER = 2**52  # a number of rounds that is past every horizon, and still exact as a float
-
-
-class Observation(Record):
-    """What a policy saw in one round, or in all the rounds of a plan."""
-
-    t: Array  # the last round covered
-    rounds: Array
-    arm: Array  # the first arm pulled
-    reward: Array  # what the pulls earned in all
-    counts: Array  # for each arm, how many of its rewards were seen
-    sums: Array  # and their sum
-
-
-class Plan(Record):
-    """A promise to pull the first `size` of these distinct arms in turn, for some rounds."""
-
-    arms: Array
-    size: Array
-    rounds: Array
-
-    @classmethod
-    def repeat(cls, arm: Array, rounds: Array) -> "Plan":
-        """Pull one arm for this many rounds."""
-        return cls(jnp.reshape(arm, 1), jnp.asarray(1), jnp.asarray(rounds, int))
-
-    def shares(self, rounds: Array) -> Array:
-        """How often each of `arms` is pulled in the plan's first rounds."""
-        if len(self.arms) == 1:
-            return jnp.reshape(rounds, 1)
-        turn = jnp.arange(len(self.arms))
-        return jnp.where(turn < self.size, rounds // self.size + (turn < rounds % self.size), 0)
-
-    def per_arm(self, values: Array, arms: int) -> Array:
-        """Move values from the order of `arms` to the order of the problem's arms."""
-        if len(self.arms) == 1:
-            return jnp.where(jnp.arange(arms) == self.arms[0], values[0], 0)
-        return jnp.zeros(arms, values.dtype).at[self.arms].add(values)
+State: TypeAlias = Any  # a pytree of arrays, whose form each policy chooses
 
 
 class Policy(Record, abc.ABC):
@@ -75,20 +40,24 @@ class Policy(Record, abc.ABC):
         cls.name = vars(cls).get("name", cls.__name__)
 
     @abc.abstractmethod
-    def init(self, setting: Setting, rng: Rng) -> Any:
+    def init(self, setting: Setting, rng: Rng) -> State:
         """The state before round 1."""
 
     @abc.abstractmethod
-    def select(self, state: Any, t: Array, rng: Rng) -> Array:
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
         """The arm to pull in round t, counting from 1."""
 
     @abc.abstractmethod
-    def update(self, state: Any, observation: Observation, rng: Rng) -> Any:
+    def update(self, state: State, observation: Observation, rng: Rng) -> State:
         """The state after an observation."""
 
     def guarantee(self, setting: Setting) -> Guarantee:
-        """The privacy that the policy claims: by default, global at its `epsilon`, or none."""
-        return Guarantee("global", float(getattr(self, "epsilon", math.inf)))
+        """The privacy that the policy claims.
+
+        By default that is global at its `epsilon` if it draws privacy noise, and otherwise none.
+        """
+        epsilon = budget(self, setting)
+        return Guarantee("global", math.inf if epsilon is None else float(epsilon))
 
     def check(self) -> None:
         """Raise `InputError` for bad parameters. Called for each point of a sweep, untraced."""
@@ -105,18 +74,38 @@ class Policy(Record, abc.ABC):
     @classmethod
     def leaps(cls) -> bool:
         """Whether the policy has a plan. Overriding `select` voids an inherited one."""
-        for base in cls.__mro__:
-            if "plan" in vars(base) or "select" in vars(base):
-                return "plan" in vars(base)
-        return False
+        return keeps(cls, "plan", rests_on="select")
 
 
 class PlanPolicy(Policy):
     """A policy that is defined by its plan."""
 
     @abc.abstractmethod
-    def plan(self, state: Any, t: Array) -> Plan:
+    def plan(self, state: State, t: Array) -> Plan:
         """The pulls from round t on that no reward can change."""
 
-    def select(self, state: Any, t: Array, rng: Rng) -> Array:
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
         return self.plan(state, t).arms[0]
+
+
+class Planner(Protocol):
+    def plan(self, state: State, t: Array) -> Plan: ...
+
+
+def plans(policy: Policy) -> TypeGuard[Planner]:
+    return policy.leaps()
+
+
+def budget(policy: Policy, setting: Setting) -> Array | None:
+    """A policy's `epsilon` if that is a privacy budget, as ε-greedy's is not."""
+    epsilon = getattr(policy, "epsilon", None)
+    private = epsilon is not None and (built_in(type(policy)) or draws_noise(policy, setting))
+    return epsilon if private else None
+
+
+def with_inner(policy: Policy) -> Iterator[Policy]:
+    """A policy, and then those that it wraps."""
+    yield policy
+    for value in vars(policy).values():
+        if isinstance(value, Policy):
+            yield from with_inner(value)

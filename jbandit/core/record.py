@@ -40,7 +40,7 @@ class Record:
         )
         generate = "__init__" not in vars(cls) and (adds_fields or not inherits_init)
         dataclasses.dataclass(frozen=True, eq=False, init=generate)(cls)
-        fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+        fields = fields_of(cls)
         fixed = [field.name for field in fields if is_static(field)]
         traced = [field.name for field in fields if not is_static(field)]
 
@@ -66,3 +66,7 @@ class Record:
         record = copy.copy(self)
         record.assign(**changes)
         return record
+
+
+def fields_of(record: "Record | type[Record]") -> tuple[dataclasses.Field[Any], ...]:
+    return dataclasses.fields(record)  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jbandit.core.parameters import Numbers
 from jbandit.core.record import Record, static
 
 if TYPE_CHECKING:
@@ -18,11 +19,13 @@ _DENSE_UP_TO = 4096
 class Graph(Record):
     """An undirected feedback graph. An arm's neighbourhood is the arm and its neighbours."""
 
-    starts: Any  # arm i's neighbourhood is members[starts[i] : starts[i] + sizes[i]]
-    members: Any
-    sizes: Any
-    crowds: Any  # for each arm, the size of the largest neighbourhood that holds it
-    dense: Any  # rows of booleans, which are faster to read, while they take little memory
+    starts: Numbers  # arm i's neighbourhood is members[starts[i] : starts[i] + sizes[i]]
+    members: Numbers
+    sizes: Numbers
+    crowds: Numbers  # for each arm, the size of the largest neighbourhood that holds it
+    dense: (
+        Numbers | None
+    )  # rows of booleans, which are faster to read, while they take little memory
     widest: int = static()
 
     @classmethod
@@ -57,10 +60,10 @@ class Graph(Record):
 
 
 class Partition(Record):
-    """A split of the arms into parts: the groups of a bi-level problem, or cliques."""
+    """A split of the arms into the groups of a bi-level problem, or into cliques."""
 
-    part: Any  # each arm's part, from 0
-    sizes: Any
+    part: Numbers  # each arm's group or clique, from 0
+    sizes: Numbers
 
     @classmethod
     def of(cls, part: np.ndarray) -> Self:
@@ -71,7 +74,7 @@ class Partition(Record):
         return len(self.sizes)
 
     def beside(self, arm: Array) -> Array:
-        """Which arms share a part with `arm`, as booleans."""
+        """Which arms share a group or clique with `arm`, as booleans."""
         return self.part == self.part[arm]
 
     def sum(self, values: Array) -> Array:
@@ -88,7 +91,7 @@ class Setting(Record):
     """
 
     names: tuple[str, ...] = static()
-    horizon: Any
+    horizon: Array | np.int64
     graph: Any = None  # a Graph
     groups: Any = None  # a Partition
     cliques: Any = None  # a Partition, if the policy's `prepare` made one

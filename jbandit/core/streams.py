@@ -13,9 +13,11 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.core.errors import whole_number
-from jbandit.core.numerics import ln, once, require_float64, together
-from jbandit.core.record import Record
+from jbandit.core.numerics import ln, once, together
+from jbandit.core.record import Record, static
+from jbandit.core.seeds import Key, root_words
+from jbandit.core.tracing import require_float64
+from jbandit.core.watcher import Watcher
 
 Shape = int | tuple[int, ...]
 
@@ -52,11 +54,12 @@ class Stream(Record):
     key0: Array
     key1: Array
     address: tuple[Array, ...] = ()
+    watcher: Watcher | None = static(default=None)
 
     @classmethod
-    def from_seed(cls, seed: int) -> Self:
-        entropy = whole_number("the seed", seed, 0, 2**63 - 1)
-        return cls(*np.random.SeedSequence(entropy).generate_state(2))
+    def from_seed(cls, seed: Key) -> Self:
+        """The stream of a whole number from 0, or of a JAX key. Either may be traced."""
+        return cls(*root_words(seed))
 
     def at(self, *address: ArrayLike) -> "Stream":
         """The stream under this address. The counter holds two numbers; more cost a new key."""
@@ -68,13 +71,13 @@ class Stream(Record):
             if word.dtype.itemsize > 4:  # what does not fit in the counter varies the key
                 high = _word(word >> 32)
                 key0, key1 = (key0, key1 ^ high << 13) if stream.address else (key0 ^ high, key1)
-            stream = Stream(key0, key1, (*stream.address, _word(word)))
+            stream = Stream(key0, key1, (*stream.address, _word(word)), self.watcher)
         return stream
 
     def rekeyed(self) -> "Stream":
         """An independent stream with an empty address, to use many times at full speed."""
         key0, key1 = self._encrypt(_CHILD | len(self.address) << 2)
-        return Stream(key0, key1)
+        return Stream(key0, key1, (), self.watcher)
 
     def spread(self, shape: Shape) -> "Stream":
         """One address for each element of an array of this shape."""
@@ -87,12 +90,13 @@ class Stream(Record):
 
     def covering(self, shape: tuple[int, ...]) -> "Stream":
         """This stream if it has an address for each element of the shape, else a spread one."""
-        parts = (self.key0, *self.address)
-        has_enough = jnp.broadcast_shapes(*map(jnp.shape, parts)) == shape
+        has_enough = jnp.broadcast_shapes(*map(jnp.shape, (self.key0, *self.address))) == shape
         return self if has_enough else self.spread(shape)
 
     def bits(self, attempt: Array | int = 0) -> tuple[Array, ...]:
         """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 511."""
+        if self.watcher:
+            self.watcher.drawn()
         return self._encrypt(len(self.address) | attempt << 4)
 
     def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
@@ -104,6 +108,10 @@ class Stream(Record):
         """Laplace with scale 1."""
         signed = 2 * self.uniform(shape) - 1
         return once(jnp.sign(signed) * -ln(jnp.abs(signed)))
+
+    def normal(self, shape: Shape = ()) -> Array:
+        """Normal with mean 0 and variance 1."""
+        return once(math.sqrt(2) * lax.erf_inv(2 * self.uniform(shape) - 1))
 
     def _encrypt(self, tweak: Array | int) -> tuple[Array, ...]:
         first, second, *_ = *self.address, _word(0), _word(0)

@@ -1,6 +1,8 @@
 """From a policy whose parameters may be lists to checked policies with one value each."""
 
+import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -9,30 +11,46 @@ import jax
 import numpy as np
 
 from jbandit.core.errors import InputError
+from jbandit.core.parameters import Numbers, PerArm, as_numbers
 from jbandit.core.protocol import Policy
-from jbandit.core.record import is_static
-
-MIN_EPSILON = 1e-12
+from jbandit.core.record import fields_of, is_static
+from jbandit.core.tracing import is_traced
 
 
 @dataclasses.dataclass(frozen=True)
 class Sweep:
     """Every combination of a policy's parameter values."""
 
-    policy: Policy  # its leaves are the arrays of `values`, in order
-    values: dict[str, np.ndarray]  # 1-D where swept, 0-D where not
+    policy: Policy  # its leaves are the parameters, in order
+    parameters: dict[str, Numbers | PerArm]
 
     @classmethod
-    def of(cls, policy: Policy) -> "Sweep":
+    def of(cls, policy: object) -> "Sweep":
         if isinstance(policy, type) and issubclass(policy, Policy):
             raise InputError(f"{policy.__name__} is a class; call it, as in {policy.__name__}()")
         if not isinstance(policy, Policy):
             raise InputError(f"expected a policy such as jbandit.UCB1(), not {policy!r}")
-        values: dict[str, np.ndarray] = {}
-        return cls(_gather(policy, "", values), values)
+        parameters: dict[str, Numbers | PerArm] = {}
+        return cls(_gather(policy, "", parameters), parameters)
+
+    @classmethod
+    def single(cls, policy: object, user: str) -> "Sweep":
+        """The same, for a caller that cannot sweep."""
+        sweep = cls.of(policy)
+        if sweep.size > 1:
+            raise InputError(
+                f"{user} takes one value of {next(iter(sweep.axes))}, not a list; "
+                "for one value for each arm, use PerArm"
+            )
+        return sweep
 
     @property
-    def axes(self) -> dict[str, np.ndarray]:
+    def values(self) -> dict[str, Numbers]:
+        """The parameters that are not per arm: 1-D where swept, 0-D where not."""
+        return {k: v for k, v in self.parameters.items() if not isinstance(v, PerArm)}
+
+    @property
+    def axes(self) -> dict[str, Numbers]:
         """The swept parameters."""
         return {name: values for name, values in self.values.items() if values.ndim}
 
@@ -44,73 +62,78 @@ class Sweep:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def take(self, points: np.ndarray | int) -> Policy:
-        """The policy at these positions in the flattened grid, with leaves of their shape."""
-        where = np.unravel_index(points, [values.size for values in self.values.values()] or [1])
-        leaves = [v.ravel()[i] for v, i in zip(self.values.values(), where, strict=False)]
-        return jax.tree.unflatten(jax.tree.structure(self.policy), leaves)
+    def take(self, points: np.ndarray | int, arms: tuple[str, ...] = ()) -> Policy:
+        """The policy on these arms at these positions in the flattened grid.
 
-    def __iter__(self) -> Iterator[Policy]:
-        return map(self.take, range(self.size))
+        Its leaves begin with the shape of `points`.
+        """
+        where = dict(zip(self.axes, np.unravel_index(points, self.shape or 1), strict=False))
 
-    def check(self) -> None:
-        for point in self:
-            point.check()
+        def leaf(name: str, value: Numbers | PerArm) -> Numbers:
+            if name in where:
+                return self.axes[name][where[name]]
+            value = value.over(arms) if isinstance(value, PerArm) else value
+            return value if is_traced(value) else np.tile(value, _repeats(points, value))[()]
 
-    def single(self, user: str) -> Policy:
-        """The checked policy, for a caller that cannot sweep."""
-        if self.size > 1:
-            raise InputError(f"{user} takes one value of {next(iter(self.axes))}, not a list")
-        self.check()
-        return self.take(0)
+        structure = jax.tree.structure(self.policy, lambda node: isinstance(node, PerArm))
+        return jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
 
+    def points(self, arms: tuple[str, ...]) -> Iterator[Policy]:
+        return (self.take(point, arms) for point in range(self.size))
 
-def check_epsilon(epsilon: float) -> None:
-    if not epsilon > 0:
-        raise InputError(f"epsilon must be positive (inf for no privacy), not {epsilon:g}")
-    if epsilon < MIN_EPSILON:
-        raise InputError(f"epsilon must be at least {MIN_EPSILON:g}, not {epsilon:g}")
+    def check(self, arms: tuple[str, ...]) -> None:
+        """Run the policy's own check at every point, as far as traced values allow."""
+        for point in self.points(arms):
+            with contextlib.suppress(jax.errors.ConcretizationTypeError):
+                point.check()
 
 
-def _gather(policy: Policy, prefix: str, values: dict[str, np.ndarray]) -> Policy:
+def _repeats(points: np.ndarray | int, value: Numbers) -> tuple[int, ...]:
+    return *np.shape(points), *[1] * value.ndim
+
+
+def _gather(policy: Policy, prefix: str, found: dict[str, Numbers | PerArm]) -> Policy:
     """Turn parameters into arrays and options into hashables, collecting the former by name."""
-    fields = dataclasses.fields(policy)  # type: ignore[arg-type]
-    own = {field.name for field in fields}
+    own = {field.name for field in fields_of(policy)}
     changes: dict[str, Any] = {}
-    for field in fields:
-        value = getattr(policy, field.name)
+    for field in fields_of(policy):
+        name, value = field.name, vars(policy)[field.name]
         if is_static(field):
-            changes[field.name] = _frozen(value)
+            changes[name] = _frozen(value)
         elif isinstance(value, Policy):
-            clash = (own | values.keys()) & vars(value).keys()
-            changes[field.name] = _gather(
-                value, f"{prefix}{field.name}_" if clash else prefix, values
-            )
+            clash = (own | found.keys()) & vars(value).keys()
+            changes[name] = _gather(value, f"{prefix}{name}_" if clash else prefix, found)
+        elif isinstance(value, PerArm):
+            changes[name] = found[prefix + name] = value
+        elif field.type is PerArm or str(field.type).rpartition(".")[2] == "PerArm":
+            changes[name] = found[prefix + name] = PerArm(value)
         else:
-            changes[field.name] = values[prefix + field.name] = _numbers(policy, field.name, value)
+            changes[name] = found[prefix + name] = _numbers(f"{policy.name}: {name}", value)
     return policy.replace(**changes)
 
 
-def _numbers(policy: Policy, name: str, value: object) -> np.ndarray:
+def _numbers(what: str, value: object) -> Numbers:
+    if is_traced(value):
+        if not isinstance(value, jax.Array) or value.ndim:
+            raise InputError(f"{what} is a traced list; vmap over it, or mark it with PerArm")
+        return as_numbers(what, value, 0, traceable=True)
     numbers = np.asarray(_frozen(value), dtype=object)
     if numbers.ndim > 1 or not all(np.asarray(x).dtype.kind in "iuf" for x in numbers.flat):
-        raise InputError(f"{policy.name}: {name} must be a number or a list of them, not {value!r}")
+        raise InputError(f"{what} must be a number or a list of them, not {value!r}")
     try:
         numbers = numbers.astype(float)
     except ValueError:
-        raise InputError(f"{policy.name}: {name} must be a flat list, not {value!r}") from None
+        raise InputError(f"{what} must be a flat list, not {value!r}") from None
     if numbers.size == 0:
-        raise InputError(f"{policy.name}: the list of {name} values is empty")
+        raise InputError(f"{what} is an empty list")
     if np.isnan(numbers).any():
-        raise InputError(f"{policy.name}: {name} is NaN")
+        raise InputError(f"{what} is NaN")
     if len(np.unique(numbers)) < numbers.size:
-        raise InputError(f"{policy.name}: {name} lists a value twice")
-    if name == "epsilon":
-        check_epsilon(numbers.min())
+        raise InputError(f"{what} lists a value twice; for one value for each arm, use PerArm")
     return numbers
 
 
-def _frozen(value: Any) -> Any:
+def _frozen(value: object) -> object:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, set | frozenset):

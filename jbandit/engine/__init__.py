@@ -1,1 +1,1 @@
-"""Playing runs: round by round, by leaps, or by hand."""
+"""Playing runs: round by round, by leaps, or one step at a time. All share the step in `game`."""

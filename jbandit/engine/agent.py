@@ -1,23 +1,20 @@
-"""Stepping a policy by hand, in a loop of the user's own."""
+"""Stepping a policy by hand, in a Python loop of the user's own."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax.typing import ArrayLike
 
-from jbandit.core.errors import InputError, whole_number
-from jbandit.core.protocol import Policy
-from jbandit.core.streams import RunStreams, Stream
-from jbandit.core.sweeps import Sweep
-from jbandit.engine import rounds
-from jbandit.engine.game import Game, Run
-from jbandit.problems.problem import problem_without_means
+from jbandit.core.errors import InputError
+from jbandit.core.protocol import Policy, State
+from jbandit.core.tracing import own_settings
+from jbandit.engine.learner import Learner
 
 
 class Agent:
-    """One run of a policy, with rewards that you supply.
+    """One run of a policy, with rewards that you supply: a `Learner` that updates in place.
 
     `arms` is their number or their names. `graph`, `cliques` and `groups` are as for `Problem`.
     Given the same rewards, an agent pulls what `simulate` pulls with that seed and run number.
@@ -35,7 +32,7 @@ class Agent:
         self,
         policy: Policy,
         *,
-        arms: Any,
+        arms: int | Iterable[Any],
         horizon: int,
         seed: int = 0,
         run: int = 0,
@@ -43,59 +40,43 @@ class Agent:
         cliques: Any = None,
         groups: Any = None,
     ) -> None:
-        policy = Sweep.of(policy).single("an agent")
-        problem = problem_without_means(policy, arms, graph, cliques, groups)
-        self.horizon = whole_number("the horizon", horizon, 1, rounds.MAX_HORIZON)
-        setting = problem.setting_for(policy, self.horizon)
-        self.guarantee = policy.guarantee(setting)
-        self.t = 1
+        structure = {"graph": graph, "cliques": cliques, "groups": groups}
+        self._learner = Learner.start(policy, seed, run, arms=arms, horizon=horizon, **structure)
+        game = _on_host(self._learner._game)
+        self.horizon, self.t = int(horizon), 1
+        self.guarantee = game.policy.guarantee(game.setting)
         self._arm: int | None = None
-        with jax.enable_x64(True):
-            streams = RunStreams.of(Stream.from_seed(seed), whole_number("run", run, 0, 2**32))
-            self._game = jax.device_put(Game(policy, None, setting, streams))
-            self._run = _start(self._game)
 
     @property
     def pulls(self) -> np.ndarray:
         """How often each arm has been pulled."""
-        return np.asarray(self._run.pulls)
+        return _on_host(self._learner.pulls)
 
     @property
-    def state(self) -> Any:
+    def state(self) -> State:
         """The policy's state, as NumPy arrays."""
-        return jax.device_get(self._game.state(self._run))
+        return _on_host(self._learner.state)
 
     def select(self) -> int:
         """The position of the arm to pull in round `t`."""
         if self.t > self.horizon:
             raise InputError(f"all {self.horizon:,} rounds of the horizon have been played")
-        with jax.enable_x64(True):
-            self._arm = int(_select(self._game, self._run, np.int64(self.t)))
+        self._arm = int(_on_host(self._learner.select()))
         return self._arm
 
-    def update(self, reward: Any) -> None:
+    def update(self, reward: ArrayLike) -> None:
         """End the round with the pulled arm's reward, or with a list of every arm's.
 
         A policy that sees other arms needs the list. What it would not see is ignored.
         """
         if self._arm is None:
             raise InputError("call select() before update()")
-        rewards, arms = np.asarray(reward, float), self._game.setting.arms
-        if rewards.shape != (arms,) and (rewards.ndim or self._game.sees_others):
-            raise InputError(f"{self._game.policy.label} needs a reward for each of {arms} arms")
-        with jax.enable_x64(True):
-            t, arm = np.int64(self.t), np.int64(self._arm)
-            run, seen = _update(self._game, self._run, t, arm, rewards)
-        if not 0 <= np.min(seen := np.asarray(seen)) <= np.max(seen) <= 1:
-            raise InputError(f"rewards must lie in [0, 1], not {reward}; rescale them")
-        self._run, self._arm, self.t = run, None, self.t + 1
+        after = self._learner._after(self._arm, reward)
+        if faults := _on_host(after._run.faults):
+            raise InputError(after._explain(faults))
+        self._learner, self._arm, self.t = after, None, self.t + 1
 
 
-_start = jax.jit(Game.start)
-_select = jax.jit(Game.select)
-
-
-@jax.jit
-def _update(game: Game, run: Run, t: Array, arm: Array, rewards: Array) -> tuple[Run, Array]:
-    seen = game.observation(t, arm, rewards)
-    return game.learn(run, seen, jnp.arange(game.setting.arms) == arm), seen.sums
+def _on_host(tree: Any) -> Any:
+    with own_settings():
+        return jax.tree.map(np.asarray, tree)

@@ -1,60 +1,94 @@
-"""One policy on one problem: what it is shown, and how its state is carried."""
+"""One policy on one problem: the step that every way of playing shares."""
 
-from collections.abc import Callable
-from typing import Any
-
-import chex
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jbandit.core.abilities import built_in
+from jbandit.core.errors import InputError
 from jbandit.core.numerics import once
-from jbandit.core.protocol import Observation, Plan, Policy
+from jbandit.core.observation import Observation
+from jbandit.core.plan import Plan
+from jbandit.core.protocol import Policy, State, plans
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
-from jbandit.core.streams import RunStreams, Stream
-from jbandit.problems.rewards import Rounds
+from jbandit.core.streams import RunStreams
+from jbandit.engine.carrying import pack_first, pack_like, unpack
+from jbandit.engine.faults import Fault
+from jbandit.engine.recording import View
+from jbandit.problems.rewards import Rewards, Rounds, sums
 
 
 class Run(Record):
     """How far one run has come."""
 
-    state: Any  # the policy's, without the setting
+    state: State  # the policy's, packed
     pulls: Array
-    in_range: Array  # whether every reward so far lay in [0, 1]
+    earned: Array | None  # by each arm; kept only if something will read it
+    faults: Array
+
+    def faults_after(self, t: Array) -> Array:
+        """All its faults after t rounds. A pull of no arm costs nothing to find: none counts it."""
+        return self.faults | Fault.ARM.unless(self.pulls.sum() == t)
 
 
-class _SettingWasHere(Record):
-    pass
+class Outcome(Record):
+    """What came of one round, or of one plan."""
+
+    seen: Observation
+    pulls: Array  # of each arm
+    earned: Array
 
 
 class Game(Record):
     """All that stays fixed during one run."""
 
     policy: Policy
-    rewards: Any
+    rewards: Rewards | None  # None where the caller brings them
     setting: Setting
     streams: RunStreams
 
-    def start(self) -> Run:
+    def start(self, *, keep_earned: bool = False) -> Run:
         state = self.policy.init(self.setting, self.streams.for_init())
-        return Run(_stow(state), jnp.zeros(self.setting.arms, int), jnp.array(True))
+        zeros = jnp.zeros(self.setting.arms)
+        earned = zeros if keep_earned else None
+        return Run(pack_first(state, self.setting), zeros.astype(int), earned, jnp.int8(0))
 
-    def state(self, run: Run) -> Any:
-        """The policy's state, with the setting back in its place."""
-        return _swap(run.state, _SettingWasHere, lambda leaf: leaf, self.setting)
+    def state(self, run: Run) -> State:
+        return unpack(run.state, self.setting)
+
+    def view(self, run: Run, t: Array) -> View:
+        assert run.earned is not None
+        return View(t, self.state(run), run.pulls, run.earned)
 
     def select(self, run: Run, t: Array) -> Array:
         arm = self.policy.select(self.state(run), t, self.streams.for_select(t))
-        chex.assert_shape(arm, (), custom_message="select must return one arm")
-        return jnp.asarray(arm, int)
+        if arm is None or jnp.shape(arm) != ():
+            raise InputError(f"{self.policy.label}: select must return one arm, not {arm!r:.60}")
+        return as_arms(arm)
 
-    def learn(self, run: Run, seen: Observation, pulled: Array) -> Run:
+    def plan(self, run: Run, t: Array) -> Plan:
+        planner = self.policy
+        assert plans(planner)
+        plan = planner.plan(self.state(run), t)
+        if not isinstance(plan, Plan) or (jnp.ndim(plan.arms), jnp.shape(plan.rounds)) != (1, ()):
+            raise InputError(f"{self.policy.label}: plan must return a Plan, as Plan.repeat does")
+        rounds = jnp.maximum(jnp.asarray(plan.rounds, int), 1)
+        return Plan(as_arms(plan.arms), jnp.asarray(plan.size, int), rounds)
+
+    def step(self, run: Run, t: Array) -> Run:
+        """Play round t."""
+        return self.learn(run, self.draw_round(t, self.select(run, t)))
+
+    def learn(self, run: Run, outcome: Outcome) -> Run:
+        seen = outcome.seen
         state = self.policy.update(self.state(run), seen, self.streams.for_update(seen.t))
-        in_range = run.in_range
-        if not getattr(self.rewards, "bounded", True):
-            in_range &= ((seen.sums >= 0) & (seen.sums <= seen.counts)).all()
-        return Run(_stow(state), run.pulls + pulled, in_range)
+        state, setting_kept = pack_like(run.state, state, self.setting)
+        faults = run.faults | Fault.SETTING.unless(setting_kept)
+        if not built_in(type(self.rewards)):
+            faults |= Fault.REWARD.unless(((seen.sums >= 0) & (seen.sums <= seen.counts)).all())
+        earned = None if run.earned is None else run.earned + outcome.earned
+        return Run(state, run.pulls + outcome.pulls, earned, faults)
 
     @property
     def sees_others(self) -> bool:
@@ -66,81 +100,52 @@ class Game(Record):
             return self.setting.graph.neighbourhood(arm)
         return (jnp.arange(self.setting.arms) == arm) | (self.policy.feedback == "full")
 
-    def observation(self, t: Array, arm: Array, rewards: Array) -> Observation:
-        """One round's observation, from the pulled arm's reward or from every arm's."""
-        shown = self.shown_by(arm)
+    def outcome(self, t: Array, arm: Array, rewards: Array) -> Outcome:
+        """What comes of one round, given the pulled arm's reward or every arm's."""
+        shown, pulled = self.shown_by(arm), jnp.arange(self.setting.arms) == arm
         reward = rewards[arm] if rewards.ndim else rewards
-        one = jnp.ones((), int)
-        return Observation(
-            t, one, arm, reward, jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
-        )
+        counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
+        seen = Observation(t, jnp.ones((), int), arm, reward, counts, sums)
+        return Outcome(seen, pulled, jnp.where(pulled, reward, 0))
 
-    def observe_round(self, t: Array, arm: Array) -> Observation:
+    def draw_round(self, t: Array, arm: Array) -> Outcome:
+        rewards = self.rewards
+        assert rewards is not None
+
         def draw(arm: Array) -> Array:
-            return jnp.asarray(self.rewards.draw(arm, t, self.streams.rewards.at(t, arm)), float)
+            return jnp.asarray(rewards.draw(arm, t, self.streams.rewards.at(t, arm)), float)
 
         if self.sees_others:
-            return self.observation(t, arm, jax.vmap(draw)(jnp.arange(self.setting.arms)))
-        return self.observation(t, arm, once(draw(arm)))
+            return self.outcome(t, arm, jax.vmap(draw)(jnp.arange(self.setting.arms)))
+        return self.outcome(t, arm, once(draw(arm)))
 
-    def observe_plan(self, t: Array, plan: Plan) -> Observation:
-        """What all the rounds of a plan show, starting in round t."""
-        every, shares = jnp.arange(self.setting.arms), plan.shares(plan.rounds)
+    def draw_plan(self, t: Array, plan: Plan) -> Outcome:
+        """What comes of all the rounds of a plan, starting in round t."""
+        rewards, arms, shares = self.rewards, self.setting.arms, plan.shares(plan.rounds)
+        assert sums(rewards)
 
         def total(turn: Array, arm: Array) -> Array:
             rounds = Rounds(t + turn, plan.size, shares[turn])
             stream = self.streams.rewards.at(t + turn, arm)
-            return jnp.asarray(self.rewards.total(arm, rounds, stream), float)
+            return jnp.asarray(rewards.total(arm, rounds, stream), float)
 
-        turns = jnp.arange(len(plan.arms))
+        turns, pulls = jnp.arange(len(plan.arms)), plan.per_arm(shares, arms)
         if self.sees_others:
             shown = jax.vmap(self.shown_by)(plan.arms)
-            totals = jax.vmap(jax.vmap(total, (None, 0)), (0, None))(turns, every)
+            totals = jax.vmap(jax.vmap(total, (None, 0)), (0, None))(turns, jnp.arange(arms))
             earned = totals[turns, plan.arms]
-            counts, sums = (shown * shares[:, None]).sum(0), (shown * totals).sum(0)
+            counts, seen_sums = (shown * shares[:, None]).sum(0), (shown * totals).sum(0)
         else:
             earned = jax.vmap(total)(turns, plan.arms)
-            counts, sums = plan.per_arm(shares, len(every)), plan.per_arm(earned, len(every))
+            counts, seen_sums = pulls, plan.per_arm(earned, arms)
         last = t + plan.rounds - 1
-        return Observation(last, plan.rounds, plan.arms[0], earned.sum(), counts, sums)
+        seen = Observation(last, plan.rounds, plan.arms[0], earned.sum(), counts, seen_sums)
+        return Outcome(seen, pulls, plan.per_arm(earned, arms))
 
 
-class Batch(Record):
-    """Runs to play side by side, one in each lane."""
-
-    policy: Policy  # with a value of each parameter for each lane
-    runs: Any  # each lane's run number
-    root: Stream
-    setting: Setting
-    rewards: Any
-    rewards_by_lane: bool = False
-
-    def mapper(self) -> Callable[..., Any]:
-        """A function that applies `function(game, *arguments)` in every lane."""
-        streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
-        games = Game(self.policy, self.rewards, self.setting, streams)
-        axes = games.replace(
-            policy=0, rewards=0 if self.rewards_by_lane else None, setting=None, streams=0
-        )
-
-        def in_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
-            return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)
-
-        return in_lanes
-
-
-def _stow(state: Any) -> Any:
-    """Take the setting out, or `vmap` would copy it for each run, and pin every leaf's type."""
-
-    def pin(leaf: Any) -> Array:
-        return lax.convert_element_type(leaf, jnp.result_type(leaf))
-
-    return _swap(state, Setting, pin, _SettingWasHere())
-
-
-def _swap(tree: Any, kind: type, on_leaf: Callable[[Any], Any], replacement: Any) -> Any:
-    return jax.tree.map(
-        lambda node: replacement if isinstance(node, kind) else on_leaf(node),
-        tree,
-        is_leaf=lambda node: isinstance(node, kind),
-    )
+def as_arms(chosen: Array) -> Array:
+    """Positions of arms as integers. A fraction or NaN is no arm, and becomes −1."""
+    chosen = jnp.asarray(chosen)
+    if jnp.issubdtype(chosen.dtype, jnp.floating):
+        chosen = jnp.where(chosen % 1 == 0, chosen, -1)
+    return chosen.astype(int)

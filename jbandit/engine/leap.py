@@ -1,79 +1,72 @@
 """The engine that plays a whole plan in one step, by drawing its rewards' sums exactly.
 
-A stop never cuts a plan short, so stops change no draw. Each plan is noted under the first stop
-after its start, and the pulls at a stop are read from the last plan noted at or before it.
+Only the horizon cuts a plan short, so checkpoints change no draw. Each plan is saved under the
+first checkpoint after its start, and the pulls at a checkpoint follow from the last plan saved at
+or before it.
 """
-
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.core.numerics import choose
-from jbandit.core.protocol import Plan
-from jbandit.engine.game import Batch, Game, Run
-from jbandit.engine.progress import Progress, Slice
+from jbandit.core.plan import Plan
+from jbandit.engine.batch import Batch, Progress, Reading, Slice
+from jbandit.engine.game import Game, Run
 
 
-def start(batch: Batch, stops: Array) -> Progress:
-    def start_one(game: Game) -> Progress:
-        t, run = jnp.zeros((), int), game.start()
-        note = jax.eval_shape(lambda: _note(t, run, _plan(game, run, t)))
-        return Progress(t, run, jnp.zeros((len(stops), *note.shape), int))
+def start(batch: Batch, checkpoints: Array) -> Progress:
+    def start_one(game: Game, run: Run) -> Progress:
+        t = jnp.zeros((), int)
+        row = jax.eval_shape(lambda: _row(t, run, game.plan(run, t + 1)))
+        return Progress(t, run, jnp.zeros((len(checkpoints), *row.shape), int))
 
-    return batch.mapper()(start_one)
+    return batch.mapper()(start_one, batch.start())
 
 
-def advance(batch: Batch, progress: Progress, stops: Array, budget: Array) -> Slice:
-    """Play toward the last stop, for at most `budget` plans."""
+def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
+    """Play toward the last checkpoint, for at most `budget` plans."""
     in_lanes = batch.mapper()
 
     def leap(carry: tuple[Array, Progress, Array]) -> tuple[Array, Progress, Array]:
         steps, progress, _ = carry
-        progress, moved = in_lanes(lambda game, lane: _step(game, lane, stops), progress)
-        return steps + 1, progress, moved.any()
+        progress, more = in_lanes(lambda game, lane: _step(game, lane, checkpoints), progress)
+        return steps + 1, progress, more.any()
 
     _, progress, moving = lax.while_loop(
         lambda carry: (carry[0] < budget) & carry[2],
         leap,
         (jnp.array(0), progress, jnp.array(True)),
     )
-    pulls = jax.vmap(lambda notes: _read(notes, stops, batch.setting.arms))(progress.notes)
-    # Notes belong to these stops alone.
-    notes = jnp.where(moving, progress.notes, 0)
-    return Slice(progress.replace(notes=notes), ~moving, pulls)
+    pulls = jax.vmap(lambda rows: _read(rows, checkpoints, batch.setting.arms))(progress.saved)
+    # The saved plans belong to these checkpoints alone.
+    saved = jnp.where(moving, progress.saved, 0)
+    return Slice(progress.replace(saved=saved), ~moving, Reading(pulls, {}))
 
 
-def _plan(game: Game, run: Run, t: Array) -> Plan:
-    policy: Any = game.policy
-    plan = jax.tree.map(lambda x: jnp.asarray(x, int), policy.plan(game.state(run), t + 1))
-    return plan.replace(rounds=jnp.maximum(plan.rounds, 1))
-
-
-def _step(game: Game, lane: Progress, stops: Array) -> tuple[Progress, Array]:
-    """Note the next plan, and play it unless it runs past the last stop."""
+def _step(game: Game, lane: Progress, checkpoints: Array) -> tuple[Progress, Array]:
+    """Save the next plan, and play it unless it runs past the last checkpoint."""
     t, run = lane.t, lane.runs
-    plan = _plan(game, run, t)
-    next_stop = jnp.searchsorted(stops, t, "right", method="scan_unrolled")
-    notes = lane.notes.at[next_stop].set(_note(t, run, plan), mode="drop")
-    fits = plan.rounds <= stops[-1] - t
-    plan = plan.replace(rounds=jnp.where(fits, plan.rounds, 0))
-    pulled = plan.per_arm(plan.shares(plan.rounds), game.setting.arms)
-    played = game.learn(run, game.observe_plan(t + 1, plan), pulled)
-    return Progress(t + plan.rounds, choose(fits, played, run), notes), fits
+    plan = game.plan(run, t + 1)
+    coming = jnp.searchsorted(checkpoints, t, "right", method="scan_unrolled")
+    saved = lane.saved.at[coming].set(_row(t, run, plan), mode="drop")
+    rounds = jnp.minimum(plan.rounds, game.setting.horizon - t)
+    fits = (rounds > 0) & (rounds <= checkpoints[-1] - t)
+    plan = plan.replace(rounds=jnp.where(fits, rounds, 0))
+    played, t = game.learn(run, game.draw_plan(t + 1, plan)), t + plan.rounds
+    return Progress(t, choose(fits, played, run), saved), fits & (t < checkpoints[-1])
 
 
-def _note(t: Array, run: Run, plan: Plan) -> Array:
+def _row(t: Array, run: Run, plan: Plan) -> Array:
     """One row for one scatter: the plan's first round and size, the pulls before it, its arms."""
     return jnp.concatenate([jnp.stack([t + 1, plan.size]), run.pulls, plan.arms])
 
 
-def _read(notes: Array, stops: Array, arms: int) -> Array:
+def _read(rows: Array, checkpoints: Array, arms: int) -> Array:
     def pulls_at(last: Array, entry: tuple[Array, Array]) -> tuple[Array, Array]:
-        note, stop = entry
-        note = jnp.where(note[0] > 0, note, last)
-        plan = Plan(note[2 + arms :], note[1], stop - note[0] + 1)
-        return note, note[2 : 2 + arms] + plan.per_arm(plan.shares(plan.rounds), arms)
+        row, checkpoint = entry
+        row = jnp.where(row[0] > 0, row, last)
+        plan = Plan(row[2 + arms :], row[1], checkpoint - row[0] + 1)
+        return row, row[2 : 2 + arms] + plan.per_arm(plan.shares(plan.rounds), arms)
 
-    return lax.scan(pulls_at, notes[0], (notes, stops))[1]
+    return lax.scan(pulls_at, rows[0], (rows, checkpoints))[1]

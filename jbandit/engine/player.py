@@ -7,32 +7,19 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jbandit.core.errors import MAX_HORIZON, InputError
-from jbandit.core.protocol import Policy
-from jbandit.engine import leap, rounds
-from jbandit.engine.game import Batch
-from jbandit.problems.rewards import Rewards
-
-ENGINES = {"rounds": rounds, "leap": leap}
-HORIZON_LIMITS = {"rounds": rounds.MAX_HORIZON, "leap": MAX_HORIZON}
+from jbandit.core.errors import InputError
+from jbandit.core.parameters import Numbers
+from jbandit.engine.batch import Batch, Progress, Reading, Slice
+from jbandit.engine.engines import Engine
+from jbandit.engine.faults import Fault, explain
+from jbandit.engine.game import Run
 
 _SLICE_SECONDS = 0.2
-# Lanes × stops × arms. On a CPU, larger buffers cost more in page faults than they save in calls.
-_COUNTS_AT_ONCE = {"cpu": 2**19, "other": 2**26}
-
-
-def choose_engine(policy: Policy, rewards: Rewards, wanted: str = "auto") -> str:
-    """Leap if the policy and the rewards both can, unless the user says otherwise."""
-    if wanted not in ("auto", *ENGINES):
-        raise InputError(f"engine must be 'auto', 'rounds' or 'leap', not {wanted!r}")
-    if wanted == "leap" and not policy.leaps():
-        raise InputError(f"{policy.label} has no plan, so it cannot leap; use the rounds engine")
-    if wanted == "leap" and not hasattr(rewards, "total"):
-        raise InputError(f"{type(rewards).__name__} rewards cannot leap; use the rounds engine")
-    can_leap = policy.leaps() and hasattr(rewards, "total")
-    return "leap" if can_leap and wanted != "rounds" else "rounds"
+# In the readings of one call. On a CPU, more cost more in page faults than they save in calls.
+_NUMBERS_AT_ONCE = {"cpu": 2**19, "other": 2**26}
 
 
 @functools.cache
@@ -58,66 +45,82 @@ def _cpu_options() -> dict[str, Any] | None:
 
 @dataclasses.dataclass
 class Player:
-    """An engine on a device. Use it inside `jax.enable_x64`, which each thread must enter."""
+    """An engine on a device. Use it inside `own_settings`, which each thread must enter."""
 
-    engine: str
-    device: Any
+    engine: Engine
+    device: jax.Device
+    reading_size: int  # the numbers that one lane gives at one checkpoint
     budget: int = 4  # steps in a slice, tuned as batches are played
 
-    def warm_up(self, batch: Batch, stops: np.ndarray) -> None:
+    def warm_up(self, batch: Batch, checkpoints: np.ndarray) -> None:
         """Compile for batches of this shape."""
-        batch, legs = self._place(batch), self._legs(batch, stops)
-        jax.block_until_ready(self._advance(batch, self._start(batch, legs[0]), legs[0], 0))
+        batch, first = self._place(batch), self._in_rows(batch, checkpoints)[0]
+        progress = self._advance(batch, self._start(batch, first), first, 0).progress
+        jax.block_until_ready((progress, self._final_records(batch, progress.runs)))
 
     def play(
-        self, batch: Batch, stops: np.ndarray, report: Callable[[float], None] = lambda _: None
-    ) -> Iterator[np.ndarray]:
-        """Yield the pull counts (lane × stop × arm) at the stops, a few stops at a time.
+        self,
+        batch: Batch,
+        checkpoints: np.ndarray,
+        report: Callable[[float], None] = lambda _: None,
+    ) -> Iterator[Reading]:
+        """Yield the readings (lane × checkpoint × …), a few checkpoints at a time.
 
-        `report` hears the share of the work that is done after every slice, and may raise.
+        The last also holds the records of the horizon. `report` hears the share of the work that
+        is done after every slice, and may raise.
         """
-        batch, legs = self._place(batch), self._legs(batch, stops)
-        progress = self._start(batch, legs[0])
-        for number, leg in enumerate(legs):
+        batch, rows = self._place(batch), self._in_rows(batch, checkpoints)
+        progress = self._start(batch, rows[0])
+        for number, row in enumerate(rows):
             finished = False
             while not finished:
                 began, budget = time.perf_counter(), self.budget
-                piece = self._advance(batch, progress, leg, budget)
+                piece = self._advance(batch, progress, row, budget)
                 progress, finished = piece.progress, bool(piece.finished)
                 room = _SLICE_SECONDS / (time.perf_counter() - began)
                 if room < 1 or not finished:
                     self.budget = max(int(budget * min(room, 16)), 1)
-                report(np.array(progress.t).mean() / stops[-1])
-            pulls = np.asarray(piece.pulls)
-            _verify(batch, pulls[:, -1], leg[-1], np.array(progress.runs.in_range))
-            yield pulls[:, : len(stops) - number * len(leg)]
+                report(np.array(progress.t).mean() / checkpoints[-1])
+            count = min(len(checkpoints) - number * len(row), len(row))
+            reading = jax.tree.map(lambda x, n=count: np.asarray(x)[:, :n], piece.reading)
+            _verify(batch, reading.pulls[:, -1], row[-1], np.array(progress.runs.faults))
+            if number == len(rows) - 1:
+                for name, value in self._final_records(batch, progress.runs).items():
+                    shape = len(value), count, *value.shape[1:]
+                    reading.records[name] = np.broadcast_to(np.asarray(value)[:, None], shape)
+            yield reading
 
     def _place(self, batch: Batch) -> Batch:
         return jax.device_put(batch, self.device)
 
-    def _start(self, batch: Batch, stops: np.ndarray) -> Any:
-        return compiled(ENGINES[self.engine].start, self.device.platform)(batch, stops)
+    def _start(self, batch: Batch, checkpoints: np.ndarray) -> Progress:
+        return compiled(self.engine.start, self.device.platform)(batch, checkpoints)
 
-    def _advance(self, batch: Batch, progress: Any, stops: np.ndarray, budget: int) -> Any:
-        advance = compiled(ENGINES[self.engine].advance, self.device.platform, ("progress",))
-        return advance(batch, progress, stops, np.int64(budget))
+    def _advance(self, batch: Batch, progress: Progress, row: np.ndarray, budget: int) -> Slice:
+        advance = compiled(self.engine.advance, self.device.platform, ("progress",))
+        return advance(batch, progress, row, np.int64(budget))
 
-    def _legs(self, batch: Batch, stops: np.ndarray) -> np.ndarray:
-        """Cut the stops into rows whose counts fit in memory, padded with the last stop.
+    def _final_records(self, batch: Batch, runs: Run) -> dict[str, jax.Array]:
+        if not batch.recorder.names(final=True):
+            return {}
+        return compiled(_read_at_horizon, self.device.platform)(batch, runs)
 
-        A row's length is a power of two, so that most lists of stops share a compilation.
+    def _in_rows(self, batch: Batch, checkpoints: np.ndarray) -> np.ndarray:
+        """Cut the checkpoints into rows whose readings fit in memory, padded with the last one.
+
+        A row's length is a power of two, so that most lists of checkpoints share a compilation.
         """
-        counts = _COUNTS_AT_ONCE.get(self.device.platform, _COUNTS_AT_ONCE["other"])
-        room = max(counts // (len(batch.runs) * batch.setting.arms), 1)
-        length = min(1 << (len(stops) - 1).bit_length(), 1 << room.bit_length() - 1, 128)
-        return np.pad(stops, (0, -len(stops) % length), "edge").reshape(-1, length)
+        numbers = _NUMBERS_AT_ONCE.get(self.device.platform, _NUMBERS_AT_ONCE["other"])
+        room = max(numbers // (len(batch.runs) * self.reading_size), 1)
+        length = min(1 << (len(checkpoints) - 1).bit_length(), 1 << room.bit_length() - 1, 128)
+        return np.pad(checkpoints, (0, -len(checkpoints) % length), "edge").reshape(-1, length)
 
 
-def _verify(batch: Batch, pulls: np.ndarray, t: int, in_range: np.ndarray) -> None:
-    if not in_range.all():
-        kind = type(batch.rewards).__name__
-        raise InputError(f"{kind} paid a reward outside [0, 1]; rescale it, as privacy rests on it")
-    if (pulls.sum(axis=1) != t).any():
-        raise InputError(
-            f"{batch.policy.label} chose an arm that does not exist; is its index NaN?"
-        )
+def _read_at_horizon(batch: Batch, runs: Run) -> dict[str, jax.Array]:
+    return batch.read(runs, jnp.asarray(batch.setting.horizon), final=True).records
+
+
+def _verify(batch: Batch, pulls: Numbers, t: int, faults: np.ndarray) -> None:
+    found = int(np.bitwise_or.reduce(faults)) or Fault.ARM * bool((pulls.sum(axis=1) != t).any())
+    if found:
+        raise InputError(explain(found, batch.policy.label, type(batch.rewards).__name__))

@@ -1,41 +1,41 @@
 """The engine that plays every round. It runs any policy, and defines what is right."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.engine.game import Batch, Game, Run
-from jbandit.engine.progress import Progress, Slice
-
-MAX_HORIZON = 2**32
+from jbandit.engine.batch import Batch, Progress, Reading, Slice
+from jbandit.engine.game import Run
 
 
-def start(batch: Batch, stops: Array) -> Progress:
-    runs = batch.mapper()(Game.start)
-    return Progress(jnp.zeros((), int), runs, jnp.zeros((len(stops), *runs.pulls.shape), int))
+def start(batch: Batch, checkpoints: Array) -> Progress:
+    t, runs = jnp.zeros((), int), batch.start()
+    reading = jax.eval_shape(lambda: batch.read(runs, t))
+    blank = jax.tree.map(lambda x: jnp.zeros((len(checkpoints), *x.shape), x.dtype), reading)
+    return Progress(t, runs, blank)
 
 
-def advance(batch: Batch, progress: Progress, stops: Array, budget: Array) -> Slice:
-    """Play toward the last stop, for at most `budget` rounds.
+def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
+    """Play toward the last checkpoint, for at most `budget` rounds.
 
-    The scan goes from stop to stop, and the number of rounds between two is data. So one
-    compilation serves every horizon and every slice, and plays no round in vain.
+    The scan goes from checkpoint to checkpoint, and the number of rounds between two is data. So
+    one compilation serves every horizon and every slice, and plays no round in vain.
     """
     in_lanes, limit = batch.mapper(), progress.t + budget
 
     def play_round(t: Array, runs: Run) -> Run:
-        return in_lanes(lambda game, run: _step(game, run, t), runs)
+        return in_lanes(lambda game, run: game.step(run, t), runs)
 
-    def play_to(carry: tuple[Array, Run], stop: Array) -> tuple[tuple[Array, Run], Array]:
+    def play_to(carry: tuple[Array, Run], goal: Array) -> tuple[tuple[Array, Run], Reading]:
         t, runs = carry
-        stop = jnp.clip(stop, t, limit)
-        runs = lax.fori_loop(t + 1, stop + 1, play_round, runs)
-        return (stop, runs), runs.pulls
+        goal = jnp.clip(goal, t, limit)
+        runs = lax.fori_loop(t + 1, goal + 1, play_round, runs)
+        return (goal, runs), batch.read(runs, goal)
 
-    (t, runs), pulls = lax.scan(play_to, (progress.t, progress.runs), stops)
-    pulls = jnp.where((stops > progress.t)[:, None, None], pulls, progress.notes)
-    return Slice(Progress(t, runs, pulls), t == stops[-1], pulls.swapaxes(0, 1))
+    def unless_passed(new: Array, old: Array) -> Array:
+        return jnp.where(jnp.expand_dims(checkpoints > progress.t, range(1, new.ndim)), new, old)
 
-
-def _step(game: Game, run: Run, t: Array) -> Run:
-    arm = game.select(run, t)
-    return game.learn(run, game.observe_round(t, arm), jnp.arange(game.setting.arms) == arm)
+    (t, runs), reading = lax.scan(play_to, (progress.t, progress.runs), checkpoints)
+    reading = jax.tree.map(unless_passed, reading, progress.saved)
+    by_lane = jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
+    return Slice(Progress(t, runs, reading), t == checkpoints[-1], by_lane)

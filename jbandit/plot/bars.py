@@ -1,11 +1,11 @@
-"""Pulls of each arm."""
+"""A bar for each arm."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jbandit.core.errors import InputError
-from jbandit.plot.style import axes, finished, literal, series
+from jbandit.plot.style import Series, axes, finished, literal, series
 from jbandit.results.result import Result
 from jbandit.results.statistics import interval
 
@@ -26,17 +26,24 @@ def pulls(
     all_series = list(series(result))
     if variable is None or variable not in all_series[0].data:
         raise InputError(f"by must be 'arm', or 'group' for a problem with groups, not {by!r}")
+    return bars(all_series, variable, axes(ax), "mean pulls", log, confidence)
+
+
+def bars(
+    all_series: list[Series], variable: str, ax: Axes, label: str, log: bool, confidence: float
+) -> Figure:
+    """Bars for a variable that has one value for each arm or group."""
     bands = [interval(one.data[variable], confidence) for one in all_series]
-    overall = np.sum([band["mean"].values for band in bands], axis=0)
+    (by,) = map(str, bands[0].mean.dims)
+    overall = np.nansum([np.abs(band.mean.values) for band in bands], axis=0)
     shown = np.sort(np.argsort(-overall, kind="stable")[:_MOST_BARS])
-    ax, width = axes(ax), 0.8 / len(all_series)
+    width = 0.8 / len(all_series)
     for number, (one, band) in enumerate(zip(all_series, bands, strict=True)):
-        band = band.isel({by: shown})
         ax.bar(
             np.arange(len(shown)) - 0.4 + (number + 0.5) * width,
-            band["mean"],
+            band.mean[shown],
             width,
-            yerr=np.nan_to_num(band["high"] - band["mean"]),
+            yerr=np.nan_to_num((band.high - band.mean)[shown]),
             label=one.label,
             color=one.colour,
             hatch=_HATCHES[one.variant % len(_HATCHES)],
@@ -44,12 +51,12 @@ def pulls(
             error_kw={"linewidth": 0.8},
             log=log,
         )
-    names = [literal(name) for name in band[by].values.tolist()]
+    names = [literal(name) for name in band.mean[by][shown].values.tolist()]
     crowded = sum(map(len, names)) > 50
     ax.set_xticks(
         range(len(shown)), names, rotation=45 * crowded, ha="right" if crowded else "center"
     )
-    most = f" (the {len(shown)} most pulled of {len(overall):,})" * (len(shown) < len(overall))
-    ax.set(xlabel=by + most, ylabel="mean pulls")
+    most = f" (the {len(shown)} largest of {len(overall):,})" * (len(shown) < len(overall))
+    ax.set(xlabel=by + most, ylabel=label)
     ax.grid(False, axis="x")
     return finished(ax)

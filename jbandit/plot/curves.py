@@ -1,5 +1,6 @@
 """Mean regret, against the round or a swept parameter."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,8 @@ from matplotlib.figure import Figure
 from jbandit.core.errors import InputError
 from jbandit.plot.limits import epsilons, limits
 from jbandit.plot.style import Series, axes, finished, literal, number_text, series, symbol
-from jbandit.results.result import Result
+from jbandit.results.axes import at_horizon, has_axis
+from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
 
 
@@ -29,7 +31,7 @@ def regret(
     """
     lines, ax = limits(result, bounds), axes(ax)
     for one in series(result):
-        _band(ax, one.data["round"].values, one.data.regret, one, confidence)
+        draw_band(ax, one.data["round"].values, one.data.regret, one, confidence)
     rounds = one.data["round"].values
     for limit in lines:
         values: list[Any] = epsilons(result) if limit.needs_epsilon else [None]
@@ -54,11 +56,13 @@ def final_regret(
     bounds: Iterable[str] = (),
     confidence: float = 0.95,
 ) -> Figure:
-    """Mean regret at the horizon against a swept parameter, or against "problem".
+    """Mean regret at the horizon against a swept parameter, "problem", "arms" or "horizon".
 
     A policy that lacks the parameter is a level line. An axis that spans a factor of twenty is
     logarithmic, and ∞ stands one step past the last finite value.
     """
+    if over == "arms":
+        result = _by_arms(result)
     tried = [
         x for data in result.values() if over in data.coords for x in np.ravel(data[over]).tolist()
     ]
@@ -69,34 +73,50 @@ def final_regret(
     place = _lay_out_axis(ax, values)
     means = []
     for one in series(result, keep=over):
-        final = one.data.regret.isel(round=-1)
+        final = at_horizon(one.data)
         marker = one.marker if over in final.coords else ""
         if over not in final.dims:
             final = final.expand_dims(over if marker else {over: values})
         final = final.sel({over: [x for x in values if x in final[over].values]})
         x = [place[value] for value in final[over].values.tolist()]
-        means += _band(ax, x, final, one, confidence, marker=marker, markersize=4.5)
+        means += draw_band(ax, x, final, one, confidence, marker=marker, markersize=4.5)
     horizon = result.experiment["horizon"]
+    by_horizon = over == "horizon" and isinstance(horizon, list)
     for limit in lines:
+        if isinstance(horizon, list) and not by_horizon:
+            raise InputError("a bound needs one horizon: choose it with sel(horizon=...)")
         if limit.needs_epsilon and over != "epsilon" and len(epsilons(result)) > 1:
             raise InputError(f"the {limit.label} needs one ε: choose it with sel(epsilon=...)")
         fixed = epsilons(result)[0] if limit.needs_epsilon else None
-        curve = [limit(horizon, x if over == "epsilon" else fixed) for x in values]
+        curve = [
+            limit(x if by_horizon else horizon, x if over == "epsilon" else fixed) for x in values
+        ]
         ax.plot(list(place.values()), curve, label=limit.label, **limit.style)
         means += curve
-    ax.set(xlabel=symbol(over), ylabel=f"mean regret after {horizon:,} rounds")
+    ax.set(xlabel=symbol(over), ylabel=f"mean regret {after_rounds(horizon)}")
     if _spans_decades(means):
         ax.set_yscale("log")
     return finished(ax)
 
 
-def _band(
+def _by_arms(result: Result) -> Result:
+    """Label swept problems by their number of arms."""
+    first = next(iter(result.values()))
+    if not has_axis(first, "arms") or not first["arms"].ndim:
+        return result
+    if len(np.unique(first["arms"])) < first["arms"].size:
+        raise InputError("two problems have the same number of arms; plot over 'problem'")
+    datasets = {label: data.swap_dims(problem="arms") for label, data in result.items()}
+    return dataclasses.replace(result, datasets=datasets)
+
+
+def draw_band(
     ax: Axes, x: Any, values: xr.DataArray, one: Series, confidence: float, **style: Any
 ) -> list[float]:
     band = interval(values, confidence)
-    ax.plot(x, band["mean"], label=one.label, color=one.colour, linestyle=one.dash, **style)
-    ax.fill_between(x, band["low"], band["high"], color=one.colour, alpha=0.2, linewidth=0)
-    return band["mean"].values.tolist()
+    ax.plot(x, band.mean, label=one.label, color=one.colour, linestyle=one.dash, **style)
+    ax.fill_between(x, band.low, band.high, color=one.colour, alpha=0.2, linewidth=0)
+    return band.mean.values.tolist()
 
 
 def _spans_decades(values: list[float]) -> bool:

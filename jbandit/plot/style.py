@@ -1,7 +1,6 @@
 """What the plots share: colours, labels, and the split of a result into series."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -9,6 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jbandit.results.axes import points
 from jbandit.results.result import Result
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
@@ -46,9 +46,7 @@ def series(result: Result, keep: str | None = None) -> Iterator[Series]:
     """Split along every swept dimension but `keep`. Of several policies, each has a colour."""
     variants: dict[str, int] = {}
     for number, (label, data) in enumerate(result.items()):
-        dims = [str(dim) for dim in data.regret.dims[:-2] if dim != keep]
-        for point in itertools.product(*(data[dim].values.tolist() for dim in dims)):
-            where = dict(zip(dims, point, strict=True))
+        for where in points(data, keep):
             values = ", ".join(f"{symbol(dim)} = {number_text(x)}" for dim, x in where.items())
             variant = variants.setdefault(values, len(variants)) if values else 0
             hue, variant = (number, variant) if len(result) > 1 else (variant, 0)
@@ -62,7 +60,13 @@ def symbol(parameter: str) -> str:
 
 
 def number_text(value: object) -> str:
-    return f"{value:g}".replace("inf", "∞") if isinstance(value, float) else str(value)
+    return (
+        f"{value:g}".replace("inf", "∞")
+        if isinstance(value, float)
+        else f"{value:,}"
+        if isinstance(value, int)
+        else str(value)
+    )
 
 
 def literal(text: str) -> str:

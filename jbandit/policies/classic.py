@@ -5,11 +5,12 @@ from jax import Array
 
 from jbandit.core.beta import beta
 from jbandit.core.numerics import ln, log2, when
-from jbandit.core.protocol import Observation, Policy
+from jbandit.core.observation import Observation
+from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
-from jbandit.policies.parts.epochs import EliminationPolicy, Epoch
-from jbandit.policies.parts.index import IndexPolicy, Tally
+from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
+from jbandit.policies.bases.index import IndexPolicy, Tally
 
 
 class UCB1(IndexPolicy):

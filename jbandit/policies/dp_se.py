@@ -4,10 +4,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import ln
-from jbandit.core.protocol import Param
+from jbandit.core.parameters import Param
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
-from jbandit.policies.parts.epochs import EliminationPolicy, Epoch
+from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.privacy import laplace
 
 

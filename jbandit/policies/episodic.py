@@ -9,8 +9,8 @@ from jax import Array
 from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl_upper
 from jbandit.core.errors import InputError
 from jbandit.core.numerics import ln
-from jbandit.core.protocol import Param
-from jbandit.policies.parts.blocks import Blocks, EpisodicPolicy
+from jbandit.core.parameters import Param
+from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
 
 
 class AdaPUCB(EpisodicPolicy):

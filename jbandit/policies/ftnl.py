@@ -8,8 +8,11 @@ from jax import Array
 
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import when
+from jbandit.core.observation import Observation
 from jbandit.core.order import Order
-from jbandit.core.protocol import Observation, Param, Plan, PlanPolicy
+from jbandit.core.parameters import Param
+from jbandit.core.plan import Plan
+from jbandit.core.protocol import PlanPolicy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
@@ -70,7 +73,9 @@ class FTNL(NoisyLeaderPolicy):
         return report_noisy_max(sums, self.epsilon, noise, monotone=self.as_printed, order=order)
 
     def guarantee(self, setting: Setting) -> Guarantee:
-        return Guarantee("global", float(self.epsilon) * (2 if self.as_printed else 1))
+        return Guarantee(
+            "global", super().guarantee(setting).epsilon * (2 if self.as_printed else 1)
+        )
 
 
 class NaiveFTNL(NoisyLeaderPolicy):

@@ -8,9 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.errors import InputError
+from jbandit.core.errors import InputError, suggestion
 from jbandit.core.numerics import ln
-from jbandit.core.protocol import Observation, Param, Policy
+from jbandit.core.observation import Observation
+from jbandit.core.order import Order
+from jbandit.core.parameters import Param
+from jbandit.core.protocol import Policy
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
@@ -26,14 +29,14 @@ class Gradient(Policy):
     """Draw from a softmax over preferences, trained by REINFORCE with any optax optimiser.
 
     The baseline is the mean of the earlier rewards. `optimizer` is a function of the learning
-    rate, `optax.sgd` by default. Sutton and Barto (2018), section 2.8.
+    rate, or its name in optax; "sgd" by default. Sutton and Barto (2018), section 2.8.
 
     >>> import optax
     >>> policy = Gradient(optimizer=optax.adam, learning_rate=[0.01, 0.1])
     """
 
     _: KW_ONLY
-    optimizer: Callable[[Any], Any] | None = static(default=None)
+    optimizer: Callable[[Any], Any] | str | None = static(default=None)
     learning_rate: Param = 0.1
 
     name = "gradient"
@@ -42,7 +45,7 @@ class Gradient(Policy):
     def check(self) -> None:
         if not 0 < self.learning_rate < float("inf"):
             raise InputError(f"learning_rate must be positive and finite, not {self.learning_rate}")
-        if not (self.optimizer is None or callable(self.optimizer)):
+        if not callable(self._factory()):
             raise InputError("optimizer must be a factory, such as optax.adam, not optax.adam(0.1)")
 
     def init(self, setting: Setting, rng: Rng) -> Preferences:
@@ -51,7 +54,7 @@ class Gradient(Policy):
 
     def select(self, state: Preferences, t: Array, rng: Rng) -> Array:
         gumbel = -ln(-ln(rng.draws.uniform(len(state.values))))
-        return jnp.argmax(state.values + gumbel)
+        return Order.listed(len(gumbel)).best(state.values + gumbel)
 
     def update(self, state: Preferences, observation: Observation, rng: Rng) -> Preferences:
         advantage = observation.reward - state.earned / jnp.maximum(observation.t - 1, 1)
@@ -60,6 +63,12 @@ class Gradient(Policy):
         return Preferences(state.values + step, after, state.earned + observation.reward)
 
     def _optimizer(self) -> Any:
+        return self._factory()(self.learning_rate)
+
+    def _factory(self) -> Any:
         import optax  # slow to import, and only this policy needs it
 
-        return (self.optimizer or optax.sgd)(self.learning_rate)
+        given = self.optimizer or "sgd"
+        if isinstance(given, str) and given not in vars(optax):
+            raise InputError(f"optax has no optimizer {given!r}; {suggestion(given, vars(optax))}")
+        return vars(optax)[given] if isinstance(given, str) else given

@@ -4,12 +4,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import log2, when
-from jbandit.core.protocol import Observation, Policy
+from jbandit.core.observation import Observation
+from jbandit.core.protocol import Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Thompson
-from jbandit.policies.parts.index import Tally
 
 
 class UCBN(UCB1):
@@ -70,7 +71,8 @@ class TSMaxN(TSN):
 
 
 def _best_nearby(state: Tally, arm: Array) -> Array:
-    return state.order.best(state.means, among=state.setting.graph.neighbourhood(arm))
+    best = state.order.best(state.means, among=state.setting.graph.neighbourhood(arm))
+    return jnp.where(arm < state.setting.arms, best, arm)  # do not hide a NaN index
 
 
 class Phase(Record):

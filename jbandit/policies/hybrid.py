@@ -6,10 +6,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.core.numerics import log2, once
-from jbandit.core.protocol import Observation, Param
+from jbandit.core.observation import Observation
+from jbandit.core.parameters import Param
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
-from jbandit.policies.parts.index import IndexPolicy, Tally, best_posterior_draw
+from jbandit.policies.bases.index import IndexPolicy, Tally, best_posterior_draw
 from jbandit.privacy import TreeNoise, laplace
 
 
@@ -21,7 +22,7 @@ class NoisyTally(Tally):
 
     @property
     def means(self) -> Array:
-        return (self.sums + self.noise) / jnp.maximum(self.counts, 1)
+        return (self.sums + self.noise) / self.counts.clip(min=1)
 
 
 class HybridPolicy(IndexPolicy):

@@ -4,7 +4,7 @@ from jax import Array
 
 from jbandit.core.divergences import kl, kl_upper
 from jbandit.core.numerics import ln
-from jbandit.policies.parts.index import IndexPolicy, Tally
+from jbandit.policies.bases.index import IndexPolicy, Tally
 
 
 class KLUCB(IndexPolicy):

@@ -5,8 +5,8 @@ from jax import Array
 
 from jbandit.core.numerics import ln, log2
 from jbandit.core.streams import Rng
-from jbandit.policies.parts.blocks import BlockPolicy, Blocks, LazyPolicy
-from jbandit.policies.parts.index import best_posterior_draw
+from jbandit.policies.bases.blocks import BlockPolicy, Blocks, LazyPolicy
+from jbandit.policies.bases.index import best_posterior_draw
 
 
 class AnytimeLazyUCB(LazyPolicy):

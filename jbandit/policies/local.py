@@ -1,9 +1,10 @@
 """Local privacy: each reward is made private before the policy sees it (Basu et al. 2020)."""
 
 import abc
+import itertools
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -11,12 +12,14 @@ from jax import Array
 from jbandit.core.errors import InputError
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import ln
-from jbandit.core.protocol import Observation, Param, Policy
+from jbandit.core.observation import Observation
+from jbandit.core.parameters import Param
+from jbandit.core.protocol import Policy, State
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Thompson
 from jbandit.policies.kl import KLUCB
-from jbandit.policies.parts.index import Tally
 from jbandit.privacy import laplace, randomised_response
 
 _MECHANISMS: dict[str, Callable[..., Array]] = {
@@ -28,12 +31,19 @@ _MECHANISMS: dict[str, Callable[..., Array]] = {
 class LocalPolicy(Policy):
     """Stand between a learner and the rewards, and pass on private reports in their place."""
 
+    def __init_subclass__(cls) -> None:
+        # Release 0.1.0 called `wiring` `parts`. Either name may be called or overridden.
+        for name, other in itertools.permutations(("wiring", "parts")):
+            if name in vars(cls):
+                setattr(cls, other, vars(cls)[name])
+        super().__init_subclass__()
+
     @abc.abstractmethod
-    def parts(self) -> tuple[Policy, Array, str]:
+    def wiring(self) -> tuple[Policy, Array, str]:
         """The learner, ε and the mechanism's name."""
 
     def check(self) -> None:
-        learner, _, mechanism = self.parts()
+        learner, _, mechanism = self.wiring()
         if not isinstance(learner, Policy):
             raise InputError("LocallyPrivate takes a policy first, then epsilon")
         if mechanism not in _MECHANISMS:
@@ -51,19 +61,19 @@ class LocalPolicy(Policy):
         learner.check()
 
     def prepare(self, setting: Setting) -> Setting:
-        return self.parts()[0].prepare(setting)
+        return self.wiring()[0].prepare(setting)
 
     def guarantee(self, setting: Setting) -> Guarantee:
-        return Guarantee("local", float(self.parts()[1]))
+        return Guarantee("local", float(self.wiring()[1]))
 
-    def init(self, setting: Setting, rng: Rng) -> Any:
-        return self.parts()[0].init(setting, _for_learner(rng))
+    def init(self, setting: Setting, rng: Rng) -> State:
+        return self.wiring()[0].init(setting, _for_learner(rng))
 
-    def select(self, state: Any, t: Array, rng: Rng) -> Array:
-        return self.parts()[0].select(state, t, _for_learner(rng))
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
+        return self.wiring()[0].select(state, t, _for_learner(rng))
 
-    def update(self, state: Any, observation: Observation, rng: Rng) -> Any:
-        learner, epsilon, mechanism = self.parts()
+    def update(self, state: State, observation: Observation, rng: Rng) -> State:
+        learner, epsilon, mechanism = self.wiring()
         report = _MECHANISMS[mechanism](observation.reward, epsilon, rng.noise(0, observation.t))
         reported = observation.replace(reward=report, sums=observation.counts * report)
         return learner.update(state, reported, _for_learner(rng))
@@ -91,7 +101,7 @@ class LocallyPrivate(LocalPolicy):
     def label(self) -> str:
         return f"ldp-{self.policy.label}"
 
-    def parts(self) -> tuple[Policy, Array, str]:
+    def wiring(self) -> tuple[Policy, Array, str]:
         return self.policy, self.epsilon, self.mechanism
 
 
@@ -99,7 +109,7 @@ class _OnResponses(LocalPolicy):
     epsilon: Param
     learner: ClassVar[Policy]
 
-    def parts(self) -> tuple[Policy, Array, str]:
+    def wiring(self) -> tuple[Policy, Array, str]:
         return self.learner, self.epsilon, "randomised-response"
 
 
@@ -143,7 +153,7 @@ class LDPUCBLaplace(LocalPolicy):
 
     name = "ldp-ucb-laplace"
 
-    def parts(self) -> tuple[Policy, Array, str]:
+    def wiring(self) -> tuple[Policy, Array, str]:
         return _WideUCB(self.epsilon), self.epsilon, "laplace"
 
 

@@ -9,12 +9,12 @@ from jax import Array
 from jbandit.core.errors import InputError
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import log2
-from jbandit.core.protocol import Observation
+from jbandit.core.observation import Observation
 from jbandit.core.record import static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.policies.bases.blocks import BlockPolicy, Blocks, LazyPolicy
 from jbandit.policies.lazy import lazy_index
-from jbandit.policies.parts.blocks import BlockPolicy, Blocks, LazyPolicy
 from jbandit.privacy import laplace, report_noisy_max
 from jbandit.problems.cliques import clique_partition
 
@@ -40,7 +40,7 @@ class DPUCBN(LazyPolicy):
 
     def guarantee(self, setting: Setting) -> Guarantee:
         factor = max(setting.cliques.sizes.max() / 2, 1) if self.as_printed else 1
-        return Guarantee("global", float(self.epsilon * factor))
+        return Guarantee("global", float(super().guarantee(setting).epsilon * factor))
 
     def update(self, state: Blocks, observation: Observation, rng: Rng) -> Blocks:
         clique = state.setting.cliques.beside(observation.arm)

@@ -10,14 +10,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import when
+from jbandit.core.observation import Observation
 from jbandit.core.order import Order
-from jbandit.core.protocol import Observation, Param, Plan, PlanPolicy, Policy
+from jbandit.core.parameters import Param
+from jbandit.core.plan import Plan
+from jbandit.core.protocol import PlanPolicy, Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Partition, Setting
 from jbandit.core.streams import Rng
+from jbandit.policies.bases.epochs import Epoch
+from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Elimination
-from jbandit.policies.parts.epochs import Epoch
-from jbandit.policies.parts.index import Tally
 from jbandit.privacy import laplace
 
 
@@ -72,7 +75,7 @@ class TwoLevelElimination(Elimination):
     feedback = "groups"
 
     def survivors(self, epoch: Epoch, setting: Setting, rng: Rng) -> Array:
-        epsilon = getattr(self, "epsilon", math.inf)
+        epsilon = vars(self).get("epsilon", math.inf)  # a subclass with a budget is private
         kept, reports = groups_decide(epoch, setting.groups, epsilon, rng)
         return kept & learner_keeps(reports, epoch.width, epsilon)[setting.groups.part]
 

@@ -1,5 +1,7 @@
 """Mechanisms that release one answer."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -7,6 +9,7 @@ from jax.typing import ArrayLike
 from jbandit.core.numerics import once
 from jbandit.core.order import Order
 from jbandit.core.streams import Stream
+from jbandit.core.watcher import Release
 
 
 def laplace(
@@ -22,8 +25,8 @@ def laplace(
     ...     float(laplace(3.0, float("inf"), Stream.from_seed(0)))
     3.0
     """
-    value = jnp.asarray(value, float)
-    return value + jnp.divide(sensitivity, epsilon) * noise.covering(value.shape).laplace()
+    value, noise = _enter("laplace", value, noise)
+    return value + jnp.divide(sensitivity, epsilon) * noise.laplace()
 
 
 def report_noisy_max(
@@ -42,11 +45,12 @@ def report_noisy_max(
     `among` marks the candidates.
     """
     noisy = laplace(values, epsilon, noise, sensitivity=1 if monotone else 2)
-    return (order or Order(jnp.arange(len(values)))).best(noisy, among)
+    return (order or Order.listed(len(values))).best(noisy, among)
 
 
 def randomised_response(reward: ArrayLike, epsilon: ArrayLike, noise: Stream) -> Array:
     """Report 1 with probability (r·e^ε + 1 − r)/(1 + e^ε), else 0: ε-DP for r in [0, 1]."""
+    reward, _ = _enter("response", reward, noise)
     chance = response_probability(reward, epsilon)
     return once((noise.covering(chance.shape).uniform() < chance).astype(float))
 
@@ -55,3 +59,11 @@ def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
     """The chance that randomised response reports 1."""
     reward, lie = jnp.asarray(reward, float), jnp.exp(-jnp.asarray(epsilon, float))
     return (reward + (1 - reward) * lie) / (1 + lie)
+
+
+def _enter(mechanism: Any, value: ArrayLike, noise: Stream) -> tuple[Array, Stream]:
+    value = jnp.asarray(value, float)
+    noise = noise.covering(value.shape)
+    return noise.watcher.released(
+        Release(mechanism, value, noise)
+    ) if noise.watcher else value, noise

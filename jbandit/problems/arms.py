@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.errors import MAX_ARMS, InputError, listing, whole_number
+from jbandit.core.errors import InputError, listing
+from jbandit.core.limits import MAX_ARMS, whole_number
+from jbandit.core.parameters import Named, as_numbers
+from jbandit.core.tracing import is_traced
 
 
 def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[str, ...]]:
     """Separate a mapping or a pandas Series into values and names. A plain list has no names."""
-    if hasattr(values, "items"):
+    if isinstance(values, Named):
         pairs = list(values.items())
         names = [name for name, _ in pairs] if names is None else names
         values = [value for _, value in pairs]
@@ -19,17 +22,6 @@ def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[st
     if repeated := [name for name, count in Counter(text).items() if count > 1]:
         raise InputError(f"two arms are named {repeated[0]!r}")
     return values, text
-
-
-def as_numbers(what: str, values: Any, dimensions: int = 1) -> np.ndarray:
-    try:
-        numbers = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be numbers: {error}") from None
-    if numbers.ndim != dimensions:
-        form = "a flat list" if dimensions == 1 else "rows of equal length"
-        raise InputError(f"{what} must be {form}, but have shape {numbers.shape}")
-    return numbers
 
 
 def check_arms(count: int, names: tuple[str, ...]) -> None:
@@ -42,6 +34,8 @@ def check_arms(count: int, names: tuple[str, ...]) -> None:
 
 def check_means(means: np.ndarray, names: tuple[str, ...]) -> None:
     check_arms(len(means), names)
+    if is_traced(means):
+        return  # `rollout` reports bad ones in `valid`
     if (outside := np.flatnonzero(~((means >= 0) & (means <= 1)))).size:
         arm = repr(names[outside[0]]) if names else outside[0]
         raise InputError(f"a mean must lie in [0, 1], but arm {arm} has {means[outside[0]]:g}")
@@ -77,14 +71,14 @@ def split_groups(values: Any) -> tuple[Any, dict[str, int] | None]:
         return values, None
     sizes = {str(name): len(group) for name, group in groups.items()}
     check_sizes("group", sizes)
-    if not isinstance(values, Mapping) and not any(hasattr(g, "items") for g in groups.values()):
+    if not isinstance(values, Mapping) and not any(isinstance(g, Named) for g in groups.values()):
         return [mean for group in groups.values() for mean in group], sizes
     named = [
         pair
         for name, group in groups.items()
         for pair in (
             group.items()
-            if hasattr(group, "items")
+            if isinstance(group, Named)
             else ((f"{name}.{place}", mean) for place, mean in enumerate(group))
         )
     ]
@@ -99,28 +93,28 @@ def check_sizes(kind: str, sizes: Mapping[str, int]) -> None:
         whole_number(f"the size of {kind} {name!r}", size, 1, MAX_ARMS)
 
 
-def partition(kind: str, parts: Any, names: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Each arm's part, and the parts' names, from sizes or lists of arms, named or not."""
-    if not np.iterable(parts) or isinstance(parts, str):
-        raise InputError(f"{kind}s must be a list of sizes or of lists of arms, not {parts!r}")
-    pairs = parts.items() if isinstance(parts, Mapping) else enumerate(parts)
-    parts = {str(name): part for name, part in pairs}
-    if not all(np.iterable(part) and not isinstance(part, str) for part in parts.values()):
-        check_sizes(kind, parts)
-        sizes = [int(size) for size in parts.values()]
+def partition(kind: str, given: Any, names: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each arm's group or clique, and their names, from sizes or lists of arms, named or not."""
+    if not np.iterable(given) or isinstance(given, str):
+        raise InputError(f"{kind}s must be a list of sizes or of lists of arms, not {given!r}")
+    pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+    given = {str(name): entry for name, entry in pairs}
+    if not all(np.iterable(entry) and not isinstance(entry, str) for entry in given.values()):
+        check_sizes(kind, given)
+        sizes = [int(size) for size in given.values()]
         if sum(sizes) != len(names):
             raise InputError(f"the {kind} sizes add up to {sum(sizes)}, not to {len(names)} arms")
-        return np.repeat(np.arange(len(sizes)), sizes), tuple(parts)
-    check_sizes(kind, {name: len(part) for name, part in parts.items()})
+        return np.repeat(np.arange(len(sizes)), sizes), tuple(given)
+    check_sizes(kind, {name: len(entry) for name, entry in given.items()})
     position = {name: arm for arm, name in enumerate(names)}
-    part_of = np.full(len(names), -1)
-    for number, members in enumerate(parts.values()):
+    home = np.full(len(names), -1)
+    for number, members in enumerate(given.values()):
         for member in map(str, members):
             if member not in position:
                 raise InputError(f"a {kind} lists {member!r}, but the arms are {listing(names)}")
-            if part_of[position[member]] >= 0:
+            if home[position[member]] >= 0:
                 raise InputError(f"arm {member!r} is listed twice in the {kind}s")
-            part_of[position[member]] = number
-    if missing := [names[arm] for arm in np.flatnonzero(part_of < 0)]:
+            home[position[member]] = number
+    if missing := [names[arm] for arm in np.flatnonzero(home < 0)]:
         raise InputError(f"every arm needs a {kind}, but none holds {listing(missing)}")
-    return part_of, tuple(parts)
+    return home, tuple(given)

@@ -29,7 +29,7 @@ def _greedy(graph: Graph, names: tuple[str, ...]) -> np.ndarray:
 
     def precedence(arm: int) -> tuple[int, float, str]:
         name = names[arm]
-        return graph.sizes[arm], int(name) if name.isdecimal() else np.inf, name
+        return int(graph.sizes[arm]), int(name) if name.isdecimal() else np.inf, name
 
     clique_of = np.full(len(names), -1)
     sizes = np.zeros(len(names), int)
@@ -45,4 +45,4 @@ def _greedy(graph: Graph, names: tuple[str, ...]) -> np.ndarray:
 
 
 def _neighbourhood(graph: Graph, arm: int) -> np.ndarray:
-    return graph.members[graph.starts[arm] : graph.starts[arm] + graph.sizes[arm]]
+    return np.asarray(graph.members[graph.starts[arm] : graph.starts[arm] + graph.sizes[arm]])

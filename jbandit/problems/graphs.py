@@ -1,6 +1,7 @@
 """From the forms that a graph comes in to neighbourhoods over a problem's arms."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import scipy.sparse
@@ -11,11 +12,21 @@ from jbandit.core.setting import Graph
 MAX_GRAPH_ENTRIES = 200_000_000
 
 
+@runtime_checkable
+class NodeGraph(Protocol):
+    """A networkx graph, known without the cost of importing networkx."""
+
+    nodes: Iterable[object]
+
+    def is_directed(self) -> bool: ...
+    def edges(self, data: str) -> Iterable[tuple[object, object, object]]: ...
+
+
 def graph_over(graph: Any, names: tuple[str, ...], arms: int) -> tuple[Graph, tuple[str, ...]]:
     """Match a networkx graph or an adjacency matrix to the arms. Also return the arms' names."""
     if isinstance(graph, Graph):
         return graph, names
-    if hasattr(graph, "is_directed"):
+    if isinstance(graph, NodeGraph):
         if graph.is_directed():
             raise InputError(
                 "the graph is directed, but feedback goes both ways; "

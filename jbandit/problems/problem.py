@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.errors import MAX_ARMS, InputError, whole_number
+from jbandit.core.errors import InputError
+from jbandit.core.limits import MAX_ARMS, whole_number
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.problems.arms import partition
@@ -45,9 +46,11 @@ class Problem:
     ) -> None:
         self.rewards = rewards if isinstance(rewards, Prior) else checked(rewards)
         # The model itself, or one draw from the prior to stand for the rest.
-        self.example = rewards.for_run(0, 0) if isinstance(rewards, Prior) else checked(rewards)
+        self.example = (
+            self.rewards.for_run(0, 0) if isinstance(self.rewards, Prior) else self.rewards
+        )
         if groups is None:
-            groups = dict(getattr(self.example, "groups", ())) or None
+            groups = dict(vars(self.example).get("groups", ())) or None
         given = {
             "graph": graph is not None,
             "cliques": cliques is not None,

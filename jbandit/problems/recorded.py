@@ -9,9 +9,10 @@ from jax import Array, lax
 
 from jbandit.core.binomial import binomial
 from jbandit.core.errors import InputError
+from jbandit.core.parameters import Named, as_numbers
 from jbandit.core.record import static
 from jbandit.core.streams import Stream
-from jbandit.problems.arms import as_numbers, check_arms, checked_range, rescaled, split_names
+from jbandit.problems.arms import check_arms, checked_range, rescaled, split_names
 from jbandit.problems.rewards import Rewards, Rounds
 
 _GRID = 2.0**24
@@ -30,7 +31,6 @@ class Table(Rewards):
 
     running: Any  # row t is the sum of the first t rows
     reward_range: tuple[float, float] = static()
-    bounded = True
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Table(Rewards):
         names: Iterable[Any] | None = None,
         reward_range: tuple[float, float] | None = None,
     ) -> None:
-        by_column = hasattr(rows, "items")
+        by_column = isinstance(rows, Named)
         rows, names = split_names(rows, names)
         rows = as_numbers("a table's rewards", rows, dimensions=2)
         rows = rows.T if by_column else rows
@@ -92,7 +92,6 @@ class Log(Rewards):
     rows_before: Any  # how many rows hold the values before each of those; one more at the end
     starts: Any  # where each arm's values start; one more at the end
     reward_range: tuple[float, float] = static()
-    bounded = True
 
     def __init__(
         self, arms: Iterable[Any], rewards: Any, *, reward_range: tuple[float, float] | None = None

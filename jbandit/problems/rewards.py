@@ -3,20 +3,23 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, TypeGuard
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jbandit.core.abilities import built_in, keeps
 from jbandit.core.beta import gamma
 from jbandit.core.binomial import binomial
 from jbandit.core.errors import InputError
 from jbandit.core.numerics import ln
+from jbandit.core.parameters import as_numbers
 from jbandit.core.record import Record, static
 from jbandit.core.streams import Stream
-from jbandit.problems.arms import as_numbers, check_arms, check_means, split_groups, split_names
+from jbandit.core.tracing import is_traced
+from jbandit.problems.arms import check_arms, check_means, split_groups, split_names
 
 
 class Rounds(Record):
@@ -32,13 +35,19 @@ class Rewards(Record, abc.ABC):
 
     To let policies leap, it also defines `total(arm, rounds, stream)`: the sum of the arm's
     rewards in `rounds.count` rounds, from `rounds.first` in steps of `rounds.stride`.
+    Overriding `draw` voids an inherited `total`.
     """
 
     means: Any
     names: tuple[str, ...] = static(default=(), kw_only=True)
 
-    # Whether draws are known to lie in [0, 1]. If not, the engines check each one.
+    # Whether draws are known to lie in [0, 1], as those of jbandit's own models are. The engines
+    # check every other model's rewards, whatever it sets here.
     bounded: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.bounded = built_in(cls)
 
     @abc.abstractmethod
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
@@ -46,11 +55,20 @@ class Rewards(Record, abc.ABC):
 
     def expected(self, horizon: int) -> np.ndarray:
         """The means that regret is measured against."""
-        return np.asarray(self.means)
+        return self.means if is_traced(self.means) else np.asarray(self.means)
 
     def describe(self) -> dict[str, Any]:
         """The arrays and constants that define the model, for a result to store."""
         return {name: value for name, value in vars(self).items() if name != "names"}
+
+
+class Summable(Protocol):
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array: ...
+
+
+def sums(rewards: object) -> TypeGuard[Summable]:
+    """Whether a model can draw the sum of many rewards at once, which a leap needs."""
+    return keeps(type(rewards), "total", rests_on="draw")
 
 
 class Bernoulli(Rewards):
@@ -63,12 +81,11 @@ class Bernoulli(Rewards):
     """
 
     groups: tuple[tuple[str, int], ...] = static(default=(), kw_only=True)
-    bounded = True
 
     def __init__(self, means: Any, *, names: Iterable[Any] | None = None) -> None:
         means, sizes = split_groups(means)
         means, names = split_names(means, names)
-        means = as_numbers("the means", means)
+        means = as_numbers("the means", means, traceable=True)
         check_means(means, names)
         self.assign(means=means, names=names, groups=tuple((sizes or {}).items()))
 
@@ -87,7 +104,6 @@ class Beta(Rewards):
     """
 
     shapes: Any
-    bounded = True
 
     def __init__(self, a: Any, b: Any, *, names: Iterable[Any] | None = None) -> None:
         a, names = split_names(a, names)
@@ -139,11 +155,11 @@ def checked(rewards: Rewards) -> Rewards:
     lists = {
         name: np.asarray(value)
         for name, value in vars(rewards).items()
-        if isinstance(value, list | jnp.ndarray)
+        if isinstance(value, list | jnp.ndarray) and not is_traced(value)
     }
     names = split_names(None, rewards.names)[1]
     rewards = rewards.replace(
-        **lists | {"means": as_numbers("the means", rewards.means), "names": names}
+        **lists | {"means": as_numbers("the means", rewards.means, traceable=True), "names": names}
     )
     check_means(rewards.means, names)
     return rewards

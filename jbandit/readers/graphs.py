@@ -8,7 +8,8 @@ from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
-from jbandit.core.errors import MAX_ARMS, InputError
+from jbandit.core.errors import InputError
+from jbandit.core.limits import MAX_ARMS
 from jbandit.readers.numbers import parse
 from jbandit.readers.sheet import NO_NAME, Row, Sheet, decode, key, read_bytes, read_sheet
 

@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from jbandit.core.errors import InputError
+from jbandit.results.axes import has_axis, parameters
 from jbandit.results.result import Result
-from jbandit.results.settings import difference, parameters, policy_settings, shared_settings
+from jbandit.results.settings import difference, policy_settings, shared_settings
 
 
 def concat(results: Iterable[Result]) -> Result:
@@ -30,20 +31,20 @@ def concat(results: Iterable[Result]) -> Result:
     return Result(datasets, first.experiment | {"seconds": seconds}, first.problems)
 
 
-def _join(label: str, parts: list[xr.Dataset]) -> xr.Dataset:
-    _require_same([policy_settings(label, part) for part in parts])
-    first = parts[0]
+def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:
+    _require_same([policy_settings(label, piece) for piece in pieces])
+    first = pieces[0]
     varying = [
         name
         for name in ("run", *parameters(first))
-        if any(not np.array_equal(part[name], first[name]) for part in parts)
+        if any(not np.array_equal(piece[name], first[name]) for piece in pieces)
     ]
     if not varying:  # the same runs again, such as a baseline that came with each half of a sweep
         return first
     if len(varying) > 1:
         raise InputError(f"{label} differs in {' and '.join(varying)}; join along one at a time")
     (dim,) = varying
-    values = np.concatenate([np.atleast_1d(part[dim]) for part in parts])
+    values = np.concatenate([np.atleast_1d(piece[dim]) for piece in pieces])
     if len(np.unique(values)) < len(values):
         raise InputError(f"{label} has a {dim} in two of the results, which would count it twice")
     # Means belong to the problem, and vary only by run; guarantees do not vary by run.
@@ -53,11 +54,12 @@ def _join(label: str, parts: list[xr.Dataset]) -> xr.Dataset:
         if (dim in array.dims if dim == "run" else name != "means")
     ]
     joined = xr.concat(
-        parts, dim, data_vars=along, coords="minimal", compat="override", join="exact"
+        pieces, dim, data_vars=along, coords="minimal", compat="override", join="exact"
     )
-    return joined.sortby(dim).transpose(
-        "problem", *parameters(first), "run", ..., missing_dims="ignore"
-    )
+    if dim != "run":  # xarray repeats it along a parameter that had one value
+        joined["means"] = first["means"].variable
+    order = ["problem", *["horizon"] * has_axis(first, "horizon"), *parameters(first), "run"]
+    return joined.sortby(dim).transpose(*order, ..., missing_dims="ignore")
 
 
 def _require_same(settings: list[dict[str, str]]) -> None:

@@ -1,6 +1,7 @@
 """What `simulate` returns."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jbandit.core.errors import InputError, listing, suggestion, writable
+from jbandit.core.errors import InputError, suggestion
+from jbandit.core.files import writable, write_atomically
 from jbandit.results import storage, tables
+from jbandit.results.axes import at_horizon, has_axis
+from jbandit.results.selection import select
 from jbandit.results.statistics import interval
 
 
@@ -42,7 +46,7 @@ class Result(Mapping[str, xr.Dataset]):
 
     def __repr__(self) -> str:
         table = self.summary().to_string(index=False, na_rep="", float_format="{:.6g}".format)
-        return f"Regret after {self.experiment['horizon']:,} rounds\n{table}"
+        return f"Regret {after_rounds(self.experiment['horizon'])}\n{table}"
 
     @property
     def regret(self) -> xr.DataArray:
@@ -60,30 +64,25 @@ class Result(Mapping[str, xr.Dataset]):
         joined = xr.concat(xr.broadcast(*aligned), pd.Index(list(self), name="policy"))
         return joined.transpose("policy", *swept, "run", "round")
 
-    def sel(self, **choices: Any) -> "Result":
+    def sel(self, /, **choices: Any) -> "Result":
         """Keep some values, as in `sel(epsilon=0.5, policy=["dp-se", "ucb1"])`.
 
-        A policy that lacks a parameter is kept whole. One that never had a value is left out.
+        A policy that lacks a parameter is kept whole, and so is a baseline that holds it fixed
+        while others sweep it. Any other policy that never had the value is left out with a
+        warning, as is one at another ε.
         """
         labels = np.atleast_1d(choices.pop("policy", list(self))).tolist()
-        datasets, problems = {label: self[label] for label in labels}, self.problems
+        datasets = {label: self[label] for label in labels}
         for name, wanted in choices.items():
-            have = {label: d for label, d in datasets.items() if name in d.coords}
-            if not have or name in ("round", "arm", "group"):
-                raise InputError(f"sel takes policy, run, problem or a parameter, not {name!r}")
-            tried = {x for data in have.values() for x in np.atleast_1d(data[name]).tolist()}
-            if missing := [x for x in np.atleast_1d(wanted).tolist() if x not in tried]:
-                raise InputError(f"no {name} is {listing(missing)}; it is {listing(sorted(tried))}")
-            for label, data in have.items():
-                kept = np.flatnonzero(np.isin(np.atleast_1d(data[name]), wanted))
-                if not kept.size:
-                    del datasets[label]
-                elif name in data.dims:
-                    single = np.ndim(wanted) == 0 and name != "run"
-                    datasets[label] = data.isel({name: kept[0] if single else kept})
-            if name == "problem":
-                problems = [problems[number] for number in kept]
-        return Result(datasets, self.experiment, problems)
+            datasets = select(datasets, name, wanted)
+        before, after = next(iter(self.values())), next(iter(datasets.values()), None)
+        experiment, problems = self.experiment, self.problems
+        if after is not None and has_axis(after, "horizon"):
+            experiment = experiment | {"horizon": after["horizon"].values.tolist()}
+        if after is not None and "problem" in before.dims:
+            kept = np.isin(before["problem"], after["problem"])
+            problems = list(itertools.compress(problems, kept))
+        return Result(datasets, experiment, problems)
 
     def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
         """The final regret: its mean, standard error, interval (low, high) and quantiles."""
@@ -91,32 +90,32 @@ class Result(Mapping[str, xr.Dataset]):
 
     def compare(self, first: str, second: str, *, confidence: float = 0.95) -> pd.DataFrame:
         """The final regret of `first` less that of `second`, paired run by run."""
-        a, b = (self[label].regret.isel(round=-1, drop=True) for label in (first, second))
-        difference = a - b
+        difference = at_horizon(self[first]) - at_horizon(self[second])
         if not difference.size:
             raise InputError(f"{first} and {second} share no runs or no parameter values")
-        return tables.flat(interval(difference, confidence))
+        return tables.flat(interval(difference, confidence)._asdict())
 
     def to_pandas(self, variable: str = "regret") -> pd.DataFrame:
         """A long table of one variable, such as "regret" or "pulls", or else the "summary"."""
         if variable == "summary":
             return self.summary()
-        known = [str(name) for name in next(iter(self.values())).data_vars]
+        known = list(dict.fromkeys(str(name) for data in self.values() for name in data.data_vars))
         if variable not in known:
             raise InputError(f"there is no variable {variable!r}; {suggestion(variable, known)}")
-        frames = {label: tables.flat(data[[variable]]) for label, data in self.items()}
-        return tables.stacked(frames, [variable])
+        return tables.long(self, variable)
 
     def to_csv(self, path: str | os.PathLike[str], variable: str = "regret") -> None:
         """Write `to_pandas(variable)` in a form that spreadsheets open safely."""
         path = writable(path)
-        storage.write_atomically(
-            path, tables.csv_text(self.to_pandas(variable)).encode("utf-8-sig")
-        )
+        write_atomically(path, tables.csv_text(self.to_pandas(variable)).encode("utf-8-sig"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `load` opens. An existing file is replaced atomically."""
         storage.write(path, (self.datasets, self.experiment, self.problems))
+
+
+def after_rounds(horizon: int | list[int]) -> str:
+    return "at each horizon" if isinstance(horizon, list) else f"after {horizon:,} rounds"
 
 
 def load(path: str | os.PathLike[str]) -> Result:

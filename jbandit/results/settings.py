@@ -6,6 +6,8 @@ import json
 import numpy as np
 import xarray as xr
 
+from jbandit.core.errors import warn
+from jbandit.results.axes import parameters
 from jbandit.results.result import Result
 
 
@@ -17,9 +19,11 @@ def shared_settings(result: Result) -> dict[str, str]:
         "the seed": str(result.experiment["seed"]),
         "the checkpoints": _brief(first["round"].values),
         "the arms": _brief(first["arm"].values),
-        "record_pulls": str("choices" in first),
+        "record_pulls": str("step" in first.coords),
         "the problems": _brief(first["problem"].values) if "problem" in first.coords else "one",
     }
+    if "arm_position" in first.coords:
+        settings["the arms of each problem"] = _brief(first["arm_position"].values)
     for number, problem in enumerate(result.problems):
         name = "the problem" if len(result.problems) == 1 else f"problem {number}"
         settings |= {f"{name}'s {key}": str(value) for key, value in problem.attrs.items()}
@@ -41,16 +45,24 @@ def all_settings(result: Result) -> dict[str, str]:
     return settings
 
 
-def parameters(data: xr.Dataset) -> list[str]:
-    """The names of a policy's numeric parameters, swept or not."""
-    return json.loads(data.attrs["parameters"])
-
-
 def difference(old: dict[str, str], new: dict[str, str]) -> str | None:
     """The first setting that differs, in words."""
+    unchecked = []
     for name in new | old:
-        if old.get(name) != new.get(name):
-            return f"{name}: {old.get(name, 'none')} against {new.get(name, 'none')}"
+        first, second = old.get(name, "none"), new.get(name, "none")
+        if first == second:
+            continue
+        if not name.endswith(" code"):
+            return f"{name}: {first} against {second}"
+        # A fingerprint is "Python 3.x: digest", and a file of format 1 has none.
+        if first.partition(":")[0] == second.partition(":")[0]:
+            return f"{name}: a function, or a value that it reads, is not the same"
+        unchecked.append(name)
+    if unchecked:
+        warn(
+            f"{' and '.join(unchecked)} could be compared by name only, since one side comes from "
+            "another version of jbandit or Python; make sure that it has not changed"
+        )
     return None
 
 

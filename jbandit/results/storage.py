@@ -1,34 +1,18 @@
-"""The result file: netCDF-4, with no pickle. docs/results.md describes format 1."""
+"""The result file: netCDF-4, with no pickle. docs/results.md describes the formats."""
 
 import json
 import os
-import uuid
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from jbandit.core.errors import InputError, writable
+from jbandit.core.errors import InputError
+from jbandit.core.files import writable, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Contents = tuple[dict[str, xr.Dataset], dict[str, Any], list[xr.Dataset]]
-
-
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the old one whole."""
-    path = path.resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write(path: str | os.PathLike[str], contents: Contents) -> None:

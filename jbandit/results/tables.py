@@ -1,44 +1,73 @@
 """Results as pandas tables."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from jbandit.core.guarantee import Guarantee
+from jbandit.results.axes import at_horizon, exists
 from jbandit.results.statistics import interval
 
 
-def flat(data: xr.Dataset) -> pd.DataFrame:
-    """One row for each combination of coordinates, which come first."""
-    frame = data.expand_dims("_").to_dataframe().reset_index().drop(columns="_")
-    return frame[[*data.coords, *data.data_vars]]
+def flat(columns: Mapping[str, xr.DataArray]) -> pd.DataFrame:
+    """One row for each entry of the first array, with its coordinates before the columns.
+
+    A coordinate that shares its name with a column is headed "name (parameter)".
+    """
+    first = next(iter(columns.values()))
+    table = {
+        f"{name} (parameter)" if name in columns else str(name): values
+        for name, values in first.coords.items()
+    }
+    return pd.DataFrame(
+        {
+            name: values.variable.set_dims(first.sizes).values.ravel()
+            for name, values in {**table, **columns}.items()
+        }
+    )
 
 
-def stacked(frames: Mapping[str, pd.DataFrame], last: list[Any]) -> pd.DataFrame:
+def stacked(frames: Mapping[str, pd.DataFrame], last: list[str]) -> pd.DataFrame:
     """Each policy's rows under its label. A parameter that a policy lacks is NaN."""
     frame = pd.concat(frames, names=["policy"]).reset_index("policy").reset_index(drop=True)
     return frame[[*(name for name in frame if name not in last), *last]]
 
 
+def long(datasets: Mapping[str, xr.Dataset], variable: str) -> pd.DataFrame:
+    """One row for each number of a variable, without the padding of uneven sweeps."""
+    frames = {}
+    for label, data in datasets.items():
+        if variable in data.data_vars:
+            frame = flat({variable: data[variable]}).drop(columns="arm_position", errors="ignore")
+            frames[label] = frame[exists(data[variable], data).values.ravel()]
+    return stacked(frames, [variable])
+
+
+def guarantees(data: xr.Dataset) -> xr.DataArray:
+    """What the policy reports at each point, in words."""
+
+    def in_words(epsilon: float, delta: float) -> str:
+        return str(Guarantee(data.attrs["notion"], epsilon, delta))
+
+    claims = data["guarantee_epsilon"], data["guarantee_delta"]
+    return claims[0].copy(data=np.vectorize(in_words, otypes=[object])(*claims))
+
+
 def summary(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataFrame:
     frames = {}
     for label, data in datasets.items():
-        final = data.regret.isel(round=-1, drop=True)
-        columns = interval(final, confidence)
+        final = at_horizon(data)
+        columns = interval(final, confidence)._asdict()
         quantiles = np.quantile(final.values, [0.05, 0.5, 0.95], axis=final.get_axis_num("run"))
         for name, values in zip(("q05", "median", "q95"), quantiles, strict=True):
-            columns[name] = columns["mean"].dims, values
-        frame = flat(columns.assign(e=data.guarantee_epsilon, d=data.guarantee_delta))
-        claims = zip(frame.pop("e"), frame.pop("d"), strict=True)
-        frames[label] = frame.assign(
-            runs=data.sizes["run"],
-            engine=data.attrs["engine"],
-            guarantee=[str(Guarantee(data.attrs["notion"], *claim)) for claim in claims],
-        )
-    return stacked(frames, [*columns.data_vars, "runs", "engine", "guarantee"])
+            columns[name] = columns["mean"].copy(data=values)
+        columns["runs"] = xr.DataArray(data.sizes["run"])
+        columns["engine"] = xr.DataArray(data.attrs["engine"])
+        columns["guarantee"] = guarantees(data)
+        frames[label] = flat(columns)
+    return stacked(frames, list(columns))
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -49,4 +78,5 @@ def csv_text(frame: pd.DataFrame) -> str:
         return f"'{cell}" if risky else cell
 
     words = frame.select_dtypes(exclude="number")
-    return frame.assign(**{name: words[name].map(as_text) for name in words}).to_csv(index=False)
+    frame = frame.assign(**{name: words[name].map(as_text) for name in words})
+    return frame.rename(columns=as_text).to_csv(index=False)

@@ -4,6 +4,8 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from jbandit.core.tracing import own_settings
+
 
 def my_lanes(lanes: int) -> np.ndarray:
     """Which of a job's lanes this process plays, as booleans."""
@@ -20,7 +22,7 @@ def gather(arrays: list[np.ndarray]) -> None:
         lanes = np.arange(jax.process_index(), len(array) + -len(array) % count, count)
         return array.take(lanes, axis=0, mode="clip")
 
-    with jax.enable_x64(True):
+    with own_settings():
         gathered = multihost_utils.process_allgather([my_share(array) for array in arrays])
     for array, shares in zip(arrays, gathered, strict=True):
         array[:] = shares.swapaxes(0, 1).reshape(-1, *array.shape[1:])[: len(array)]

@@ -1,117 +1,99 @@
-"""One policy on one problem, as lanes: one for each parameter point and run."""
+"""One policy in one scenario, as lanes: one for each parameter point and run."""
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any
 
 import jax
 import numpy as np
 
+from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
-from jbandit.engine.game import Batch
-from jbandit.problems.rewards import Prior, Rewards
+from jbandit.engine.batch import Batch, Reading
+from jbandit.engine.engines import Engine
+from jbandit.results.outputs import Evidence
+from jbandit.simulation.grid import Scenario
 from jbandit.simulation.request import Entry, Request
-
-Arrays = dict[str, np.ndarray]
-
-
-@dataclasses.dataclass(frozen=True)
-class World:
-    """A problem's rewards for the runs of a request, and the means that regret is measured on."""
-
-    rewards: Rewards
-    means: np.ndarray  # run × arm if they are drawn from a prior
-
-    @classmethod
-    def of(cls, rewards: Rewards | Prior, request: Request) -> "World":
-        if isinstance(rewards, Prior):
-            rewards = rewards.for_runs(request.seed, request.runs)
-        return cls(rewards, rewards.expected(request.horizon))
-
-    @property
-    def by_run(self) -> bool:
-        return self.means.ndim == 2
+from jbandit.simulation.tiles import Arrays
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Makes the batch for any of its lanes, and turns their pull counts into outputs."""
+    """Makes the batch for any of its lanes, and turns their readings into outputs."""
 
     request: Request
     entry: Entry
-    problem: int
-    world: World
-    outputs: Arrays  # lane × …, filled in place
+    scenario: Scenario
+    setting: Setting
+    arrays: Arrays  # lane × …, for each output; filled in place
 
     @property
-    def engine(self) -> str:
+    def engine(self) -> Engine:
         return self.entry.engine
 
     @property
     def lanes(self) -> int:
-        return len(self.outputs["pulls"])
+        return self.entry.sweep.size * len(self.request.runs)
 
     @property
-    def stops(self) -> np.ndarray:
-        request = self.request
-        return np.arange(1, request.horizon + 1) if request.record_pulls else request.checkpoints
+    def checkpoints(self) -> np.ndarray:
+        """Where the engine reads the runs, which is every round if an output needs that."""
+        scenario, every_round = self.scenario, self.request.grid.every_round
+        return np.arange(1, scenario.horizon + 1) if every_round else scenario.checkpoints
 
     def batch(self, lanes: np.ndarray) -> Batch:
         points, runs = np.divmod(lanes, len(self.request.runs))
-        rewards = self.world.rewards
+        rewards, by_run = self.scenario.rewards, self.scenario.by_run
         return Batch(
-            policy=self.entry.sweep.take(points),
+            policy=self.entry.sweep.take(points, self.setting.names),
             runs=self.request.runs[runs],
             root=Stream.from_seed(self.request.seed),
-            setting=self.entry.settings[self.problem],
-            rewards=jax.tree.map(lambda x: x[runs], rewards) if self.world.by_run else rewards,
-            rewards_by_lane=self.world.by_run,
+            setting=self.setting,
+            rewards=jax.tree.map(lambda x: x[runs], rewards) if by_run else rewards,
+            rewards_by_lane=by_run,
+            recorder=self.request.recorder,
         )
 
-    def collect(self, lanes: np.ndarray, counts: Iterable[np.ndarray]) -> Arrays:
-        """Reduce the pull counts as they arrive, so that they are never all in memory."""
-        gaps = self._gaps(lanes)
-        pieces: dict[str, list[np.ndarray]] = {name: [] for name in self.outputs if name != "pulls"}
-        last = np.zeros((len(lanes), 1, gaps["regret"].shape[1]), np.int64)
-        wanted = np.isin(self.stops, self.request.checkpoints)
-        for pulls in counts:
-            here, wanted = np.split(wanted, [pulls.shape[1]])
-            # Not a matrix product: BLAS sums in an order that depends on the number of lanes.
-            kept = (pulls if here.all() else pulls[:, here]).astype(float, order="C")
-            for name, gap in gaps.items():
-                pieces[name].append(np.einsum("lsa,la->ls", kept, gap))
-            if self.request.record_pulls:
-                pieces["choices"].append(np.diff(pulls, axis=1, prepend=last).argmax(axis=2))
-            last = pulls[:, -1:]
-        joined = {name: np.concatenate(parts, axis=1) for name, parts in pieces.items()}
-        return joined | {"pulls": last[:, 0]}
+    def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> Arrays:
+        """Reduce the readings as they arrive, so that they are never all in memory."""
+        means, groups = np.atleast_2d(self.scenario.means), self.scenario.problem.groups
+        group_of = np.asarray(groups.part) if groups else np.zeros(means.shape[1], int)
+        means, earlier = means[lanes % len(means)], np.zeros((len(lanes), 1, means.shape[1]), int)
+        pieces: dict[str, list[np.ndarray]] = {output.name: [] for output in self.entry.outputs}
+        rounds = self.checkpoints
+        for reading in readings:
+            here, rounds = np.split(rounds, [reading.pulls.shape[1]])
+            wanted = {
+                "step": np.ones(len(here), bool),
+                "round": np.isin(here, self.scenario.checkpoints),
+                None: here == self.scenario.horizon,
+            }
+            for output in self.entry.outputs:
+                if (kept := wanted[output.clock]).any():
+                    some = (
+                        reading if kept.all() else jax.tree.map(lambda x, k=kept: x[:, k], reading)
+                    )
+                    evidence = Evidence(
+                        np.asarray(some.pulls), earlier, some.records, means, group_of
+                    )
+                    pieces[output.name].append(output.compute(evidence))
+            earlier = np.asarray(reading.pulls[:, -1:])
+        return {
+            name: np.concatenate(pieces[name], axis=1).reshape(len(lanes), *array.shape[1:])
+            for name, array in self.arrays.items()
+        }
 
     def keep(self, lanes: np.ndarray, arrays: Arrays) -> None:
-        for name, output in self.outputs.items():
-            output[lanes] = arrays[name]
-
-    def _gaps(self, lanes: np.ndarray) -> Arrays:
-        """For each kind of regret, what one pull of each arm costs in each lane."""
-        means = np.atleast_2d(self.world.means)
-        means = means[lanes % len(means)]
-        best = means.max(axis=1, keepdims=True)
-        gaps = {"regret": best - means}
-        if groups := self.request.problems[self.problem].groups:
-            tops = [means[:, groups.part == group].max(axis=1) for group in range(groups.count)]
-            top = np.ascontiguousarray(np.stack(tops, axis=1)[:, groups.part])
-            gaps |= {"regret_between_groups": best - top, "regret_within_groups": top - means}
-        return gaps
+        for name, array in self.arrays.items():
+            array[lanes] = arrays[name]
 
 
-def output_layout(request: Request) -> dict[str, tuple[str, int, Any]]:
-    """Each output's last dimension, that dimension's length, and its type."""
-    problem, curve = request.problems[0], ("round", len(request.checkpoints), float)
-    layout: dict[str, tuple[str, int, Any]] = {
-        "regret": curve,
-        "pulls": ("arm", problem.arms, np.int64),
-    }
-    if problem.groups:
-        layout |= {"regret_between_groups": curve, "regret_within_groups": curve}
-    if request.record_pulls:
-        layout["choices"] = ("step", request.horizon, np.int32)
-    return layout
+def jobs_of(request: Request, entry: Entry) -> list[Job]:
+    lanes = entry.sweep.size * len(request.runs)
+
+    def job(scenario: Scenario, setting: Setting) -> Job:
+        arrays = {
+            o.name: np.zeros((lanes, *o.shape(scenario.sizes)), o.dtype) for o in entry.outputs
+        }
+        return Job(request, entry, scenario, setting, arrays)
+
+    return list(map(job, request.scenarios, entry.settings))

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from jbandit.core.errors import InputError
+from jbandit.core.files import write_atomically
 from jbandit.results.settings import difference
-from jbandit.results.storage import write_atomically
 
 
 class Journal:
@@ -24,7 +24,9 @@ class Journal:
         self.folder = out.with_name(out.name + ".partial")
         manifest = self.folder / "settings.json"
         if manifest.exists():
-            require_same_settings(self.folder, json.loads(manifest.read_bytes()), settings)
+            kept = json.loads(manifest.read_bytes())
+            kept.pop("jbandit's version", None)  # which 0.1.0 wrote; seeds outlast versions
+            require_same_settings(self.folder, kept, settings)
         else:
             self.folder.mkdir(exist_ok=True)
             write_atomically(manifest, json.dumps(settings, indent=1).encode())

@@ -1,33 +1,38 @@
 """Checking what a user asks of `simulate`, before anything long or large begins."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from jbandit.core.errors import MAX_HORIZON, InputError, whole_number
+from jbandit.core.errors import InputError
+from jbandit.core.limits import (
+    MAX_HORIZONS,
+    MAX_RUN_NUMBER,
+    MAX_RUNS,
+    MAX_SEED,
+    check_size,
+    whole_number,
+)
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
-from jbandit.core.streams import Stream
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.player import HORIZON_LIMITS, choose_engine
+from jbandit.core.tracing import is_traced
+from jbandit.engine.admission import (
+    checked_checkpoints,
+    checked_horizon,
+    checked_setting,
+    choose_engine,
+)
+from jbandit.engine.engines import Engine
+from jbandit.engine.recording import Recorder, Wanted
 from jbandit.problems.problem import Problem
-
-MAX_RUNS = 10_000_000
-MAX_NUMBERS = 2**28
-_RESERVED = {
-    "policy",
-    "problem",
-    "run",
-    "round",
-    "step",
-    "arm",
-    "group",
-    "regret",
-    "pulls",
-    "means",
-}
+from jbandit.results.outputs import ALWAYS, CHOICES, WITH_GROUPS, Output
+from jbandit.simulation.grid import Grid, Scenario
+from jbandit.simulation.recorded_outputs import recorded_outputs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,73 +41,91 @@ class Entry:
 
     label: str
     sweep: Sweep
-    engine: str
-    settings: list[Setting]  # one for each problem
+    engine: Engine
+    settings: list[Setting]  # one for each scenario
+    outputs: tuple[Output, ...]
 
 
 @dataclasses.dataclass(frozen=True)
 class Request:
     entries: list[Entry]
-    problems: list[Problem]
-    problem_labels: list[Any] | None  # None for a single problem
-    horizon: int
+    grid: Grid
+    scenarios: list[Scenario]  # the grid's, row by row
     runs: np.ndarray
     seed: int
-    checkpoints: np.ndarray
-    record_pulls: bool
+    recorder: Recorder
 
 
 def checked_request(
-    policies: Any,
-    problem: Any,
-    horizon: Any,
-    runs: Any,
-    seed: Any,
-    checkpoints: Any,
+    policies: object,
+    problem: object,
+    horizon: object,
+    runs: object,
+    seed: object,
+    checkpoints: Iterable[int] | None,
     engine: str,
+    record: Wanted | None,
     record_pulls: bool,
 ) -> Request:
-    horizon = whole_number("the horizon", horizon, 1, MAX_HORIZON)
-    Stream.from_seed(seed)
-    runs = _runs(runs)
-    problems, problem_labels = _problems(problem)
-    sweeps = _sweeps(policies)
-    stops = _checkpoints(checkpoints, horizon)
+    horizons, seed = _horizons(horizon), whole_number("the seed", seed, 0, MAX_SEED)
+    numbers, (problems, labels), sweeps = _runs(runs), _problems(problem), _sweeps(policies)
+    if is_traced([[p.example for p in problems], [s.parameters for s in sweeps.values()]]):
+        raise InputError("simulate cannot be traced; under `jit` and `vmap`, use rollout")
+    rounds = checked_checkpoints(
+        _spaced(max(horizons)) if checkpoints is None else checkpoints, horizons
+    )
+    grid = Grid(problems, labels, horizons, np.iterable(horizon), rounds, record_pulls)
+    recorder = Recorder.of(record, len(rounds))
+    shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
+    lanes = len(numbers) * len(problems) * len(horizons)
+    _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
-    first = problems[0]
-    per_run = len(stops) * (3 if first.groups else 1) + first.arms + horizon * record_pulls
-    numbers = len(runs) * len(problems) * sum(sweep.size for sweep in sweeps.values()) * per_run
-    if numbers > MAX_NUMBERS:
-        saved = "recorded rounds" if record_pulls else "checkpoints"
-        raise InputError(
-            f"the result would hold {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}; "
-            f"ask for fewer {saved}, or split the runs"
-        )
-    entries = [_entry(label, sweep, problems, horizon, engine) for label, sweep in sweeps.items()]
+    entries = []
+    for label, sweep in sweeps.items():
+        games = [
+            (p.example, checked_setting(sweep, p, t))
+            for p, t in itertools.product(problems, horizons)
+        ]
+        outputs = *shared, *recorded_outputs(sweep, games, recorder)
+        _check_names(label, sweep, grid, outputs)
+        chosen = choose_engine(sweep, games, engine, recorder)
+        entries.append(Entry(label, sweep, chosen, [setting for _, setting in games], outputs))
+    _check_size(grid, [(lanes * entry.sweep.size, entry.outputs) for entry in entries])
     return Request(
-        entries, problems, problem_labels, horizon, np.array(runs), int(seed), stops, record_pulls
+        entries, grid, grid.scenarios(seed, np.array(numbers)), np.array(numbers), seed, recorder
     )
 
 
-def _entry(label: str, sweep: Sweep, problems: list[Problem], horizon: int, wanted: str) -> Entry:
-    if clash := _RESERVED & sweep.values.keys():
+def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> None:
+    """`wanted` has the lanes and outputs of each policy."""
+    sizes = grid.sizes
+    numbers = sum(lanes * math.prod(o.shape(sizes)) for lanes, outputs in wanted for o in outputs)
+    saved = "recorded rounds" if grid.every_round else "checkpoints"
+    check_size(numbers, f"ask for fewer {saved}, or split the runs")
+
+
+def _check_names(label: str, sweep: Sweep, grid: Grid, outputs: Sequence[Output]) -> None:
+    """Parameters, variables and coordinates all share one Dataset."""
+    taken = {"policy", "problem", "run", "step", "group", "means", *grid.names}
+    taken |= {"guarantee_epsilon", "guarantee_delta"}
+    for name in (
+        *(output.name for output in outputs),
+        *dict.fromkeys(axis for o in outputs for axis in o.own_axes),
+    ):
+        if name in taken:
+            raise InputError(f"results already use the name {name!r}; rename that recording")
+        taken.add(name)
+    if clash := taken & sweep.values.keys():
         raise InputError(f"{label}: results use the name {clash.pop()!r}; rename that parameter")
-    sweep.check()
-    policy = sweep.take(0)
-    settings = [problem.setting_for(policy, horizon) for problem in problems]
-    engines = {choose_engine(policy, problem.example, wanted) for problem in problems}
-    engine = "rounds" if "rounds" in engines else "leap"
-    advice = f" when {label} plays round by round; only policies that leap go further"
-    whole_number("the horizon", horizon, 1, HORIZON_LIMITS[engine], advice)
-    return Entry(label, sweep, engine, settings)
 
 
-def _sweeps(policies: Any) -> dict[str, Sweep]:
+def _sweeps(policies: object) -> dict[str, Sweep]:
     if isinstance(policies, Mapping):
         pairs = [(str(label), Sweep.of(policy)) for label, policy in policies.items()]
+    elif isinstance(policies, Iterable) and not isinstance(policies, str | Policy):
+        pairs = [(sweep.policy.label, sweep) for sweep in map(Sweep.of, policies)]
     else:
-        many = isinstance(policies, Iterable) and not isinstance(policies, str | Policy)
-        pairs = [(s.policy.label, s) for s in map(Sweep.of, policies if many else [policies])]
+        return _sweeps([policies])
     if not pairs:
         raise InputError("there are no policies to simulate")
     labels = [label for label, _ in pairs]
@@ -111,7 +134,7 @@ def _sweeps(policies: Any) -> dict[str, Sweep]:
     return dict(pairs)
 
 
-def _problems(given: Any) -> tuple[list[Problem], list[Any] | None]:
+def _problems(given: object) -> tuple[list[Problem], list[Any] | None]:
     if isinstance(given, Mapping):
         problems, labels = list(given.values()), list(given)
         if np.asarray(labels, object).ndim > 1 or np.asarray(labels).dtype.kind not in "iuf":
@@ -122,28 +145,32 @@ def _problems(given: Any) -> tuple[list[Problem], list[Any] | None]:
         problems, labels = [given], None
     if not problems or not all(isinstance(problem, Problem) for problem in problems):
         raise InputError("expected a Problem, as in Problem(Bernoulli([0.5, 0.4])), or several")
-    shapes = {(p.names, p.group_names, p.groups and tuple(p.groups.part)) for p in problems}
-    if len(shapes) > 1:
-        raise InputError("swept problems must have the same arms and groups; simulate each alone")
+    if len({problem.groups is None for problem in problems}) > 1:
+        raise InputError("swept problems must all have groups, or none; simulate each kind alone")
     return problems, labels
 
 
-def _runs(runs: Any) -> range:
+def _horizons(given: object) -> list[int]:
+    if isinstance(given, str) or not np.iterable(given):
+        return [checked_horizon(given)]
+    horizons = [checked_horizon(t) for t in itertools.islice(given, MAX_HORIZONS + 1)]
+    whole_number("the number of horizons", len(horizons), 1, MAX_HORIZONS, "; use checkpoints")
+    if len(set(horizons)) < len(horizons):
+        raise InputError("a horizon is listed twice")
+    return horizons
+
+
+def _runs(runs: object) -> range:
     advice = "; split them with runs=range(start, stop)"
     if not isinstance(runs, range):
         return range(whole_number("the number of runs", runs, 1, MAX_RUNS, advice))
     for end in (*runs[:1], *runs[-1:]):
-        whole_number("a run's number", end, 0, 2**32)
+        whole_number("a run's number", end, 0, MAX_RUN_NUMBER)
     whole_number("the number of runs", len(runs), 1, MAX_RUNS, advice)
     return runs
 
 
-def _checkpoints(given: Any, horizon: int) -> np.ndarray:
-    """The user's rounds, or about a hundred that suit linear and log axes. The last is T."""
-    if given is None:
-        spaced = np.append(np.geomspace(1, horizon, 50), np.linspace(0, horizon, 51))
-        given = np.clip(np.round(spaced), 1, horizon)
-    elif not np.iterable(given) or isinstance(given, str):
-        raise InputError(f"checkpoints must be a list of rounds, not {given!r}")
-    rounds = [whole_number("a checkpoint", t, 1, horizon, " (the horizon)") for t in given]
-    return np.unique([*rounds, horizon])
+def _spaced(horizon: int) -> np.ndarray:
+    """About a hundred rounds, which suit both linear and logarithmic axes."""
+    spaced = np.append(np.geomspace(1, horizon, 50), np.linspace(0, horizon, 51))
+    return np.clip(np.round(spaced), 1, horizon)

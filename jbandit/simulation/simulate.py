@@ -7,29 +7,34 @@ from typing import Any
 import jax
 import numpy as np
 
-from jbandit import __version__
-from jbandit.core.errors import InputError, writable
+from jbandit.core.errors import InputError
+from jbandit.core.files import writable
 from jbandit.core.protocol import Policy
+from jbandit.core.tracing import own_settings
+from jbandit.engine.recording import Wanted
 from jbandit.problems.problem import Problem
 from jbandit.results.result import Result, load
 from jbandit.results.settings import all_settings
 from jbandit.simulation import hosts
-from jbandit.simulation.jobs import Arrays, Job, World, output_layout
+from jbandit.simulation.assembly import with_outputs
+from jbandit.simulation.description import described
+from jbandit.simulation.jobs import Job, jobs_of
 from jbandit.simulation.journal import Journal, require_same_settings
-from jbandit.simulation.labelling import add_group_pulls, labelled
-from jbandit.simulation.request import Entry, Request, checked_request
-from jbandit.simulation.tiles import play_tiles
+from jbandit.simulation.pool import play_tiles
+from jbandit.simulation.request import checked_request
+from jbandit.simulation.tiles import Arrays
 
 
 def simulate(
     policies: Policy | Iterable[Policy] | Mapping[str, Policy],
     problem: Problem | Sequence[Problem] | Mapping[Any, Problem],
     *,
-    horizon: int | float,
+    horizon: int | float | Iterable[int | float],
     runs: int | float | range = 100,
     seed: int = 0,
     checkpoints: Iterable[int] | None = None,
     engine: str = "auto",
+    record: Wanted | None = None,
     record_pulls: bool = False,
     progress: bool = True,
     out: str | os.PathLike[str] | None = None,
@@ -42,12 +47,14 @@ def simulate(
     Args:
         policies: one policy, several, or a mapping from labels to policies. A parameter given
             as a list is swept.
-        problem: one problem, or a list or mapping of problems with the same arms, to sweep.
-        horizon: the number of rounds in a run.
+        problem: one problem, or a list or mapping of problems to sweep.
+        horizon: the number of rounds in a run, or a list of them to sweep.
         runs: how many runs, or which: `range(1000, 2000)` extends an experiment of 1,000.
         seed: any whole number from 0.
         checkpoints: the rounds at which regret is recorded; by default about a hundred.
         engine: "rounds", "leap", or "auto" to leap where possible.
+        record: more to keep, as functions of a `View` or as `Recording`s, by name. They are read
+            at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.
         progress: show a bar on a terminal or in a notebook.
         out: a file to save the result in.
@@ -62,29 +69,25 @@ def simulate(
     if resume and out is None:
         raise InputError("resume needs an output file to resume from: give out=, or --out")
     path = None if out is None else writable(out)
-    request = checked_request(
-        policies, problem, horizon, runs, seed, checkpoints, engine, record_pulls
-    )
-    worlds = [World.of(problem.rewards, request) for problem in request.problems]
-    outputs = [_allocate(request, entry) for entry in request.entries]
-    result = labelled(request, worlds, outputs)
+    with own_settings():
+        request = checked_request(
+            policies, problem, horizon, runs, seed, checkpoints, engine, record, record_pulls
+        )
+        description = described(request)
 
     journal = None
     if path and resume:
-        settings = all_settings(result)
+        settings = all_settings(description)
         if hosts.all_agree(path.exists()):
             finished = load(path)
             require_same_settings(path, all_settings(finished), settings)
             return finished
-        journal = Journal(path, settings | {"jbandit's version": __version__})
+        journal = Journal(path, settings)
 
-    jobs = [
-        Job(request, entry, number, world, {name: array[number] for name, array in arrays.items()})
-        for entry, arrays in zip(request.entries, outputs, strict=True)
-        for number, world in enumerate(worlds)
-    ]
-    result.experiment["seconds"] = _fill(jobs, journal, progress)
-    add_group_pulls(result, request.problems[0])
+    jobs = {entry.label: jobs_of(request, entry) for entry in request.entries}
+    seconds = _fill([job for some in jobs.values() for job in some], journal, progress)
+    datasets = {label: with_outputs(description[label], jobs[label]) for label in jobs}
+    result = Result(datasets, description.experiment | {"seconds": seconds}, description.problems)
     if path and jax.process_index() == 0:
         result.save(path)
     if journal and hosts.all_agree(True):
@@ -92,18 +95,13 @@ def simulate(
     return result
 
 
-def _allocate(request: Request, entry: Entry) -> Arrays:
-    leading = len(request.problems), entry.sweep.size * len(request.runs)
-    layout = output_layout(request)
-    return {name: np.zeros((*leading, size), kind) for name, (_, size, kind) in layout.items()}
-
-
 def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str, float]:
     """Fill the jobs' outputs: from the journal, by playing, and from the other hosts."""
     wanted = [hosts.my_lanes(job.lanes) for job in jobs]
     for number, lanes, arrays in journal or ():
-        jobs[number].keep(lanes, arrays)
-        wanted[number][lanes] = False
+        if arrays.keys() == jobs[number].arrays.keys():
+            jobs[number].keep(lanes, arrays)
+            wanted[number][lanes] = False
 
     def keep(number: int, lanes: np.ndarray, arrays: Arrays) -> None:
         jobs[number].keep(lanes, arrays)
@@ -112,5 +110,5 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
 
     work = [(job, np.flatnonzero(lanes)) for job, lanes in zip(jobs, wanted, strict=True)]
     seconds = play_tiles(work, keep, progress=progress)
-    hosts.gather([output for job in jobs for output in job.outputs.values()])
+    hosts.gather([output for job in jobs for output in job.arrays.values()])
     return seconds

@@ -109,9 +109,9 @@ def test_pulls_that_never_vary_are_inconclusive():
 @given(st.integers(0, 999), st.integers(1, 5))
 def test_the_best_event_scores_what_its_own_counts_score(seed, odd_round):
     counts = (np.random.default_rng(seed).random((2, 40, 6)) < [[[0.3]], [[0.6]]]).cumsum(axis=2)
-    stops = np.arange(1, 7)
-    score, event, table = best_event(counts, stops, odd_round, ("0",), caution=2)
-    hits = event.holds(event.statistic(counts, stops)).sum(axis=1)
+    checkpoints = np.arange(1, 7)
+    score, event, table = best_event(counts, checkpoints, odd_round, ("0",), caution=2)
+    hits = event.holds(event.statistic(counts, checkpoints)).sum(axis=1)
     first, second = (
         stats.binomtest(n, 40).proportion_ci(2 * stats.norm.cdf(2) - 1, "wilson")
         for n in (hits[table], hits[1 - table])

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
+from jbandit.core.limits import MAX_ROUNDS
 from jbandit.engine import player, rounds
-from jbandit.engine.game import Batch
+from jbandit.engine.batch import Batch
 from jbandit.parts import IndexPolicy, Plan, PlanPolicy, Record, Stream
 
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
@@ -26,14 +27,14 @@ def test_leaps_to_huge_horizons_with_exact_counts(policy, horizon):
 
 def test_rounds_count_exactly_up_to_their_limit(x64):
     """Start a run 100 rounds before the limit, as if it had pulled arm 0 until then."""
-    t, stops = rounds.MAX_HORIZON - 100, np.array([rounds.MAX_HORIZON])
-    setting = PROBLEM.setting_for(jb.UCB1(), stops[0])
+    t, checkpoints = MAX_ROUNDS - 100, np.array([MAX_ROUNDS])
+    setting = PROBLEM.setting_for(jb.UCB1(), checkpoints[0])
     batch = Batch(jb.UCB1(), np.arange(1), Stream.from_seed(0), setting, jb.Bernoulli([1, 0, 0]))
-    start, past = jax.jit(rounds.start)(batch, stops), np.array([[t - 2000, 1000, 1000]])
+    start, past = jax.jit(rounds.start)(batch, checkpoints), np.array([[t - 2000, 1000, 1000]])
     state = start.runs.state.replace(counts=1.0 * past, sums=past * [1.0, 0, 0])
     late = start.replace(t=np.int64(t), runs=start.runs.replace(pulls=past, state=state))
-    end = jax.jit(rounds.advance)(batch, late, stops, 1000)
-    assert end.pulls.tolist() == [[[2**32 - 2000, 1000, 1000]]]
+    end = jax.jit(rounds.advance)(batch, late, checkpoints, 1000)
+    assert end.reading.pulls.tolist() == [[[2**32 - 2000, 1000, 1000]]]
     assert end.progress.runs.state.sums.tolist() == [[2**32 - 2000, 0, 0]]
 
 

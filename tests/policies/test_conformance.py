@@ -12,8 +12,8 @@ from scipy import stats
 import jbandit as jb
 from jbandit.core.streams import Stream
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.game import Batch
-from jbandit.engine.player import ENGINES
+from jbandit.engine.batch import Batch
+from jbandit.engine.engines import LEAP, ROUNDS, play_through
 from jbandit.simulation import tiles
 from tests.transcriptions import World, transcribed_pulls
 
@@ -54,7 +54,7 @@ class Case:
 
     @property
     def engines(self):
-        return ["rounds", "leap"] if self.kind.leaps() else ["rounds"]
+        return [ROUNDS, LEAP] if self.kind.leaps() else [ROUNDS]
 
     @property
     def structure(self):
@@ -132,6 +132,19 @@ def test_stepping_by_hand_pulls_the_same(case, played):
     np.testing.assert_array_equal(pulls, played.choices.sel(choice)[:300])
 
 
+@pytest.mark.slow
+def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played):
+    def pulls(epsilon, run):
+        engine = "leap" if case.kind.leaps() else "rounds"
+        request = {"horizon": case.horizon, "engine": engine}
+        return jb.rollout(case.policy(epsilon), case.problem(), SEED, run, **request).pulls[-1]
+
+    found = jax.jit(jax.vmap(pulls))(np.array([40, math.inf], np.float32), np.arange(2))
+    choices = [{"epsilon": 40}, {"epsilon": math.inf}] if case.private else [{}, {}]
+    expected = [played.pulls.sel(run=run, **choice) for run, choice in enumerate(choices)]
+    np.testing.assert_array_equal(found, expected)
+
+
 def test_ties_favour_no_arm(case):
     """With equal rewards, arms 0 and 1 differ in nothing but their position."""
     data = case.play(epsilon=math.inf, table=np.ones_like(TABLE), horizon=70, runs=120)
@@ -158,13 +171,10 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
     problem = case.problem()
     setting = problem.setting_for(case.policy(1.0), 100)
     batch = Batch(policy, np.arange(2), Stream.from_seed(0), setting, jb.Bernoulli(TABLE[0]))
-    stops = np.array([10, 100])
-    for engine in map(ENGINES.get, case.engines):
-
-        def whole(batch, stops, engine=engine):
-            return engine.advance(batch, engine.start(batch, stops), stops, 100).pulls
-
-        text = jax.export.export(jax.jit(whole), platforms=["cuda"])(batch, stops).mlir_module()
+    checkpoints = np.array([10, 100])
+    for engine in case.engines:
+        export = jax.export.export(play_through, platforms=["cuda"])
+        text = export(engine, batch, checkpoints).mlir_module()
         assert "stablehlo.while" in text
         assert not any(word in text for word in ("callback", "infeed", "outfeed", "stablehlo.send"))
 

@@ -10,6 +10,8 @@ import pytest
 import jbandit as jb
 from jbandit.simulation import tiles
 
+pytestmark = pytest.mark.slow
+
 with (Path(__file__).parents[1] / "data" / "reference_regret.csv").open() as file:
     ROWS = list(csv.DictReader(file))
 

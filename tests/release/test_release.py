@@ -66,6 +66,7 @@ def format1(**request):
     return jb.simulate(policies, problems, **fixed | request)
 
 
+@pytest.mark.filterwarnings("ignore:.*could be compared by name only")
 @pytest.mark.parametrize(
     ("file", "again"),
     [("format1.nc", format1), ("format1_functions.nc", programs.saved_with_functions)],

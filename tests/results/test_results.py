@@ -102,7 +102,7 @@ def test_other_files_are_refused(result, tmp_path):
         jb.load(path)
     result.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["jbandit_format"] = 2
+        file.attrs["jbandit_format"] = 99
     with pytest.raises(jb.InputError, match="newer jbandit"):
         jb.load(path)
     path.write_bytes(path.read_bytes()[:2000])

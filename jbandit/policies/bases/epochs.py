@@ -7,8 +7,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.numerics import when
+from jbandit.core.observation import Observation
 from jbandit.core.order import Order
-from jbandit.core.protocol import FOREVER, Observation, Plan, PlanPolicy
+from jbandit.core.plan import FOREVER, Plan
+from jbandit.core.protocol import PlanPolicy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng

@@ -10,10 +10,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit.core.numerics import when
-from jbandit.core.protocol import FOREVER, Observation, Param, Plan, PlanPolicy
+from jbandit.core.observation import Observation
+from jbandit.core.parameters import Param
+from jbandit.core.plan import FOREVER, Plan
+from jbandit.core.protocol import PlanPolicy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
-from jbandit.policies.parts.index import IndexPolicy, Tally
+from jbandit.policies.bases.index import IndexPolicy, Tally
 from jbandit.privacy import laplace
 
 

@@ -1,14 +1,15 @@
 """Running counts and sums, and the policies that pull the highest index over them."""
 
-import abc
 from typing import Any, Self
 
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.beta import beta
-from jbandit.core.order import Order
-from jbandit.core.protocol import Observation, Policy
+from jbandit.core.errors import InputError
+from jbandit.core.observation import Observation
+from jbandit.core.order import Order, check_index
+from jbandit.core.protocol import Policy, State
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
@@ -31,13 +32,14 @@ class Tally(Record):
     @property
     def means(self) -> Array:
         """Each arm's mean; 0 before its first observation."""
-        return self.sums / jnp.maximum(self.counts, 1)
+        return self.sums / self.counts.clip(min=1)
 
     def add(self, counts: Array, sums: Array) -> Self:
         return self.replace(counts=self.counts + counts, sums=self.sums + sums)
 
     def best(self, index: Array, among: Array | None = None) -> Array:
         """An arm that has no observation, or else the one with the highest index."""
+        check_index(index, len(self.counts))
         return self.order.best(jnp.where(self.counts > 0, index, jnp.inf), among)
 
 
@@ -49,21 +51,25 @@ class IndexPolicy(Policy):
     ...         return state.means
     """
 
-    @abc.abstractmethod
-    def index(self, state: Any, t: Array) -> Array:
-        """Each arm's index in round t. Its value for an unobserved arm is ignored."""
+    def index(self, state: State, t: Array) -> Array:
+        """Each arm's index in round t. Its value for an unobserved arm is ignored.
 
-    def init(self, setting: Setting, rng: Rng) -> Any:
+        A policy that samples, with a `select` of its own, needs none.
+        """
+        raise InputError(f"{self.name} must define index(state, t), or a select of its own")
+
+    def init(self, setting: Setting, rng: Rng) -> State:
         return Tally.start(setting, rng)
 
-    def select(self, state: Any, t: Array, rng: Rng) -> Array:
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
         return state.best(self.index(state, t))
 
-    def update(self, state: Any, observation: Observation, rng: Rng) -> Any:
+    def update(self, state: State, observation: Observation, rng: Rng) -> State:
         return state.add(observation.counts, observation.sums)
 
 
 def best_posterior_draw(state: Tally, means: Array, rng: Rng) -> Array:
     """Try each arm, then pull the highest draw from a Beta posterior around these means."""
+    check_index(means, len(state.counts))
     means = jnp.where(state.counts > 0, jnp.clip(means, 0, 1), 0)
     return state.best(beta(rng.draws, means * state.counts + 1, (1 - means) * state.counts + 1))

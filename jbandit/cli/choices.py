@@ -1,0 +1,70 @@
+"""From names and options on the command line to policies."""
+
+import argparse
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from jbandit.cli.arguments import numbers, sizes
+from jbandit.core.errors import InputError, suggestion
+from jbandit.core.limits import check_epsilon
+from jbandit.core.protocol import Policy
+from jbandit.core.record import fields_of, is_static
+from jbandit.policies.catalogue import POLICIES
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def policies(
+    names: str,
+    epsilon: float | list[float] | None = None,
+    as_printed: bool = False,
+    assignments: Sequence[tuple[str, str]] = (),
+) -> dict[str, Policy]:
+    """The named policies, each given the options that it has."""
+    for value in epsilon if isinstance(epsilon, list) else [] if epsilon is None else [epsilon]:
+        check_epsilon(value)
+    flags = {"epsilon": epsilon, "as_printed": as_printed}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value}
+    for name, text in assignments:
+        if name in given:
+            raise InputError(f"{name} is set twice; list its values with commas")
+        given[name] = text
+    fields = {}
+    for name in (name.strip() for name in names.split(",")):
+        if name not in POLICIES:
+            raise InputError(f"unknown policy {name!r}; {suggestion(name, POLICIES)}")
+        fields[name] = {field.name: field for field in fields_of(POLICIES[name])}
+    known = dict.fromkeys(name for own in fields.values() for name in own)
+    if as_printed and "as_printed" not in known:
+        raise InputError(f"--as-printed does not apply to {names}, which has only one form")
+    for name, _ in assignments:
+        if name not in known:
+            advice = suggestion(name, known) if known else "it has none"
+            raise InputError(f"--set: {names} has no parameter {name!r}; {advice}")
+    return {name: _policy(name, own, given) for name, own in fields.items()}
+
+
+def _policy(name: str, fields: dict[str, dataclasses.Field[Any]], given: dict[str, Any]) -> Policy:
+    for field in fields.values():
+        if field.default is dataclasses.MISSING and field.name not in given:
+            flag = "--epsilon" if field.name == "epsilon" else f"--set {field.name}=VALUE"
+            raise InputError(f"{name} needs {flag}")
+    return POLICIES[name](**{k: _value(fields[k], v) for k, v in given.items() if k in fields})
+
+
+def _value(field: dataclasses.Field[Any], given: object) -> object:
+    """What the text after `--set NAME=` means for this field."""
+    if not isinstance(given, str):
+        return given
+    try:
+        if not is_static(field):
+            values = numbers(given)
+            return values if len(values) > 1 else values[0]
+        if field.type is bool:
+            return _TRUTHS[given.lower()]
+        return sizes(given) if given[0].isdigit() else given
+    except KeyError:
+        raise InputError(f"--set {field.name} takes true or false, not {given!r}") from None
+    except argparse.ArgumentTypeError as error:
+        raise InputError(f"--set {field.name}: {error}") from None

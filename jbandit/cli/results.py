@@ -1,0 +1,100 @@
+"""A result as the command line prints it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from jbandit.cli.output import figure_text, print_table
+from jbandit.results.axes import at_horizon, parameters, points
+from jbandit.results.outputs import BUILT_IN, Output
+from jbandit.results.result import Result, after_rounds
+from jbandit.results.statistics import interval
+from jbandit.results.tables import guarantees
+
+_MOST_ARMS = 8
+
+
+def _printed(data: xr.Dataset) -> list[Output]:
+    return [output for output in BUILT_IN if output.heading and output.name in data]
+
+
+def records(result: Result) -> list[dict[str, Any]]:
+    """One record for each policy and point of its sweep."""
+    found = []
+    for label, data in result.items():
+        means = {o.name: interval(at_horizon(data, o.name)) for o in _printed(data)}
+        claims = guarantees(data)
+        for point in points(data):
+            values = {k: point[k] if k in point else data[k].item() for k in parameters(data)}
+            found.append(
+                {
+                    "policy": label,
+                    "epsilon": values.get("epsilon"),
+                    "parameters": values,
+                    "horizon": point.get("horizon", result.experiment["horizon"]),
+                    "runs": data.sizes["run"],
+                    **{f"{k}_mean": v.mean.sel(point).values.tolist() for k, v in means.items()},
+                    "regret_se": means["regret"].se.sel(point).item(),
+                    "engine": data.attrs["engine"],
+                    "guarantee": claims.sel(point).item(),
+                }
+            )
+    return found
+
+
+def print_result(result: Result, named: Sequence[str] = ()) -> None:
+    """`named` are the parameters to show beside ε."""
+    rows, data = records(result), next(iter(result.values()))
+    horizon = result.experiment["horizon"]
+    print(f"Regret {after_rounds(horizon)}, over {rows[0]['runs']:,} runs")
+    if (scale := result.problems[0].attrs.get("reward_range", "[0.0, 1.0]")) != "[0.0, 1.0]":
+        print(f"Rewards, means and regret are rescaled from {scale} to [0, 1]")
+    shown = [
+        n
+        for n in dict.fromkeys(["epsilon", *named])
+        if n == "epsilon" or any(n in row["parameters"] for row in rows)
+    ]
+    labels = [["policy", "ε", *shown[1:], *["horizon"] * isinstance(horizon, list)]]
+    for row in rows:
+        values = [f"{row['parameters'][n]:g}" if n in row["parameters"] else "" for n in shown]
+        labels.append(
+            [row["policy"], *values, *[f"{row['horizon']:,}"] * isinstance(horizon, list)]
+        )
+
+    columns = {"regret_mean": "regret", "regret_se": "std. error"}
+    columns |= {f"{o.name}_mean": o.heading for o in _printed(data) if o.clock}
+    table = [[*columns.values(), "engine", "guarantee"]]
+    table += [
+        [*(figure_text(row[key]) for key in columns), row["engine"], row["guarantee"]]
+        for row in rows
+    ]
+    _print_beside(labels, table, len(columns))
+    for output in _printed(data):
+        if not output.clock:
+            _print_by_arm(
+                labels, np.array([row[f"{output.name}_mean"] for row in rows]), output, data
+            )
+
+
+def _print_beside(labels: list[list[str]], table: list[list[str]], numeric: int) -> None:
+    rows = [left + right for left, right in zip(labels, table, strict=True)]
+    print_table(rows, range(1, len(labels[0]) + numeric))
+
+
+def _print_by_arm(
+    labels: list[list[str]], values: np.ndarray, output: Output, data: xr.Dataset
+) -> None:
+    (kind,) = output.dims
+    shown = np.sort(np.argsort(-values.sum(axis=0), kind="stable")[:_MOST_ARMS])
+    most = f" (the {len(shown)} most pulled of {values.shape[1]:,})" * (
+        len(shown) < values.shape[1]
+    )
+    print(f"\nMean {output.heading} of each {kind}{most}")
+    table = [list(map(str, data[kind].values[shown]))]
+    table += [list(map(figure_text, row[shown])) for row in values]
+    if data["means"].dims == (kind,):
+        labels = [labels[0], ["(true mean)", *[""] * len(labels[0][1:])], *labels[1:]]
+        table.insert(1, [f"{mean:.4g}" for mean in data["means"].values[shown]])
+    _print_beside(labels, table, len(shown))

@@ -1,0 +1,99 @@
+"""What every way of playing settles first: the setting, the checkpoints and the engine."""
+
+from collections.abc import Iterable, Sequence
+
+import jax
+import numpy as np
+
+from jbandit.core.errors import InputError, listing, warn
+from jbandit.core.limits import MAX_HORIZON, check_epsilon, whole_number
+from jbandit.core.parameters import Numbers, PerArm
+from jbandit.core.protocol import budget, with_inner
+from jbandit.core.setting import Setting
+from jbandit.core.sweeps import Sweep
+from jbandit.core.tracing import is_traced, require_untraced
+from jbandit.engine.engines import LEAP, ROUNDS, Engine
+from jbandit.engine.recording import Recorder
+from jbandit.engine.vetting import check_draws, plan_failure
+from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Rewards, sums
+
+
+def checked_horizon(horizon: object, most: int = MAX_HORIZON) -> int:
+    require_untraced("the horizon", horizon)
+    return whole_number("the horizon", horizon, 1, most)
+
+
+def checked_checkpoints(given: Iterable[int], horizons: Sequence[int]) -> np.ndarray:
+    """The user's rounds in order, with the horizons among them."""
+    if not np.iterable(given) or isinstance(given, str):
+        raise InputError(f"checkpoints must be a list of rounds, not {given!r}")
+    require_untraced("the checkpoints", given)
+    given = given.tolist() if isinstance(given, jax.Array) else given
+    rounds = [whole_number("a checkpoint", t, 1, max(horizons), " (the horizon)") for t in given]
+    return np.unique([*rounds, *horizons])
+
+
+def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
+    """What a policy may know of a problem, once its parameters have passed their checks."""
+    sweep.check(problem.names)
+    setting = problem.setting_for(sweep.take(0, problem.names), horizon)
+    for epsilon in budgets(sweep, setting):
+        if not is_traced(epsilon):
+            check_epsilon(float(np.min(epsilon)))
+    return setting
+
+
+def budgets(sweep: Sweep, setting: Setting) -> list[Numbers]:
+    """The values of every privacy budget in a sweep, those of wrapped policies included."""
+    pairs = zip(with_inner(sweep.take(0, setting.names)), with_inner(sweep.policy), strict=True)
+    found = [vars(swept).get("epsilon") for one, swept in pairs if budget(one, setting) is not None]
+    if any(isinstance(epsilon, PerArm) for epsilon in found):
+        raise InputError("a privacy budget is one number for all the arms, and cannot be PerArm")
+    return [epsilon for epsilon in found if epsilon is not None]
+
+
+def choose_engine(
+    sweep: Sweep,
+    games: Sequence[tuple[Rewards, Setting]],
+    wanted: str = "auto",
+    recorder: Recorder | None = None,
+) -> Engine:
+    """One engine for all these games: leap where that is possible and right, unless told not to."""
+    if wanted not in ("auto", "rounds", "leap"):
+        raise InputError(f"engine must be 'auto', 'rounds' or 'leap', not {wanted!r}")
+    engine = LEAP if wanted != "rounds" and _leaps(sweep, games, wanted, recorder) else ROUNDS
+    advice = f" when {sweep.policy.label} plays round by round; only policies that leap go further"
+    longest = max(int(setting.horizon) for _, setting in games)
+    whole_number("the horizon", longest, 1, engine.max_horizon, advice)
+    return engine
+
+
+def _leaps(
+    sweep: Sweep, games: Sequence[tuple[Rewards, Setting]], wanted: str, recorder: Recorder | None
+) -> bool:
+    label = sweep.policy.label
+
+    def cannot(cause: str, *, surprising: bool) -> bool:
+        if wanted == "leap":
+            raise InputError(f"{cause}; use the rounds engine")
+        if surprising:
+            warn(
+                f"{cause}. It plays round by round instead, which is slower and draws other "
+                "random rewards than a leap; engine='rounds' asks for that without this warning"
+            )
+        return False
+
+    if not sweep.policy.leaps():
+        return cannot(f"{label} has no plan, so it cannot leap", surprising=False)
+    for rewards, _ in games:
+        if not sums(rewards):
+            return cannot(f"{type(rewards).__name__} rewards cannot leap", surprising=False)
+    if recorder and (names := recorder.names(final=False)):
+        cause = f"{label} cannot leap and record {listing(names)} before the horizon"
+        return cannot(f"{cause} (Recording(..., final=True) can)", surprising=True)
+    for rewards, setting in games:
+        if failure := plan_failure(sweep, setting):
+            return cannot(f"{label} cannot leap, because {failure}", surprising=True)
+        check_draws(rewards, int(setting.horizon))
+    return True

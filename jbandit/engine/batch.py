@@ -1,0 +1,89 @@
+"""Runs that are played side by side, and what an engine hands back about them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit.core.parameters import Numbers
+from jbandit.core.protocol import Policy
+from jbandit.core.record import Record, static
+from jbandit.core.setting import Setting
+from jbandit.core.streams import RunStreams, Stream
+from jbandit.core.tracing import own_settings
+from jbandit.engine.game import Game, Run
+from jbandit.engine.recording import Recorder
+from jbandit.problems.rewards import Rewards
+
+
+class Reading(Record):
+    """The pulls, and whatever else was asked for, at checkpoints."""
+
+    pulls: Numbers
+    records: dict[str, Any]
+
+
+class Progress(Record):
+    """A batch on its way through a list of checkpoints."""
+
+    t: Array  # rounds played, by all lanes or by each
+    runs: Run
+    saved: Any  # what the engine keeps about the checkpoints that it has passed
+
+
+class Slice(Record):
+    progress: Progress
+    finished: Array  # whether the last checkpoint is reached
+    reading: Reading  # lane × checkpoint × …; complete once finished
+
+
+class Batch(Record):
+    """Runs to play side by side, one in each lane."""
+
+    policy: Policy  # with a value of each parameter for each lane
+    runs: Numbers  # each lane's run number
+    root: Stream
+    setting: Setting
+    rewards: Rewards
+    rewards_by_lane: bool = False
+    recorder: Recorder = static(default=Recorder())
+
+    def mapper(self) -> Callable[..., Any]:
+        """A function that applies `function(game, *arguments)` in every lane."""
+        streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
+        games = Game(self.policy, self.rewards, self.setting, streams)
+        axes = games.replace(
+            policy=0, rewards=0 if self.rewards_by_lane else None, setting=None, streams=0
+        )
+
+        def in_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
+            return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)
+
+        return in_lanes
+
+    def start(self) -> Run:
+        return self.mapper()(lambda game: game.start(keep_earned=self.recorder.keeps_earned))
+
+    def read(self, runs: Run, t: Array, *, final: bool = False) -> Reading:
+        """Every lane's reading after round t: of what is read on the way, or at the horizon."""
+        if not self.recorder.names(final=final):
+            return Reading(runs.pulls, {})
+
+        def read(game: Game, run: Run) -> dict[str, Any]:
+            return self.recorder.read(game.view(run, t), self.policy.label, final=final)
+
+        return Reading(runs.pulls, self.mapper()(read, runs))
+
+
+@jax.jit
+def _first_round(batch: Batch) -> tuple[Run, Reading, Reading]:
+    runs, t = batch.start(), jnp.asarray(batch.setting.horizon)
+    return runs, batch.read(runs, t), batch.read(runs, t, final=True)
+
+
+def shapes(batch: Batch) -> tuple[Run, Reading, Reading]:
+    """The shapes of the runs, of a reading on the way and of the final one. Nothing is played."""
+    with own_settings():
+        return _first_round.eval_shape(batch)

@@ -1,0 +1,144 @@
+"""One whole run as a pure function."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit.core.enclave import in_64_bits
+from jbandit.core.errors import InputError, warn
+from jbandit.core.limits import check_size
+from jbandit.core.protocol import Policy, State
+from jbandit.core.record import Record
+from jbandit.core.seeds import Key
+from jbandit.core.streams import Stream
+from jbandit.core.sweeps import Sweep
+from jbandit.core.tracing import has_float64, is_traced, own_settings
+from jbandit.engine.admission import (
+    checked_checkpoints,
+    checked_horizon,
+    checked_setting,
+    choose_engine,
+)
+from jbandit.engine.batch import Batch, shapes
+from jbandit.engine.carrying import unpack
+from jbandit.engine.engines import Engine, play_through
+from jbandit.engine.faults import Fault, explain
+from jbandit.engine.recording import Recorder, Wanted
+from jbandit.engine.traced_inputs import input_faults, run_number
+from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Prior, Rewards
+
+
+class Trace(Record):
+    """One run, as a pytree of 64-bit arrays."""
+
+    checkpoints: Array  # the rounds at which the run was read; the last is the horizon
+    regret: Array  # at each checkpoint; NaN unless the run is valid
+    pulls: Array  # checkpoint × arm
+    earned: Array  # by each arm, at the horizon
+    state: State  # the policy's, at the horizon
+    records: dict[str, Any]  # by name; checkpoints come first, unless the recording is final
+    valid: Array  # False after a NaN index, a reward out of range or a bad traced value
+
+
+def rollout(
+    policy: Policy,
+    problem: Problem,
+    key: Key,
+    run: Key = 0,
+    *,
+    horizon: int | float,
+    checkpoints: Iterable[int] | None = None,
+    record: Wanted | None = None,
+    engine: str = "auto",
+) -> Trace:
+    """Play one run, as a pure function for your own `jit` and `vmap`.
+
+    The policy's parameters, the problem's means, `key` and `run` may be traced. With a whole
+    number for `key`, this pulls what `simulate` pulls with that seed, run and engine.
+
+    Args:
+        key: a seed, or a JAX key.
+        checkpoints: the rounds at which the run is read; by default the horizon alone.
+        record, engine: as for `simulate`. Here a recording may return any pytree.
+
+    >>> import jbandit as jb
+    >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
+    >>> def regret(epsilon):
+    ...     return jb.rollout(jb.DPKLUCB(epsilon), problem, 0, horizon=10**6).regret[-1]
+    >>> jax.jit(jax.vmap(regret))(jnp.array([0.1, 1, 10])).shape
+    (3,)
+    """
+    if not isinstance(problem, Problem):
+        raise InputError("rollout takes one Problem, as in Problem(Bernoulli([0.5, 0.4]))")
+    horizon = checked_horizon(horizon)
+    rounds = checked_checkpoints(() if checkpoints is None else checkpoints, [horizon])
+    recorder = Recorder.of(record, len(rounds), keeps_earned=True)
+    caller_has_64_bits = has_float64()
+    with own_settings():
+        sweep, number = Sweep.single(policy, "rollout"), run_number(run)
+        setting, rewards = checked_setting(sweep, problem, horizon), _rewards(problem, key, run)
+        means = jnp.asarray(rewards.expected(horizon))
+        chosen = choose_engine(sweep, [(rewards, setting)], engine, recorder)
+        in_one_lane = jax.tree.map(lambda value: value[None], sweep.take(0, problem.names))
+        batch = Batch(
+            in_one_lane, number[None], Stream.from_seed(key), setting, rewards, recorder=recorder
+        )
+        size = sum(leaf.size for leaf in jax.tree.leaves(shapes(batch)[1]))
+        check_size(size * len(rounds), "ask for fewer checkpoints")
+        faults = input_faults(sweep, setting, key, number)
+        play, inputs = functools.partial(_play, chosen), (batch, rounds, means, faults)
+        inputs = _without_gradient(inputs)
+        trace, faults = play(*inputs) if caller_has_64_bits else in_64_bits(play, *inputs)
+        if not is_traced(faults) and faults:
+            cause = explain(int(faults), policy.label, type(rewards).__name__)
+            warn(f"this run is not valid: {cause}")
+    return trace
+
+
+def _rewards(problem: Problem, key: Key, run: Key) -> Rewards:
+    if not isinstance(problem.rewards, Prior):
+        return problem.rewards
+    if not isinstance(key, int | np.integer) or is_traced(run):
+        raise InputError(
+            "a Prior draws in NumPy, so it needs a plain seed and run; "
+            "or draw the means in JAX, and pass Problem(Bernoulli(means))"
+        )
+    return problem.rewards.for_run(int(key), int(run))
+
+
+@jax.custom_jvp
+def _without_gradient(inputs: Any) -> Any:
+    return inputs
+
+
+@_without_gradient.defjvp
+def _refuse(inputs: Any, changes: Any) -> NoReturn:
+    raise InputError(
+        "a rollout has no useful gradient, because its pulls are discrete; "
+        "take differences of mean regret over runs with the same seed"
+    )
+
+
+@functools.partial(jax.jit, static_argnames="engine")
+def _play(
+    engine: Engine, batch: Batch, checkpoints: Array, means: Array, faults: Array
+) -> tuple[Trace, Array]:
+    played, horizon = play_through(engine, batch, checkpoints), checkpoints[-1]
+    final = batch.read(played.progress.runs, horizon, final=True).records
+    if batch.recorder.one_checkpoint:
+        by_round = [name for name, recording in batch.recorder.recordings if not recording.final]
+        final |= {name: jax.tree.map(lambda x: x[:, None], final[name]) for name in by_round}
+    lone = played.progress.runs, played.reading.pulls, played.reading.records | final
+    run, pulls, records = jax.tree.map(lambda x: x[0], lone)
+    faults |= run.faults_after(horizon) | Fault.PARAMETER.unless(
+        ((means >= 0) & (means <= 1)).all()
+    )
+    regret = jnp.where(faults == 0, (pulls * (means.max() - means)).sum(axis=1), jnp.nan)
+    state = unpack(run.state, batch.setting)
+    return Trace(checkpoints, regret, pulls, run.earned, state, records, faults == 0), faults

@@ -1,0 +1,101 @@
+"""Trying a user's own code before a leap rests on it.
+
+A leap is exact only if the plan is true, and it never draws a single reward. Passing a short
+trial proves neither, but a slip nearly always shows in one.
+"""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jbandit.core.abilities import built_in
+from jbandit.core.errors import InputError
+from jbandit.core.parameters import Numbers
+from jbandit.core.protocol import with_inner
+from jbandit.core.setting import Setting
+from jbandit.core.streams import Stream
+from jbandit.core.sweeps import Sweep
+from jbandit.core.tracing import is_traced, outside_any_trace
+from jbandit.engine.batch import Batch
+from jbandit.engine.engines import LEAP, ROUNDS, play_through
+from jbandit.engine.faults import Fault, explain
+from jbandit.problems.rewards import Rewards, Rounds
+
+_LANES = 8
+_ROUNDS = 4096
+_MOST_WORK = 2**27  # rounds × arms, in one lane
+_DRAWS = 4096
+
+_failures: dict[object, str | None] = {}
+
+
+class _CoinTable(Rewards):
+    """A table of coin tosses that is computed instead of stored."""
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return Stream.from_seed(0).at(t, arm).uniform() < self.means[arm]
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        def add(turn: Array, total: Array) -> Array:
+            return total + self.draw(arm, rounds.first + turn * rounds.stride, stream)
+
+        return lax.fori_loop(0, rounds.count, add, jnp.zeros(()))
+
+
+def plan_failure(sweep: Sweep, setting: Setting) -> str | None:
+    """How a user's policy pulls differently on the two engines, if it does. It is tried once."""
+    if all(built_in(type(policy)) for policy in with_inner(sweep.policy)):
+        return None
+    sweep = dataclasses.replace(sweep, parameters=jax.tree.map(_or_one, sweep.parameters))
+    points = np.linspace(0, sweep.size - 1, _LANES).round().astype(int)
+    policy = sweep.take(points, setting.names)
+    rounds = min(max(_ROUNDS, 4 * setting.arms), _MOST_WORK // setting.arms, int(setting.horizon))
+    leaves, structure = jax.tree.flatten(policy)
+    trial = structure, tuple(leaf.tobytes() for leaf in leaves), setting.arms, rounds
+    if trial not in _failures:
+        coins = _CoinTable(np.random.default_rng(0).uniform(size=(_LANES, setting.arms)))
+        batch = Batch(policy, np.arange(_LANES), Stream.from_seed(0), setting, coins, True)
+        _failures[trial] = outside_any_trace(lambda: _compare_engines(batch, rounds))
+    return _failures[trial]
+
+
+def _or_one(value: Numbers) -> Numbers:
+    """A traced parameter has no value yet, so 1 stands in for it."""
+    return np.ones(value.shape) if is_traced(value) else value
+
+
+def _compare_engines(batch: Batch, rounds: int) -> str | None:
+    count = min(max(2**20 // (_LANES * batch.setting.arms), 1), 128)
+    checkpoints = np.geomspace(rounds, 1, count)[::-1].round().astype(int)
+    stepped, leapt = (play_through(e, batch, checkpoints).reading.pulls for e in (ROUNDS, LEAP))
+    differs = (np.asarray(stepped) != np.asarray(leapt)).any(axis=(0, 2))
+    if not differs.any():
+        return None
+    return (
+        f"its plan is false: on a trial table, it and select differ by round "
+        f"{checkpoints[differs.argmax()]:,}. Does the index read an open block, or do two "
+        "indices cross twice?"
+    )
+
+
+def check_draws(rewards: Rewards, horizon: int) -> None:
+    """Hold a sample of a user's rewards to [0, 1]. Their sums alone could hide those outside."""
+    if built_in(type(rewards)) or is_traced(rewards):
+        return
+    rng = np.random.default_rng(0)
+    arms = np.resize(rng.permutation(len(rewards.means)), _DRAWS)
+    rounds = rng.integers(1, horizon, _DRAWS, endpoint=True)
+    draws = outside_any_trace(lambda: np.asarray(_draw(rewards, arms, rounds), float))
+    if not ((draws >= 0) & (draws <= 1)).all():
+        raise InputError(explain(Fault.REWARD, "", type(rewards).__name__))
+
+
+@jax.jit
+def _draw(rewards: Rewards, arms: Array, rounds: Array) -> Array:
+    def draw(number: Array, arm: Array, t: Array) -> Array:
+        return rewards.draw(arm, t, Stream.from_seed(0).at(number, arm))
+
+    return jax.vmap(draw)(jnp.arange(len(arms)), arms, rounds)

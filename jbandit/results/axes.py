@@ -1,0 +1,54 @@
+"""Reading the axes of one policy's Dataset."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import xarray as xr
+
+
+def parameters(data: xr.Dataset) -> list[str]:
+    """The names of a policy's numeric parameters, swept or not."""
+    return json.loads(data.attrs["parameters"])
+
+
+def swept(data: xr.Dataset) -> list[str]:
+    """The dimensions before the runs: problems, horizons and parameters."""
+    return [str(dim) for dim in data["regret"].dims[:-2]]
+
+
+def points(data: xr.Dataset, keep: str | None = None) -> Iterator[dict[str, Any]]:
+    """Every combination of values along the swept dimensions, but for `keep`."""
+    dims = [dim for dim in swept(data) if dim != keep]
+    for point in itertools.product(*(data[dim].values.tolist() for dim in dims)):
+        yield dict(zip(dims, point, strict=True))
+
+
+def has_axis(data: xr.Dataset, name: str) -> bool:
+    """Whether the experiment has this coordinate. A policy's parameter may share the name."""
+    return name in data.coords and name not in parameters(data)
+
+
+def at_horizon(data: xr.Dataset, variable: str = "regret") -> xr.DataArray:
+    """A variable after the last round, which differs along a sweep of horizons."""
+    values = data[variable]
+    if "round" not in values.dims:
+        return values
+    if not has_axis(data, "horizon"):
+        return values.isel(round=-1, drop=True)
+    final = values.sel(round=data["horizon"].variable).drop_vars("round")
+    return final.transpose(*(dim for dim in values.dims if dim != "round"))
+
+
+def exists(values: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
+    """Which entries are not padding, for arms that a problem lacks or rounds past a horizon."""
+    real = xr.ones_like(values, bool)
+    if "arm_position" in values.coords:
+        real &= data["arm_position"] >= 0
+    if "group" in values.dims:
+        real &= (data["arm_group"] == data["group"]).any("arm")
+    if has_axis(data, "horizon"):
+        for clock in {"round", "step"} & set(values.dims):
+            real &= data[clock] <= data["horizon"]
+    return real

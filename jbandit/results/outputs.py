@@ -1,0 +1,102 @@
+"""Every number that a run can give, each declared once.
+
+A declaration drives the limits, the allocation, the labels, joining and printing.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Evidence:
+    """What some lanes gave at some checkpoints. Arrays are lane × checkpoint × …."""
+
+    pulls: np.ndarray
+    earlier: np.ndarray  # the pulls at the checkpoint before these
+    records: Mapping[str, np.ndarray]
+    means: np.ndarray  # lane × arm
+    group_of: np.ndarray  # each arm's group
+
+    @property
+    def best(self) -> np.ndarray:
+        return self.means.max(axis=1, keepdims=True)
+
+    @functools.cached_property
+    def best_in_group(self) -> np.ndarray:
+        """For each arm, the best mean in its group."""
+        return self.by_group(np.maximum, self.means)[:, self.group_of]
+
+    def by_group(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+        order, sizes = np.argsort(self.group_of), np.bincount(self.group_of)
+        return combine.reduceat(values[..., order], sizes.cumsum() - sizes, axis=-1)
+
+    def cost(self, gaps: np.ndarray) -> np.ndarray:
+        # Not a matrix product: BLAS sums in an order that depends on the number of lanes.
+        pulls = self.pulls.astype(float, order="C")
+        return np.einsum("lca,la->lc", pulls, np.ascontiguousarray(gaps))
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """One variable of a result.
+
+    Its first dimension says when it is computed: "round" at each checkpoint, "step" in every
+    round, and any other at the horizon. `compute` always gives lane × checkpoint × the rest.
+    """
+
+    name: str
+    dims: tuple[str, ...]
+    dtype: np.dtype | type
+    compute: Callable[[Evidence], np.ndarray]
+    heading: str = ""  # under which the command line prints it, if it does
+    absent: float = np.nan  # for an arm that a swept problem lacks, or a round past the horizon
+    own_axes: Mapping[str, int] = dataclasses.field(default_factory=dict)  # and their lengths
+
+    @property
+    def clock(self) -> str | None:
+        return self.dims[0] if self.dims[:1] in (("round",), ("step",)) else None
+
+    def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        """Its shape in one run, given the number of checkpoints, arms and so on."""
+        return tuple({**sizes, **self.own_axes}[dim] for dim in self.dims)
+
+
+ALWAYS = (
+    Output("regret", ("round",), float, lambda e: e.cost(e.best - e.means), "regret"),
+    Output("pulls", ("arm",), np.int64, lambda e: e.pulls, "pulls", absent=0),
+)
+WITH_GROUPS = (
+    Output(
+        "regret_between_groups",
+        ("round",),
+        float,
+        lambda e: e.cost(e.best - e.best_in_group),
+        "wrong group",
+    ),
+    Output(
+        "regret_within_groups",
+        ("round",),
+        float,
+        lambda e: e.cost(e.best_in_group - e.means),
+        "in group",
+    ),
+    Output(
+        "group_pulls",
+        ("group",),
+        np.int64,
+        lambda e: e.by_group(np.add, e.pulls),
+        "pulls",
+        absent=0,
+    ),
+)
+CHOICES = Output(
+    "choices",
+    ("step",),
+    np.int32,
+    lambda e: np.diff(e.pulls, axis=1, prepend=e.earlier).argmax(axis=2),
+    absent=-1,
+)
+BUILT_IN = (*ALWAYS, *WITH_GROUPS, CHOICES)

@@ -1,0 +1,119 @@
+"""A request as a result with no outputs yet: all that a resume or a join must compare."""
+
+import json
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+
+from jbandit import __version__
+from jbandit.core.parameters import PerArm
+from jbandit.core.protocol import Policy, with_inner
+from jbandit.core.record import fields_of, is_static
+from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Prior
+from jbandit.results.result import Result
+from jbandit.simulation.fingerprints import fingerprint, in_words
+from jbandit.simulation.request import Entry, Request
+
+
+def described(request: Request) -> Result:
+    grid = request.grid
+    versions = {"jbandit": __version__, "jax": jax.__version__, "platform": jax.default_backend()}
+    horizon = grid.horizons if grid.sweeps_horizon else grid.horizons[0]
+    means = _means(request)
+    return Result(
+        {entry.label: _policy(request, entry).assign(means=means) for entry in request.entries},
+        {"horizon": horizon, "seed": request.seed, "versions": versions},
+        [_problem(problem) for problem in grid.problems],
+    )
+
+
+def _means(request: Request) -> xr.Variable:
+    """They vary by run only under a prior, and by horizon only on a table."""
+    grid, by_run = request.grid, any(scenario.by_run for scenario in request.scenarios)
+    means = np.full((len(request.scenarios), *[len(request.runs)] * by_run, len(grid.arms)), np.nan)
+    for row, scenario in zip(means, request.scenarios, strict=True):
+        row[..., grid.places(scenario.problem)["arm"]] = scenario.means
+    shape = *map(len, grid.swept.values()), *means.shape[1:]
+    variable = xr.Variable((*grid.swept, *["run"] * by_run, "arm"), means.reshape(shape))
+    first = variable.isel(horizon=0, missing_dims="ignore")
+    return first if variable.broadcast_equals(first) else variable
+
+
+def _policy(request: Request, entry: Entry) -> xr.Dataset:
+    grid, sweep = request.grid, entry.sweep
+    dims, shape = (*grid.swept, *sweep.axes), (*map(len, grid.swept.values()), *sweep.shape)
+    claims = [point.guarantee(s) for s in entry.settings for point in sweep.points(s.names)]
+    variables = {
+        "guarantee_epsilon": (dims, np.reshape([float(claim.epsilon) for claim in claims], shape)),
+        "guarantee_delta": (dims, np.reshape([float(claim.delta) for claim in claims], shape)),
+    }
+    coordinates = {**grid.swept, **sweep.values, "run": request.runs, **grid.coordinates()}
+    coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
+    recordings = dict(request.recorder.recordings)
+    code = [(type(policy), _static(policy)) for policy in with_inner(sweep.policy)]
+    attributes = {
+        "policy": sweep.policy.name,
+        "parameters": json.dumps(list(sweep.values)),
+        "options": json.dumps(_options(sweep.policy), default=in_words),
+        "engine": entry.engine.name,
+        "notion": claims[0].notion,
+        "code": fingerprint(code),
+        "records": json.dumps(sorted(recordings)) if recordings else None,
+        "recording code": fingerprint(sorted(recordings.items())),
+    }
+    return xr.Dataset(variables, coordinates, _given(attributes))
+
+
+def _static(policy: Policy) -> dict[str, Any]:
+    return {field.name: vars(policy)[field.name] for field in fields_of(policy) if is_static(field)}
+
+
+def _options(policy: Policy) -> dict[str, Any]:
+    """The policy's fields that cannot be swept."""
+    options, static = {}, _static(policy)
+    for field in fields_of(policy):
+        value = vars(policy)[field.name]
+        if isinstance(value, Policy):
+            options[field.name] = {"policy": value.name, "options": _options(value)}
+        elif isinstance(value, PerArm):
+            names = value.names or map(str, range(len(value.values)))
+            options[field.name] = dict(zip(names, value.values.tolist(), strict=True))
+        elif field.name in static:
+            options[field.name] = value
+    return options
+
+
+def _problem(problem: Problem) -> xr.Dataset:
+    """All that defines a problem. For a prior, the arrays are those of one fixed draw."""
+    arrays: dict[str, np.ndarray] = {}
+    attributes: dict[str, Any] = {
+        "rewards": type(problem.example).__name__,
+        "feedback": problem.feedback,
+    }
+    code: list[object] = [type(problem.example)]
+    if isinstance(problem.rewards, Prior):
+        attributes["prior"] = in_words(problem.rewards.sample)
+        code.append(problem.rewards.sample)
+    for name, value in problem.example.describe().items():
+        if isinstance(value, np.ndarray | np.number | float | int):
+            arrays[name] = np.asarray(value)
+        elif value != ():
+            attributes[name] = json.dumps(value, default=in_words)
+            code.append(value)
+    if problem.graph:
+        first, second = problem.graph.matrix().nonzero()
+        arrays["edges"] = np.stack([first, second], axis=1)[first < second].astype(np.int32)
+    if problem.groups:
+        arrays["group_of_arm"] = np.asarray(problem.groups.part)
+    variables = {
+        name: ([f"{name}_{axis}" for axis in range(array.ndim)], array)
+        for name, array in arrays.items()
+    }
+    return xr.Dataset(variables, attrs=_given({"code": fingerprint(code)} | attributes))
+
+
+def _given(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if value is not None}

@@ -1,0 +1,137 @@
+"""Telling a user's functions and classes apart by what they do, not by what they are called."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import inspect
+import json
+import numbers
+import re
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator, Mapping
+
+import jax
+import numpy as np
+
+_INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
+
+
+def in_words(value: object) -> str:
+    """Name a function or an object in a way that is the same in every process."""
+    name = getattr(value, "__qualname__", None)
+    return f"{value.__module__}.{name}" if name else re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+
+
+def fingerprint(*things: object) -> str | None:
+    """A digest of the user's code in these objects, and of the values that it reads.
+
+    It is None if there is no such code. Bytecode differs between versions of Python, so the
+    digest begins with the version.
+    """
+    walk = _Walk()
+    text = json.dumps(list(walk.describe(things)))
+    if not walk.found_code:
+        return None
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return f"Python {version}: {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.found_code = False
+        self._inside: set[int] = set()
+
+    def describe(self, thing: object) -> Iterator[str]:
+        if id(thing) in self._inside:
+            return
+        self._inside.add(id(thing))
+        if isinstance(thing, np.ndarray | jax.Array) and thing.dtype.kind in "biuf":
+            yield f"{thing.shape} {hashlib.sha256(np.asarray(thing).tobytes()).hexdigest()}"
+        elif thing is None or isinstance(thing, str | bytes | numbers.Number | range | np.generic):
+            yield repr(thing)
+        else:
+            yield "("
+            for piece in self._pieces(thing):
+                yield from self.describe(piece)
+            yield ")"
+        self._inside.remove(id(thing))
+
+    def _pieces(self, thing: object) -> list[object]:
+        if isinstance(thing, list | tuple):
+            return list(thing)
+        if isinstance(thing, set | frozenset):
+            return sorted(thing, key=in_words)
+        if isinstance(thing, Mapping):
+            return list(thing.items())
+        if isinstance(thing, functools.partial):
+            return [thing.func, thing.args, thing.keywords]
+        if isinstance(thing, types.MethodType):
+            return [thing.__func__, thing.__self__]
+        if isinstance(thing, property):
+            return [thing.fget]
+        if isinstance(thing, types.CodeType):
+            return [thing.co_code, thing.co_names, thing.co_consts]
+        if isinstance(thing, types.ModuleType):
+            return [thing.__name__]
+        if isinstance(thing, type):
+            return self._of_class(thing)
+        if isinstance(thing, types.FunctionType):
+            return self._of_function(thing)
+        if callable(thing) and (inner := inspect.unwrap(thing)) is not thing:  # as by `jax.jit`
+            return [inner]
+        if isinstance(thing, classmethod):
+            return [thing.__func__]
+        if dataclasses.is_dataclass(thing) or _is_users(type(thing)):
+            return [type(thing), getattr(thing, "__dict__", {})]
+        return [in_words(thing) if callable(thing) else type(thing)]
+
+    def _of_class(self, kind: type) -> list[object]:
+        own = [base for base in kind.__mro__ if _is_users(base)]
+        self.found_code |= bool(own)
+        members = [
+            (name, member)
+            for base in own
+            for name, member in vars(base).items()
+            if name == "__call__" or not name.startswith(("__", "_abc_"))
+        ]
+        return [in_words(next(base for base in kind.__mro__ if base not in own)), members]
+
+    def _of_function(self, function: types.FunctionType) -> list[object]:
+        code, users = function.__code__, _is_users(function)
+        if not users and "<" not in function.__qualname__:  # an installed one, known by its name
+            return [in_words(function)]
+        self.found_code = True
+        names = set(_names_in(code))
+        read = {
+            name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
+        }
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # not assigned yet
+                read[name] = cell.cell_contents
+        if "append" in names:  # a list that a function appends to is its log, not its input
+            read = {name: value for name, value in read.items() if not isinstance(value, list)}
+        return [
+            code if users else in_words(function),
+            function.__defaults__,
+            function.__kwdefaults__,
+            read,
+        ]
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+
+
+def _is_users(thing: type | types.FunctionType) -> bool:
+    """Whether it was written by the user, as opposed to coming with Python or a package."""
+    package = (thing.__module__ or "").partition(".")[0]
+    if package == "jbandit" or package in sys.stdlib_module_names:
+        return False
+    file = getattr(sys.modules.get(package), "__file__", None)
+    return package == "__main__" or not (file and file.startswith(_INSTALLED))

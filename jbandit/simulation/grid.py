@@ -1,0 +1,115 @@
+"""The problems and horizons of a request, and the axes that their results share."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Prior, Rewards
+
+
+@dataclasses.dataclass(frozen=True)
+class Scenario:
+    """One problem, played to one horizon."""
+
+    problem: Problem
+    horizon: int
+    checkpoints: np.ndarray
+    rewards: Rewards  # stacked by run, if they are drawn from a prior
+    means: np.ndarray  # that regret is measured on; run × arm under a prior
+
+    @property
+    def by_run(self) -> bool:
+        return self.means.ndim == 2
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        arms, groups = self.problem.arms, len(self.problem.group_names)
+        return {"round": len(self.checkpoints), "step": self.horizon, "arm": arms, "group": groups}
+
+
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    """Every problem with every horizon. An axis holds all that any of them has, once."""
+
+    problems: list[Problem]
+    problem_labels: list[Any] | None  # None for a single problem
+    horizons: list[int]
+    sweeps_horizon: bool
+    checkpoints: np.ndarray
+    every_round: bool  # whether the arm of every round is kept
+
+    @property
+    def swept(self) -> dict[str, list[Any]]:
+        """The dimensions that come before a policy's parameters, with their labels."""
+        problems = {} if self.problem_labels is None else {"problem": self.problem_labels}
+        return problems | ({"horizon": self.horizons} if self.sweeps_horizon else {})
+
+    @functools.cached_property
+    def arms(self) -> dict[str, int]:
+        return _numbered(problem.names for problem in self.problems)
+
+    @functools.cached_property
+    def groups(self) -> dict[str, int]:
+        return _numbered(problem.group_names for problem in self.problems)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        rounds = {"round": len(self.checkpoints), "step": max(self.horizons)}
+        return rounds | {"arm": len(self.arms), "group": len(self.groups)}
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.swept, "round", *self._arm_coordinates}
+
+    def coordinates(self) -> dict[str, Any]:
+        steps = {"step": np.arange(1, max(self.horizons) + 1)} if self.every_round else {}
+        return {"round": self.checkpoints, **self._arm_coordinates, **steps}
+
+    def scenarios(self, seed: int, runs: np.ndarray) -> list[Scenario]:
+        found = []
+        for problem in self.problems:
+            rewards = problem.rewards
+            rewards = rewards.for_runs(seed, runs) if isinstance(rewards, Prior) else rewards
+            for horizon in self.horizons:
+                checkpoints = self.checkpoints[self.checkpoints <= horizon]
+                found.append(
+                    Scenario(problem, horizon, checkpoints, rewards, rewards.expected(horizon))
+                )
+        return found
+
+    def places(self, problem: Problem) -> dict[str, np.ndarray]:
+        """Where a problem's arms and groups stand on the shared axes."""
+        return {
+            "arm": np.array([self.arms[name] for name in problem.names]),
+            "group": np.array([self.groups[name] for name in problem.group_names], int),
+        }
+
+    @functools.cached_property
+    def _arm_coordinates(self) -> dict[str, Any]:
+        coordinates: dict[str, Any] = {"arm": list(self.arms)}
+        position = np.full((len(self.problems), len(self.arms)), -1)
+        group = np.full(position.shape, -1)
+        for row, problem in enumerate(self.problems):
+            places = self.places(problem)
+            position[row, places["arm"]] = np.arange(problem.arms)
+            if problem.groups:
+                group[row, places["arm"]] = places["group"][problem.groups.part]
+        if (position != position[0]).any():
+            coordinates["arm_position"] = ("problem", "arm"), position
+        if len(set(counts := [problem.arms for problem in self.problems])) > 1:
+            coordinates["arms"] = "problem", counts
+        if self.groups:
+            names = np.array([*self.groups, ""])[group]
+            alike = (group == group[0]).all()
+            coordinates["group"] = list(self.groups)
+            coordinates["arm_group"] = ("arm", names[0]) if alike else (("problem", "arm"), names)
+        return coordinates
+
+
+def _numbered(lists: Iterable[tuple[str, ...]]) -> dict[str, int]:
+    names = dict.fromkeys(name for names in lists for name in names)
+    return {name: place for place, name in enumerate(names)}

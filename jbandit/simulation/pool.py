@@ -1,0 +1,79 @@
+"""Playing tiles on a pool of threads."""
+
+import concurrent.futures
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from jbandit.core.tracing import own_settings
+from jbandit.simulation.progress import progress_bar
+from jbandit.simulation.tiles import Arrays, Tile, Work, lay_out
+
+
+def play_tiles(
+    works: Sequence[tuple[Work, np.ndarray]],
+    keep: Callable[[int, np.ndarray, Arrays], None],
+    *,
+    progress: bool = False,
+    steady: bool = False,
+) -> dict[str, float]:
+    """Play these lanes of each work on all local devices, and return the seconds taken.
+
+    `keep` gets each finished tile: its work's position in `works`, its lanes and its arrays.
+    `steady` makes every tile full width, so that calls of any size share one compilation.
+    """
+    began = time.perf_counter()
+    tiles, workers = lay_out(works, steady)
+    lanes, cancelled = sum(len(tile.lanes) for tile in tiles), threading.Event()
+
+    def warm_up(tile: Tile) -> None:
+        tile.player.warm_up(tile.work.batch(tile.padded), tile.work.checkpoints)
+
+    def play(tile: Tile) -> None:
+        def report(done: float) -> None:
+            tile.done = done
+            if cancelled.is_set():
+                raise concurrent.futures.CancelledError
+
+        readings = tile.player.play(tile.work.batch(tile.padded), tile.work.checkpoints, report)
+        arrays = tile.work.collect(tile.padded, readings)
+        keep(tile.number, tile.lanes, {k: v[: len(tile.lanes)] for k, v in arrays.items()})
+
+    pool = concurrent.futures.ThreadPoolExecutor(workers, thread_name_prefix="jbandit")
+    compiled = None
+    try:
+        with progress_bar(progress) as show:
+
+            def refresh() -> None:
+                show(sum(tile.done * len(tile.lanes) for tile in tiles) / lanes)
+
+            _run_all(pool, warm_up, {id(tile.player): tile for tile in tiles}.values(), refresh)
+            compiled = time.perf_counter()
+            _run_all(pool, play, tiles, refresh)
+    finally:
+        cancelled.set()
+        # A slice ends within moments, but a compilation cannot be stopped: leave it behind.
+        pool.shutdown(wait=compiled is not None, cancel_futures=True)
+    return {"compile": compiled - began, "run": time.perf_counter() - compiled}
+
+
+def _run_all(
+    pool: concurrent.futures.Executor,
+    task: Callable[[Tile], None],
+    tiles: Iterable[Tile],
+    refresh: Callable[[], None],
+) -> None:
+    """Wait in short steps, so that the main thread sees Ctrl-C and the first error at once."""
+
+    def in_thread(tile: Tile) -> None:
+        with own_settings():
+            task(tile)
+
+    pending = {pool.submit(in_thread, tile) for tile in tiles}
+    while pending:
+        finished, pending = concurrent.futures.wait(pending, 0.2, "FIRST_EXCEPTION")
+        for future in finished:
+            future.result()
+        refresh()

@@ -1,0 +1,18 @@
+"""Showing how far a long call has come."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+
+
+@contextlib.contextmanager
+def progress_bar(wanted: bool) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal or in a notebook, and nothing elsewhere. Tell it the share done."""
+    if not wanted:
+        yield lambda _: None
+        return
+    with warnings.catch_warnings(action="ignore"):  # of missing notebook widgets
+        from tqdm.auto import tqdm
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1000, disable=None, leave=False, delay=1, bar_format=layout, miniters=0) as bar:
+        yield lambda share: bar.update(int(1000 * share) - bar.n)
