@@ -18,10 +18,11 @@ lint: .venv/ready-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel: .venv/ready-dev  ## build the wheel, and try it in a fresh environment
+wheel: .venv/ready-dev  ## build the wheel, and try it on the newest and the lowest dependencies
 	rm -rf dist
 	$(BIN)/python -m build --wheel
 	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl
+	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl --lowest
 
 figures: .venv/ready
 	$(BIN)/python -m experiments all

@@ -40,7 +40,7 @@ def run(report: Report) -> None:
         k for k in jb.POLICIES.values() if "epsilon" in inspect.signature(k).parameters
     ]
     sound = [(kind(1), arms.get(kind.name, {})) for kind in kinds]
-    small = report.size({}, {"runs": 300, "horizon": 16})
+    small: dict[str, Any] = report.size({}, {"runs": 300, "horizon": 16})
     leaky, sound = report.size((LEAKY, sound), (LEAKY[-1:], sound[1:2]))
 
     rows = []

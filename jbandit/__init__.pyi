@@ -59,11 +59,9 @@ from .problems.rewards import (
     Rewards as Rewards,
 )
 from .readers.graphs import read_graph as read_graph
-from .readers.rewards import (
-    read_log as read_log,
-    read_means as read_means,
-    read_table as read_table,
-)
+from .readers.logs import read_log as read_log
+from .readers.means import read_means as read_means
+from .readers.tables import read_table as read_table
 from .results.join import concat as concat
 from .results.result import Result as Result, load as load
 from .simulation.simulate import simulate as simulate

@@ -1,7 +1,9 @@
 import json
 import math
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +21,7 @@ def command(capsys, tmp_path, monkeypatch):
     def run(line, status=0):
         assert main(line.split()) == status
         out, err = capsys.readouterr()
-        assert not (out if status else err)
+        assert not out if status else all("read " in line for line in err.splitlines()[:1])
         return err if status else out
 
     return run
@@ -124,6 +126,11 @@ def test_policies_lists_them_all(command):
         (f"{RUN} --horizon soon", "not a whole number"),
         (f"{RUN} --runs 0", "runs must be at least 1"),
         (f"{RUN} --policy tompson", "did you mean 'thompson'"),
+        (f"{RUN} --policy dp-sf", "did you mean 'dp-se' or 'dp-ts'"),
+        (f"{RUN} --out log.csv", "not a jbandit result"),
+        (f"{RUN} --success yes", "--success goes with --log or --rewards"),
+        (f"{RUN} --mean-column x", "needs a file"),
+        (f"{RUN} --graph-format gml", "goes with --graph"),
         (f"{RUN} --policy dp-se", "needs --epsilon"),
         (f"{RUN} --policy ftl", "--full-information"),
         (f"{RUN} --as-printed", "does not apply"),
@@ -163,3 +170,38 @@ def test_help_and_version_load_nothing_slow(flag, text):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert text in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_it_says_what_it_read_and_keeps_that_in_the_result(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("m.csv").write_text("Survey\nname,n,pain\na,9,2\nb,9,NA\nc,9,6\nTotal,27,8\n")
+    Path("g.txt").write_text("a c\n#c a\n")
+    line = "run --policy ucb1 --horizon 100 --means m.csv --mean-column pain --reward-range 0,10"
+    line += " --lower-is-better --skip-missing --footer 1 --graph g.txt --json --out r.nc"
+    assert main(line.split()) == 2
+    assert "--graph-comments yes" in capsys.readouterr().err
+    assert main([*line.split(), "--graph-comments", "yes"]) == 0
+    out, err = capsys.readouterr()
+    assert err.splitlines()[0] == "jbandit: read m.csv: 2 arms; names: 'name'; means: 'pain'"
+    assert "skipped 1 row with no mean (line 4)" in err.splitlines()[1]
+    assert "2 nodes and 1 edge" in err.splitlines()[2]
+    result = jb.load("r.nc")
+    assert result["ucb1"].means.values.tolist() == [0.8, 0.4]
+    assert result.sources == strict_json(out)["sources"]
+    assert "; ".join(result.sources[0]["notes"]) == err.splitlines()[1].strip()
+
+
+@pytest.mark.slow
+def test_a_cache_cut_short_heals(tmp_path):
+    def run():
+        command = [sys.executable, "-m", "jbandit", *RUN.split()]
+        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+    first, entries = run(), list(tmp_path.glob("jbandit/jit_advance-*"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:100])
+    second = run()
+    assert (second.stdout, "persistent compilation cache" in second.stderr) == (first.stdout, False)
+    assert all(entry.stat().st_size > 100 for entry in entries)

@@ -17,6 +17,7 @@ from jbandit.engine.admission import checked_setting, choose_engine
 from jbandit.engine.engines import LEAP
 from jbandit.problems.graphs import NodeGraph
 from jbandit.problems.problem import Problem, problem_without_means
+from jbandit.simulation.progress import progress_bar
 
 MAX_ARMS = 256
 MAX_RUNS = 2_000_000
@@ -35,6 +36,7 @@ def audit(
     runs: int | None = None,
     confidence: float = 0.999,
     seed: int = 0,
+    progress: bool = True,
 ) -> AuditReport:
     """Search for two neighbouring reward tables that the policy's pulls tell apart.
 
@@ -51,6 +53,7 @@ def audit(
         horizon: by default 4,096, or 2,048 for each arm or clique if the policy leaps.
         runs: the fresh runs on each table: by default 100,000 if the policy leaps, else 10,000.
             The search takes ten to twenty-five times as many.
+        progress: show a bar on a terminal or in a notebook.
     """
     sweep = Sweep.single(policy, "an audit")
     if not 0 < confidence < 1:
@@ -73,8 +76,9 @@ def audit(
 
     setting, checkpoints = problem.setting_for(policy, horizon), observed_rounds(horizon)
     probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
-    lead = search(probe, runs)
-    fresh = probe.counts([lead.pair], runs)[0]
+    with progress_bar(progress) as show:
+        lead = search(probe, runs, show)
+        fresh = probe.counts([lead.pair], runs)[0]
     return AuditReport(
         policy=policy.label,
         claimed_epsilon=claim,

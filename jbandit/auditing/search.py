@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -28,21 +28,26 @@ class Lead:
     varied: bool  # whether any run pulled differently on the two tables
 
 
-def search(probe: Probe, runs: int) -> Lead:
+def search(probe: Probe, runs: int, show: Callable[[float], None]) -> Lead:
     """Successive halving: each stage gives more runs to the best of the pairs still in."""
     pairs = candidate_pairs(probe.sets, _flips(probe), int(probe.checkpoints[-1]))
     # The strongest leaks lie in events as rare as one run in a hundred. Even the first stage
     # needs enough runs to see those, and the early stages must not demand much certainty.
     varied, each = False, max(runs // 500, 12)
-    while True:
+    stages = math.ceil(math.log(len(pairs), _KEPT_SHARE))
+    for stage in itertools.count():
         last = len(pairs) <= _KEPT_SHARE
         each = max(runs // len(pairs), 2 * each)
-        leads = list(_leads(probe, pairs, each, caution=3.0 if last else 1.5))
+        leads = []
+        for lead in _leads(probe, pairs, each, caution=3.0 if last else 1.5):
+            leads.append(lead)
+            show((stage + len(leads) / len(pairs)) / (stages + 1))
         leads.sort(key=lambda lead: (lead.varied, lead.score), reverse=True)
         varied |= leads[0].varied
         if last:
-            return dataclasses.replace(leads[0], varied=varied)
+            break
         pairs = [lead.pair for lead in leads[: math.ceil(len(pairs) / _KEPT_SHARE)]]
+    return dataclasses.replace(leads[0], varied=varied)
 
 
 def _leads(probe: Probe, pairs: Sequence[Pair], runs: int, caution: float) -> Iterator[Lead]:

@@ -3,10 +3,11 @@
 import argparse
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any, NoReturn
 
 from jbandit import __version__
+from jbandit.cli.file_options import add_file_options
+from jbandit.cli.values import assignment, count, numbers, sizes
 from jbandit.core.errors import InputError
 
 
@@ -18,41 +19,11 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def count(text: str) -> int:
-    """A whole number written as 100000, 1e5 or 2^22."""
-    if power := re.fullmatch(r"(\d{1,9})(?:\^|\*\*)(\d{1,3})", text):
-        return int(power[1]) ** min(int(power[2]), 99)
-    plain = re.fullmatch(r"-?\d[\d_]{0,40}(\.\d*)?([eE]\+?\d{1,2})?", text)
-    if plain and (number := Decimal(text)) == int(number):
-        return int(number)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 100000, 1e5 or 2^22")
-
-
-def numbers(text: str) -> list[float]:
-    try:
-        return [float(item.replace("∞", "inf")) for item in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers like 0.1,1") from None
-
-
-def sizes(text: str) -> list[int]:
-    if re.search(r",0\d", text):
-        raise argparse.ArgumentTypeError(f"commas make {text!r} a list; drop thousands separators")
-    return [count(item.strip()) for item in text.split(",")]
-
-
-def assignment(text: str) -> tuple[str, str]:
-    name, sign, value = text.partition("=")
-    if not (name.strip() and sign and value.strip()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, such as growth=1.5,2")
-    return name.strip().replace("-", "_"), value.strip()
-
-
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="jbandit",
         description="Simulate and audit bandits with privacy, feedback graphs and groups.",
-        epilog="A number N may be written 100000, 1e5 or 2^22. Lists have commas.",
+        epilog="A number N may be written 100000, 1e6 or 2**22. Lists have commas.",
     )
     parser.add_argument("--version", action="version", version=f"jbandit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -61,16 +32,20 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_bounds(commands.add_parser("bounds", help="print published bounds on regret"))
     commands.add_parser("policies", help="list the policies")
     # argparse would take the value in `--means -0.1,0.5` for a flag.
-    words: list[str] = []
+    joined: list[str] = []
     for word in argv:
-        if re.match(r"-([\d.]|inf)", word) and words and words[-1].startswith("--"):
-            word = f"{words.pop()}={word}"
-        words.append(word)
-    return parser.parse_args(words)
+        if re.match(r"-([\d.]|inf)", word) and joined and joined[-1].startswith("--"):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return parser.parse_args(joined)
 
 
 _SHARED: dict[str, dict[str, Any]] = {
-    "--horizon": {"type": count, "metavar": "N", "help": "rounds in a run, as 100000, 1e5 or 2^22"},
+    "--horizon": {
+        "type": count,
+        "metavar": "N",
+        "help": "rounds in a run, as 100000, 1e6 or 2**22",
+    },
     "--seed": {"type": count, "default": 0, "metavar": "N", "help": "default 0"},
     "--as-printed": {"action": "store_true", "help": "the thesis's leakier ftnl or dp-ucb-n"},
     "--set": {
@@ -81,7 +56,10 @@ _SHARED: dict[str, dict[str, Any]] = {
         "help": "any parameter of the policies, such as growth=1.5,2; may be repeated",
     },
     "--means": {"metavar": "LIST|FILE", "help": "Bernoulli means, or a file of name and mean"},
-    "--graph": {"metavar": "FILE", "help": "an edge list, GraphML or Matrix Market file"},
+    "--graph": {
+        "metavar": "FILE",
+        "help": "edges, adjacency lists, a matrix, GraphML, GML or Pajek",
+    },
     "--cliques": {"type": sizes, "metavar": "SIZES", "help": "disjoint cliques, such as 4,4"},
     "--groups": {"type": sizes, "metavar": "SIZES", "help": "the arms' groups, such as 2,2"},
     "--json": {"action": "store_true", "help": "print one JSON object"},
@@ -104,9 +82,6 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     _shared(rewards, "--means")
     rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
     rewards.add_argument("--log", metavar="FILE", help="a row a pull, resampled arm by arm")
-    add("--arm-column", metavar="NAME", help="the log's column of arms")
-    add("--reward-column", metavar="NAME", help="the log's column of rewards")
-    add("--reward-range", type=numbers, metavar="LOW,HIGH", help="a file's range, if not 0,1")
     feedback = parser.add_mutually_exclusive_group()
     _shared(feedback, "--graph", "--cliques", "--groups")
     feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
@@ -115,6 +90,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--resume", action="store_true", help="keep finished work, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")
     _shared(parser, "--json")
+    add_file_options(parser, "--means", "--rewards", "--log", "--graph")
 
 
 def _add_audit(parser: argparse.ArgumentParser) -> None:
@@ -135,3 +111,4 @@ def _add_bounds(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epsilon", type=float, metavar="E", help="add the bounds under privacy")
     _shared(parser.add_mutually_exclusive_group(), "--graph", "--cliques")
     _shared(parser, "--json")
+    add_file_options(parser, "--means", "--graph")

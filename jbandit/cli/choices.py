@@ -5,14 +5,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from jbandit.cli.arguments import numbers, sizes
+from jbandit.cli.values import numbers, sizes, truth
 from jbandit.core.errors import InputError, suggestion
 from jbandit.core.limits import check_epsilon
 from jbandit.core.protocol import Policy
 from jbandit.core.record import fields_of, is_static
 from jbandit.policies.catalogue import POLICIES
-
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def policies(
@@ -62,9 +60,7 @@ def _value(field: dataclasses.Field[Any], given: object) -> object:
             values = numbers(given)
             return values if len(values) > 1 else values[0]
         if field.type is bool:
-            return _TRUTHS[given.lower()]
+            return truth(given)
         return sizes(given) if given[0].isdigit() else given
-    except KeyError:
-        raise InputError(f"--set {field.name} takes true or false, not {given!r}") from None
     except argparse.ArgumentTypeError as error:
         raise InputError(f"--set {field.name}: {error}") from None

@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
             {
                 "results": records(result),
                 "arms": next(iter(result.values())).arm.values.tolist(),
+                "sources": result.sources,
                 "seconds": result.experiment["seconds"],
             }
         )
@@ -67,15 +68,15 @@ def audit(arguments: argparse.Namespace) -> None:
 
 
 def bounds(arguments: argparse.Namespace) -> None:
-    rewards = inputs.means(arguments.means)
-    problem = jb.Problem(rewards, graph=inputs.graph(arguments.graph), cliques=arguments.cliques)
-    means = dict(zip(problem.names, rewards.means, strict=True))
+    problem = inputs.problem(arguments)
+    means = dict(zip(problem.names, problem.example.means, strict=True))
     values = jb.bounds.evaluate(
         means, arguments.horizon, epsilon=arguments.epsilon, graph=problem.graph
     )
     if arguments.json:
-        output.print_json({"bounds": values})
+        output.print_json({"bounds": values, "horizon": arguments.horizon})
         return
+    print(f"Bounds on the regret after {arguments.horizon:,} rounds")
     rows = [
         [name, output.figure_text(x), _summary(jb.bounds.BOUNDS[name])]
         for name, x in values.items()

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+from jbandit.cli import cache
 from jbandit.cli.arguments import parse
 from jbandit.core.errors import InputError
 
@@ -23,11 +24,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         resumable = arguments.command == "run" and arguments.resume
-        _cache_compilations()
+        folder = cache.turn_on()
         from jbandit.cli import commands  # loads JAX, which --help should not wait for
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _on_warning(str(message), folder)
             commands.COMMANDS[arguments.command](arguments)
         sys.stdout.flush()
     except InputError as error:
@@ -45,21 +46,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _on_warning(message: str, cache_folder: Path | None) -> None:
+    if not (cache_folder and cache.heal(cache_folder, message)):
+        _complain(f"warning: {message}")
+
+
 def _complain(message: str, resumable: bool = False) -> None:
     advice = "; finished work is kept, and the same command goes on" * resumable
     print(f"jbandit: {' '.join(message.split())}{advice}", file=sys.stderr, flush=True)
-
-
-def _cache_compilations() -> None:
-    """Turn on JAX's persistent cache, unless the user has set it up or JAX is already loaded."""
-    if "jax" in sys.modules or "JAX_COMPILATION_CACHE_DIR" in os.environ:
-        return
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jbandit"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return
-    if os.access(folder, os.W_OK):
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-        os.environ["JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES"] = "-1"

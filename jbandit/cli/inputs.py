@@ -2,62 +2,63 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+
+from jbandit.cli.file_options import for_graph, graph_options, reward_options
 from jbandit.core.errors import InputError
 from jbandit.core.files import writable
+from jbandit.problems.arms import rescaled
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Bernoulli, Rewards
-from jbandit.readers.rewards import read_log, read_means, read_table
-
-
-def means(text: str) -> Bernoulli:
-    """A list of numbers, or else the name of a file."""
-    items = [item.strip() for item in text.split(",")] if text.strip() else []
-    try:
-        values = [float(item) for item in items]
-    except ValueError:
-        if (
-            re.fullmatch(r"[^/\\]*,[^/\\]*(?<!\.[a-z]{3})(?<!\.xlsx)", text)
-            and not Path(text).exists()
-        ):
-            raise InputError(f"--means {text} is neither a list of numbers nor a file") from None
-        return read_means(text)
-    return Bernoulli(values)
-
-
-def graph(path: str | None) -> Any:
-    if path is None:
-        return None
-    from jbandit.readers.graphs import read_graph  # networkx is slow to import
-
-    return read_graph(path)
+from jbandit.problems.source import source_of
+from jbandit.readers.logs import read_log
+from jbandit.readers.means import read_means
+from jbandit.readers.options import Layout
+from jbandit.readers.tables import read_table
 
 
 def problem(arguments: argparse.Namespace) -> Problem:
-    return Problem(
-        _rewards(arguments),
-        graph=graph(arguments.graph),
-        cliques=arguments.cliques,
-        groups=arguments.groups,
-        full_information=arguments.full_information,
-    )
+    """The problem of `run` or `bounds`. It says on stderr what was read."""
+    given, rewards = vars(arguments), _rewards(arguments)
+    options = graph_options(arguments, only_file=source_of(rewards) is None)
+    graph = None
+    if arguments.graph is not None:
+        from jbandit.readers.graphs import read_graph  # networkx is slow to import
+
+        try:
+            graph = read_graph(arguments.graph, quiet=True, **options)
+        except InputError as error:
+            raise InputError(for_graph(str(error)) if source_of(rewards) else str(error)) from None
+    structure = {k: given[k] for k in ("cliques", "groups", "full_information") if k in given}
+    problem = Problem(rewards, graph=graph, **structure)
+    for source in problem.sources:
+        print(f"jbandit: {source}", file=sys.stderr)
+    return problem
 
 
 def _rewards(arguments: argparse.Namespace) -> Rewards:
-    columns = {"arm_column": arguments.arm_column, "reward_column": arguments.reward_column}
-    if arguments.log is not None:
-        if None in columns.values():
+    given = vars(arguments)
+    if given.get("log") is not None:
+        if None in (arguments.arm_column, arguments.reward_column):
             raise InputError("--log needs --arm-column and --reward-column")
-        return read_log(arguments.log, **columns, reward_range=arguments.reward_range)
-    if any(columns.values()):
-        raise InputError("--arm-column and --reward-column go with --log")
-    if arguments.rewards is not None:
-        return read_table(arguments.rewards, reward_range=arguments.reward_range)
-    if arguments.reward_range:
-        raise InputError("--reward-range goes with --rewards or --log; means lie in [0, 1]")
-    return means(arguments.means)
+        return read_log(arguments.log, quiet=True, **reward_options(arguments, "--log"))
+    if given.get("rewards") is not None:
+        return read_table(arguments.rewards, quiet=True, **reward_options(arguments, "--rewards"))
+    text, options = arguments.means, reward_options(arguments, "--means")
+    try:
+        means = np.array([float(item) for item in text.split(",")] if text.strip() else [])
+    except ValueError:
+        if "," in text and not re.search(r"[/\\]|\.[a-z]{2,4}$", text) and not Path(text).exists():
+            raise InputError(f"--means {text} is neither a list of numbers nor a file") from None
+        return read_means(text, quiet=True, **options)
+    reward_range, lower = options.pop("reward_range", None), options.pop("lower_is_better", False)
+    if stray := options.keys() - (Layout.__annotations__.keys() if arguments.graph else set()):
+        raise InputError(f"--{stray.pop().replace('_', '-')} needs a file, not a list of means")
+    means = Bernoulli(rescaled(means, reward_range) if reward_range else means).means
+    return Bernoulli(1 - means if lower else means)
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
@@ -69,6 +70,10 @@ def check_outputs(arguments: argparse.Namespace) -> None:
             raise InputError(
                 f"--{flag} and --{same[0]} both name {given[flag]}; choose another file"
             )
+    if "out" in given:
+        from jbandit.results.storage import writable_result  # xarray is slow to import
+
+        writable_result(given["out"])
     if "plot" in given and given["plot"].suffix.lower() not in _PLOT_KINDS:
         raise InputError(f"--plot {given['plot']} must end in one of {', '.join(_PLOT_KINDS)}")
 

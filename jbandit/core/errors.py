@@ -19,10 +19,16 @@ def warn(message: str) -> None:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """Finish a complaint about `name` with the nearest known name, or with all of them."""
+    """Finish a complaint about `name` with every near name, or else with all the known ones."""
     known = list(known)
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {listing(known, 12)}"
+    likeness = {k: difflib.SequenceMatcher(None, name.lower(), k.lower()).ratio() for k in known}
+    enough = max(max(likeness.values(), default=0) - 0.15, 0.5)
+    near = sorted((k for k in known if likeness[k] >= enough), key=lambda k: -likeness[k])
+    return (
+        f"did you mean {' or '.join(map(repr, near[:6]))}?"
+        if near
+        else f"choose from {listing(known, 12)}"
+    )
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:

@@ -1,8 +1,13 @@
 """The limits on a request, and the check that holds a number to one. docs/results.md lists them."""
 
+import itertools
 import numbers
+from collections.abc import Iterable
+from typing import TypeVar
 
 from jbandit.core.errors import InputError
+
+Item = TypeVar("Item")
 
 MAX_ARMS = 1_000_000
 MAX_HORIZON = 2**50
@@ -40,3 +45,11 @@ def check_size(numbers: int, advice: str) -> None:
             f"the result would hold {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}; "
             f"{advice}"
         )
+
+
+def at_most(most: int, what: str, items: Iterable[Item], advice: str = "") -> list[Item]:
+    """The items as a list. A range or a generator of too many is refused before it is built."""
+    too_many = isinstance(items, range) and items[most:]
+    if too_many or len(items := list(itertools.islice(items, most + 1))) > most:
+        raise InputError(f"there are more {what} than the limit of {most:,}{advice}")
+    return list(items)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core.errors import InputError, listing
+from jbandit.core.limits import MAX_NUMBERS, at_most
 from jbandit.core.record import Record, static
 from jbandit.core.tracing import is_traced, own_settings
 
@@ -61,6 +62,8 @@ class Named(Protocol):
 
 def as_numbers(what: str, values: object, dimensions: int = 1, *, traceable: bool = False) -> Any:
     """A float64 array of this many dimensions: NumPy's, or JAX's if the values are traced."""
+    if isinstance(values, range):
+        values = at_most(MAX_NUMBERS // 8, f"of {what}", values)
     try:
         if traceable and is_traced(values):
             with own_settings():

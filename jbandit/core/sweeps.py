@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jbandit.core.errors import InputError
+from jbandit.core.limits import MAX_RUNS, at_most
 from jbandit.core.parameters import Numbers, PerArm, as_numbers
 from jbandit.core.protocol import Policy
 from jbandit.core.record import fields_of, is_static
@@ -117,6 +118,8 @@ def _numbers(what: str, value: object) -> Numbers:
         if not isinstance(value, jax.Array) or value.ndim:
             raise InputError(f"{what} is a traced list; vmap over it, or mark it with PerArm")
         return as_numbers(what, value, 0, traceable=True)
+    if isinstance(value, range):
+        value = at_most(MAX_RUNS, f"values of {what}", value)
     numbers = np.asarray(_frozen(value), dtype=object)
     if numbers.ndim > 1 or not all(np.asarray(x).dtype.kind in "iuf" for x in numbers.flat):
         raise InputError(f"{what} must be a number or a list of them, not {value!r}")

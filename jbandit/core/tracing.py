@@ -8,6 +8,7 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 
+from jbandit.core.devices import fallback_device
 from jbandit.core.errors import InputError
 
 Value = TypeVar("Value")
@@ -26,6 +27,7 @@ def own_settings() -> Iterator[None]:
         jax.debug_nans(False),
         jax.debug_infs(False),
         jax.transfer_guard("allow"),
+        jax.default_device(cpu) if (cpu := fallback_device()) else contextlib.nullcontext(),
     ):
         yield
 

@@ -1,12 +1,12 @@
 """What every way of playing settles first: the setting, the checkpoints and the engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import jax
 import numpy as np
 
 from jbandit.core.errors import InputError, listing, warn
-from jbandit.core.limits import MAX_HORIZON, check_epsilon, whole_number
+from jbandit.core.limits import MAX_HORIZON, MAX_NUMBERS, at_most, check_epsilon, whole_number
 from jbandit.core.parameters import Numbers, PerArm
 from jbandit.core.protocol import budget, with_inner
 from jbandit.core.setting import Setting
@@ -24,12 +24,20 @@ def checked_horizon(horizon: object, most: int = MAX_HORIZON) -> int:
     return whole_number("the horizon", horizon, 1, most)
 
 
-def checked_checkpoints(given: Iterable[int], horizons: Sequence[int]) -> np.ndarray:
+def checked_checkpoints(
+    given: Iterable[int], horizons: Sequence[int], lanes: int = 1
+) -> np.ndarray:
     """The user's rounds in order, with the horizons among them."""
     if not np.iterable(given) or isinstance(given, str):
         raise InputError(f"checkpoints must be a list of rounds, not {given!r}")
     require_untraced("the checkpoints", given)
     given = given.tolist() if isinstance(given, jax.Array) else given
+    advice = f" for {lanes:,} runs, as a result holds {MAX_NUMBERS:,} numbers; ask for fewer"
+    given = (
+        at_most(MAX_NUMBERS // lanes, "checkpoints", given, advice)
+        if isinstance(given, range | Iterator)
+        else given
+    )
     rounds = [whole_number("a checkpoint", t, 1, max(horizons), " (the horizon)") for t in given]
     return np.unique([*rounds, *horizons])
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import xarray as xr
 from matplotlib.axes import Axes
@@ -95,4 +95,4 @@ def finished(ax: Axes) -> Figure:
         )
     elif entries:
         ax.legend(fontsize="small", framealpha=0.85, edgecolor="none")
-    return cast(Figure, ax.get_figure(root=True))
+    return ax.figure.figure  # the whole figure, even from a subfigure

@@ -1,7 +1,9 @@
 """Reading the arms' names and numbers from what a user typed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -118,3 +120,15 @@ def partition(kind: str, given: Any, names: tuple[str, ...]) -> tuple[np.ndarray
     if missing := [names[arm] for arm in np.flatnonzero(home < 0)]:
         raise InputError(f"every arm needs a {kind}, but none holds {listing(missing)}")
     return home, tuple(given)
+
+
+def whole_name(name: str) -> str | None:
+    """The whole number that a name such as 7, 7.0, 7E+00 or 1,147 spells; 007 stays as it is."""
+    if name.isascii() and name.isdecimal():
+        return name
+    if re.fullmatch(r"[1-9]\d{0,2}([,\s]\d{3})+", name):
+        return re.sub(r"\D", "", name)
+    if re.fullmatch(r"\d{1,20}[.,]0{1,2}|\d(\.\d{1,20})?[eE]\+[01]\d?|\d{1,20}\.0+", name):
+        number = Decimal(name.replace(",", "."))
+        return str(int(number)) if number == int(number) else None
+    return None

@@ -8,8 +8,10 @@ import scipy.sparse
 
 from jbandit.core.errors import InputError, listing
 from jbandit.core.setting import Graph
+from jbandit.problems.arms import whole_name
 
 MAX_GRAPH_ENTRIES = 200_000_000
+IN_ORDER = "jbandit: nodes in the order of the arms"  # marks a graph that was a matrix
 
 
 @runtime_checkable
@@ -17,6 +19,7 @@ class NodeGraph(Protocol):
     """A networkx graph, known without the cost of importing networkx."""
 
     nodes: Iterable[object]
+    graph: dict[str, object]
 
     def is_directed(self) -> bool: ...
     def edges(self, data: str) -> Iterable[tuple[object, object, object]]: ...
@@ -35,8 +38,11 @@ def graph_over(graph: Any, names: tuple[str, ...], arms: int) -> tuple[Graph, tu
         nodes = [str(node) for node in graph.nodes]
         if len(set(nodes)) < len(nodes):
             raise InputError("two nodes of the graph have the same name as text, like 1 and '1'")
+        if not names and graph.graph.get(IN_ORDER) and not all(map(whole_name, nodes)):
+            names = tuple(nodes) if len(nodes) == arms else ()
         names = names or _numbered(nodes, arms)
-        position = {name: arm for arm, name in enumerate(names)}
+        position = {whole_name(name) or name: arm for arm, name in enumerate(names)}
+        position |= {name: arm for arm, name in enumerate(names)}
         if unknown := [node for node in nodes if node not in position]:
             raise InputError(
                 f"the graph has nodes with no mean: {listing(unknown)}; "

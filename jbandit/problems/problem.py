@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from jbandit.core.errors import InputError
-from jbandit.core.limits import MAX_ARMS, whole_number
+from jbandit.core.limits import MAX_ARMS, at_most, whole_number
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.problems.arms import partition
 from jbandit.problems.rewards import Bernoulli, Prior, Rewards, checked
+from jbandit.problems.source import source_of
 
 _WAY_TO_GIVE = {
     "full": "full information (full_information=True, or --full-information)",
@@ -62,6 +63,9 @@ class Problem:
             raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
         self.feedback = kinds[0].replace("cliques", "graph")
 
+        # What was read from files, if anything was.
+        self.sources = [source for source in map(source_of, (rewards, graph)) if source]
+
         arms, names = len(self.example.means), self.example.names
         self.graph: Graph | None = None
         if graph is not None:
@@ -106,7 +110,7 @@ def problem_without_means(
     policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any
 ) -> Problem:
     """Arms and feedback alone, for callers that bring the rewards. `arms` is a count or names."""
-    names = list(arms) if np.iterable(arms) else None
+    names = at_most(MAX_ARMS, "arms", arms) if np.iterable(arms) else None
     count = (
         len(names) if names is not None else whole_number("the number of arms", arms, 1, MAX_ARMS)
     )

@@ -1,7 +1,7 @@
 """Rewards that come from data: a table replayed in order, or a log resampled."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -97,22 +97,53 @@ class Log(Rewards):
         self, arms: Iterable[Any], rewards: Any, *, reward_range: tuple[float, float] | None = None
     ) -> None:
         arms = list(arms)
-        rewards = rescaled(as_numbers("a log's rewards", rewards), reward_range)
-        if len(arms) != len(rewards):
-            raise InputError(f"the log has {len(arms)} arms for {len(rewards)} rewards")
         if any(arm is None or str(arm) in ("nan", "<NA>") for arm in arms):
             raise InputError("a row of the log has no arm")
         number: dict[str, int] = {}
-        pulled = np.array([number.setdefault(str(arm), len(number)) for arm in arms])
-        check_arms(len(number), ())
-        pairs, rows = np.unique(np.stack([pulled, rewards], axis=1), axis=0, return_counts=True)
+        pulled = np.array([number.setdefault(str(arm), len(number)) for arm in arms], np.int32)
+        self._tabulate(pulled, tuple(number), as_numbers("a log's rewards", rewards), reward_range)
+
+    @classmethod
+    def from_positions(
+        cls,
+        arms: np.ndarray,
+        names: Iterable[str],
+        rewards: np.ndarray,
+        *,
+        reward_range: tuple[float, float] | None = None,
+    ) -> Self:
+        """A long log, whose arms are given as positions in `names`."""
+        log, names = object.__new__(cls), split_names(None, names)[1]
+        if not np.array_equal(np.unique(arms), np.arange(len(names))):
+            raise InputError("every name needs a row, and every row the position of a name")
+        log._tabulate(np.asarray(arms), names, np.asarray(rewards, float), reward_range)
+        return log
+
+    def _tabulate(
+        self,
+        arms: np.ndarray,
+        names: tuple[str, ...],
+        rewards: np.ndarray,
+        reward_range: tuple[float, float] | None,
+    ) -> None:
+        rewards = rescaled(rewards, reward_range)
+        if len(arms) != len(rewards):
+            raise InputError(f"the log has {len(arms)} arms for {len(rewards)} rewards")
+        check_arms(len(names), ())
+        means = np.bincount(arms, rewards) / np.bincount(arms)
+        order = np.lexsort((rewards, arms))
+        arms, rewards = arms[order], rewards[order]
+        del order
+        new = np.flatnonzero(
+            np.append(True, (arms[1:] != arms[:-1]) | (rewards[1:] != rewards[:-1]))
+        )
         self.assign(
-            means=np.bincount(pulled, rewards) / np.bincount(pulled),
-            values=pairs[:, 1],
-            rows_before=np.append(0, rows.cumsum()),
-            starts=np.searchsorted(pairs[:, 0], np.arange(len(number) + 1)),
+            means=means,
+            values=rewards[new],
+            rows_before=np.append(new, len(rewards)),
+            starts=np.searchsorted(arms[new], np.arange(len(names) + 1)),
             reward_range=checked_range(reward_range),
-            names=tuple(number),
+            names=names,
         )
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:

@@ -20,6 +20,7 @@ from jbandit.core.record import Record, static
 from jbandit.core.streams import Stream
 from jbandit.core.tracing import is_traced
 from jbandit.problems.arms import check_arms, check_means, split_groups, split_names
+from jbandit.problems.source import Source
 
 
 class Rounds(Record):
@@ -59,7 +60,11 @@ class Rewards(Record, abc.ABC):
 
     def describe(self) -> dict[str, Any]:
         """The arrays and constants that define the model, for a result to store."""
-        return {name: value for name, value in vars(self).items() if name != "names"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name != "names" and not isinstance(value, Source)
+        }
 
 
 class Summable(Protocol):

@@ -1,75 +1,175 @@
-"""Reading a cell as a number, however it was typed."""
+"""Reading cells as means or rewards, without guessing."""
 
-import functools
 import re
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from jbandit.core.errors import InputError, listing
 from jbandit.problems.arms import checked_range
-from jbandit.readers.sheet import Row, Sheet
+from jbandit.readers.cells import clean, gist, is_missing, parse
+from jbandit.readers.options import flag
+from jbandit.readers.sheet import Sheet
 
-MISSING = {"", "na", "n/a", "nan", "null", "<na>", "#n/a", "-", "?", "."}
-_WORDS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
-    ["false", "f", "no", "n"], 0.0
-)
-_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}].*)?") for mark in ".,"
+}
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_PLAIN = re.compile(r"[0-9.e+-]*")
 
 
-@functools.lru_cache(maxsize=4096)
-def parse(cell: str) -> float | None:
-    """The value of 0.5, 0,5, 50%, TRUE, no and the like; None for anything else."""
-    cell = cell.lower().replace("−", "-")
-    if match := _NUMBER.fullmatch(cell):
-        return float(Decimal(match[1].replace(",", ".")).scaleb(-2 * len(match[2])))
-    return _WORDS.get(cell)
+class Numbers:
+    """Reads cells some at a time. `finish` then settles what only all of them can show."""
 
+    def __init__(
+        self,
+        sheet: Sheet,
+        what: str,
+        reward_range: tuple[float, float] | None,
+        *,
+        success: str | Iterable[str] | None = None,
+        skip_missing: bool = False,
+    ) -> None:
+        if success is not None and reward_range is not None:
+            raise InputError("a success value makes every reward 0 or 1, so give no range with it")
+        self._sheet, self._what, self._skip_missing = sheet, what, skip_missing
+        self._range_given, (self.low, self.high) = (
+            reward_range is not None,
+            checked_range(reward_range),
+        )
+        listed = success if isinstance(success, list | tuple | set) else [success]
+        self._successes = None if success is None else {gist(str(x)): str(x) for x in listed}
+        self._outcomes: dict[str, str] = {}
+        self._decimal = {mark} if (mark := sheet.layout.get("decimal")) else set()
+        self._doubts: dict[tuple[str, bool], tuple[int, str]] = {}  # first cells such as 1,250
+        self._whole = False  # whether some number from 10 up has no mark at all
+        self._bare_percentages: dict[int, tuple[int, str] | None] = {}  # None once one is above 1
 
-def is_value(cell: str) -> bool:
-    """Whether a cell is a number or stands for a missing one, as opposed to a heading."""
-    return parse(cell) is not None or (cell != "" and cell.lower() in MISSING)
+    def read(self, cells: list[str], lines: Sequence[int], column: int) -> np.ndarray:
+        """The values of some cells of a column. One that is missing and may be skipped is NaN."""
+        distinct = dict.fromkeys(cells)
+        values = self._all_plain(list(distinct), column)
+        if values is None:
+            first_line = dict(zip(reversed(cells), reversed(lines), strict=True))
+            values = [self._value(clean(cell), first_line[cell], column) for cell in distinct]
+        value_of = dict(zip(distinct, values, strict=True))
+        return np.fromiter(map(value_of.__getitem__, cells), float, len(cells))
 
-
-def read_column(
-    sheet: Sheet, column: int, what: str, reward_range: tuple[float, float] | None = None
-) -> list[float]:
-    """A column of means or rewards, all present, unambiguous and within range."""
-    low, high = checked_range(reward_range)
-    heading = sheet.name(column)
-    where = f"in column {heading!r}" if heading else f"in column {column + 1}"
-    cells = {row.get(column) for row in sheet.rows}
-    # A mark is known to be decimal by the file's kind, or from a cell such as 0,5.
-    decimal = {mark for mark in ".," for c in cells if mark in c and not _THOUSANDS.fullmatch(c)}
-    decimal |= {"."} if sheet.delimiter != ";" and "," not in decimal else set()
-
-    def read(row: Row) -> float:
-        cell = row.get(column)
-        if cell.lower() in MISSING:
-            raise sheet.error(row, f"the {what} {where} is missing; fill it in or remove the row")
-        if (value := parse(cell)) is None:
-            raise sheet.error(row, f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no")
-        grouped = _THOUSANDS.fullmatch(cell)
-        if grouped and grouped[1] not in decimal and low <= value * 1000 <= high:
-            raise sheet.error(
-                row, f"{cell!r} could be {value:g} or {value * 1000:g}; drop thousands separators"
-            )
-        if "%" in cell and high > 1:
-            raise sheet.error(row, f"{cell!r} means {value:g}; drop the % signs or the range")
-        if "%" in heading and "%" not in cell and reward_range is None:
-            if max(parse(other) or 0 for other in cells) <= 1:
+    def finish(self) -> None:
+        sheet = self._sheet
+        # A file with commas between cells has decimal points, and so has a workbook's number.
+        assumed = {"."} if sheet.delimiter in (",", "") and "," not in self._decimal else set()
+        for (mark, in_range), (line, cell) in self._doubts.items():
+            foreign = mark == "," and sheet.delimiter != ";" and self.high > 1
+            if mark not in self._decimal | assumed and (in_range or foreign or self._whole):
+                value, other = parse(cell) or 0, "," if mark == "." else "."
                 raise sheet.error(
-                    row, f"is {cell!r} {where} a percentage? Add % signs, or rename it"
+                    line,
+                    f"{cell!r} could be {value:g} or {value * 1000:g}; give the decimal mark "
+                    f"with {flag('decimal', mark)} or {flag('decimal', other)}",
                 )
-            value = parse(cell + "%") or 0.0
-        if not low <= value <= high:
-            advice = "; state the range (--reward-range, or reward_range=)"
-            advice *= what == "reward" and reward_range is None
+        for column, first in self._bare_percentages.items():
+            if first:
+                raise sheet.error(
+                    first[0],
+                    f"is {first[1]!r} {sheet.where(column)} a percentage? Say so by a range of "
+                    f"0,100 or 0,1 with {flag('reward_range')}",
+                )
+        if self._successes is not None:
+            if absent := [v for k, v in self._successes.items() if k not in self._outcomes]:
+                values = listing(self._outcomes.values(), 8)
+                raise sheet.error(
+                    None, f"no {self._what} is {absent[0]!r}; the values are {values}"
+                )
+            others = [v for k, v in self._outcomes.items() if k not in self._successes]
+            sheet.notes.append(
+                f"{listing(self._successes.values())} is 1, and {listing(others) or 'nothing'} is 0"
+            )
+
+    def oriented(self, values: np.ndarray, lower_is_better: bool) -> np.ndarray:
+        """The values with the better end of their range on top."""
+        if (self.low, self.high) != (0, 1):
+            self._sheet.notes.append(f"rescaled from [{self.low:g}, {self.high:g}] to [0, 1]")
+        if not lower_is_better:
+            return values
+        self._sheet.notes.append("turned over, since lower is better")
+        return np.clip(self.low + (self.high - values), self.low, self.high)
+
+    def _all_plain(self, cells: list[str], column: int) -> list[float] | None:
+        """The quick way, for cells such as 0.5 that are all in range and leave nothing in doubt."""
+        special = (
+            self._successes is not None
+            or self._decimal == {","}
+            or "%" in self._sheet.header.get(column)
+        )
+        if special or "." not in self._decimal or not _PLAIN.fullmatch("".join(cells)):
+            return None
+        try:
+            values = list(map(float, cells))
+        except ValueError:
+            return None
+        return values if self.low <= min(values) and max(values) <= self.high else None
+
+    def _value(self, cell: str, line: int, column: int) -> float:
+        sheet, where = self._sheet, self._sheet.where(column)
+        if is_missing(cell) and gist(cell) not in (self._successes or ()):
+            if self._skip_missing:
+                return np.nan
             raise sheet.error(
-                row, f"the {what} {cell} {where} is outside [{low:g}, {high:g}]{advice}"
+                line,
+                f"the {self._what} {where} is missing; fill it in, or skip such rows with "
+                f"{flag('skip_missing')}",
+            )
+        if self._successes is not None:
+            outcome = gist(cell)
+            if len(self._outcomes) < 100 or outcome in self._successes:
+                self._outcomes.setdefault(outcome, cell)
+            return float(outcome in self._successes)
+        value = self._number(cell, line, where)
+        if "%" in cell and self.high > 1:
+            raise sheet.error(line, f"{cell!r} means {value:g}; drop the % signs or the range")
+        if "%" in sheet.header.get(column) and "%" not in cell and not self._range_given:
+            self._bare_percentages.setdefault(column, (line, cell))
+            if value > 1:
+                self._bare_percentages[column] = None
+            value = parse(f"{value!r}%") or 0.0
+        if not self.low <= value <= self.high:
+            advice = f"; state the range with {flag('reward_range')}" * (not self._range_given)
+            raise sheet.error(
+                line,
+                f"the {self._what} {cell} {where} is outside [{self.low:g}, {self.high:g}]{advice}",
             )
         return value
 
-    values: dict[str, float] = {}
-    for row in sheet.rows:
-        if row.get(column) not in values:
-            values[row.get(column)] = read(row)
-    return [values[row.get(column)] for row in sheet.rows]
+    def _number(self, cell: str, line: int, where: str) -> float:
+        sheet, plain = self._sheet, re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell)
+        both = "." in plain and "," in plain  # as in 1,250.5, where the last is the decimal mark
+        if mark := sheet.layout.get("decimal") or (both and max(".,", key=plain.rindex)):
+            other = "," if mark == "." else "."
+            if other in plain and not _GROUPED[other].fullmatch(plain):
+                raise sheet.error(
+                    line, f"{cell!r} {where} is no number with the decimal mark {mark!r}"
+                )
+            plain = plain.replace(other, "")
+        if (value := parse(plain)) is None:
+            raise sheet.error(
+                line,
+                f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; {self._advice(cell, line)}",
+            )
+        if doubt := _THOUSANDS.fullmatch(plain):
+            self._doubts.setdefault((doubt[1], self.low <= 1000 * value <= self.high), (line, cell))
+        elif marks := set(plain) & set(".,"):
+            self._decimal |= marks
+        else:
+            self._whole |= abs(value) >= 10
+        return value
+
+    def _advice(self, cell: str, line: int) -> str:
+        if any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
+            return f"give the decimal mark with {flag('decimal')}"
+        ways = ["mend it"]
+        if line > self._sheet.rows[0].line:
+            ways.append(f"skip a footer with {flag('footer')}")
+        if self._what == "reward":
+            ways.append(f"name the good outcome with {flag('success')}")
+        return ", or ".join(ways)

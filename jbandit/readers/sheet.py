@@ -1,234 +1,242 @@
-"""The one reader of tabular files: text in any common encoding and delimiter, or .xlsx."""
+"""A file as a header over rows, whether it is text or a workbook."""
 
-import codecs
-import csv
-import dataclasses
-import io
-import os
+import itertools
 import re
-import unicodedata
-import warnings
-import zipfile
-from collections import Counter
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+import sys
+from collections.abc import Callable, Iterable, Iterator
 
-from jbandit.core.errors import InputError, listing
+from jbandit.core.errors import InputError, listing, suggestion
+from jbandit.problems.source import Loaded, Source, attach
+from jbandit.readers.cells import Row, clean, is_summary, key
+from jbandit.readers.delimited import Text, usual_width
+from jbandit.readers.files import WAY_ROUND, File
+from jbandit.readers.options import Layout, check_layout, flag
+from jbandit.readers.rows import RawRow, Rows, Skipped
 
-MAX_BYTES = 200_000_000
+MAX_ROWS = 5_000_000  # of a file that is held whole
+MAX_CELLS = 15_000_000
 
-_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-NO_NAME = {
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "<NA>",
-    "nan",
-    "NaN",
-    "NULL",
-    "#N/A",
-    "#REF!",
-    "#VALUE!",
-    "#DIV/0!",
-}
+_HEAD_ROWS, _HEAD_CELLS, _CHUNK_CELLS = 2000, 2**20, 2**16
 _INDEX_NAMES = re.compile(r"unnamed: ?\d+|\.\.\.1|x|#|index|id|row|round|t|time|step")
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]  # stripped, without empty ones at the end
-    span: int = 0  # how many cells there were with those
-
-    def get(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
-@dataclasses.dataclass(frozen=True)
 class Sheet:
-    """The rows of a file that hold something, and its header once that has been found."""
+    """The layout is worked out from `rows`: all of them, or the first few thousand of a stream."""
 
-    path: Path
-    rows: list[Row]
-    delimiter: str
-    header: Row | None = None
+    def __init__(self, file: File, layout: Layout, *, whole: bool, text: type[Text] = Text) -> None:
+        check_layout(layout)
+        self.path, self.layout, self.header = file.path, layout, Row(0, [])
+        if file.is_workbook:
+            from jbandit.readers.workbooks import Workbook
 
-    def error(self, row: Row | None, cause: str) -> InputError:
-        return InputError(f"{self.path}{f', line {row.line}' if row else ''}: {cause}")
+            self._source: Rows = Workbook(file, layout)
+        elif layout.get("sheet") is not None:
+            raise InputError(f"{file.path} is not a workbook, so it has no sheets")
+        else:
+            self._source = text(file, layout)
+        self.delimiter, self.notes = self._source.delimiter, self._source.notes
+        self.skipped, self._scanned = Skipped(), Skipped()
+        self.rows, self.gaps, cells = list[Row](), list[Row](), 0  # gaps are the empty rows
+        for line, raw in self._source.scan(self._scanned):
+            row, cells = Row.of(line, raw), cells + len(raw)
+            (self.rows if row.cells else self.gaps).append(row)
+            if len(self.rows) + len(self.gaps) > MAX_ROWS or cells > MAX_CELLS:
+                limit = f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells"
+                raise self.error(None, f"it holds more than the limit of {limit}; {WAY_ROUND}")
+            if not whole and (
+                len(self.rows) > _HEAD_ROWS or (cells > _HEAD_CELLS and len(self.rows) > 3)
+            ):
+                break
+        else:
+            self._cut_footer(self.rows, self.skipped if whole else Skipped())
+        if not self.rows:
+            raise self.error(None, "the file is empty")
+
+    def error(self, row: Row | int | None, cause: str) -> InputError:
+        line = row.line if isinstance(row, Row) else row
+        return InputError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
     @property
     def width(self) -> int:
         """The usual number of cells in a row."""
-        widths = Counter(len(row.cells) for row in self.rows[:1000])
-        return max(widths, key=lambda width: (widths[width], width))
+        return usual_width([len(row.cells) for row in self.rows[:1000]])
 
-    def find_header(self, is_data: Callable[[Row], bool]) -> "Sheet":
+    @property
+    def headed(self) -> bool:
+        return self.header.line > 0
+
+    def find_header(self, is_data: Callable[[Row], bool]) -> None:
         """Split off a header, if there is one above the data, and drop any title above that."""
+        if (given := self.layout.get("header")) is False:
+            return
         top = next((n for n, row in enumerate(self.rows) if is_data(row)), len(self.rows))
         width = self.width
         wide = [n for n in range(top) if len(self.rows[n].cells) >= min(width, max(width - 1, 2))]
-        if not wide:
-            return self
         # What a blank line separates from a later wide row is a title.
         parted = [n for n in wide[1:] if self.rows[n].line > self.rows[n - 1].line + 1]
         full = [n for n in wide if len(self.rows[n].cells) >= width]
-        return self.with_header(parted[-1] if parted else (full or wide)[0])
+        if wide or given:
+            self.take_header(parted[-1] if parted else (full or wide or [0])[0])
 
-    def with_header(self, position: int) -> "Sheet":
+    def take_header(self, position: int) -> None:
         header, rows = self.rows[position], self.rows[position + 1 :]
         if not rows:
             raise self.error(header, "there are no rows of data under this header")
+        if position:
+            self.skipped.add("row{s} above the header", self.rows[0].line, position)
         # R's write.table gives its row names no heading. They are distinct, which also tells
         # them from the first column of a file that unquoted decimal commas have widened.
         one_more = all(len(row.cells) == header.span + 1 for row in rows)
         if one_more and [row.cells[0] for row in rows] == [str(n + 1) for n in range(len(rows))]:
-            header = Row(header.line, ["", *header.cells])
-        return dataclasses.replace(self, header=header, rows=rows)
+            header = Row(header.line, ["", *header.cells], header.span + 1)
+        self.header, self.rows = header, rows
 
     def columns(self) -> list[int]:
         """The columns that hold data: not empty ones, and not an index from R or pandas."""
-        width = max(len(self.header.cells), self.header.span) if self.header else self.width
+        width = self._most_cells
         for row in self.rows:
-            if len(row.cells) > width:
-                advice = "; is a decimal comma unquoted?" * (self.delimiter == ",")
-                raise self.error(row, f"{len(row.cells)} cells, but {width} columns{advice}")
-        columns = [c for c in range(width) if self.name(c) or any(r.get(c) for r in self.rows)]
-        while self.header and len(columns) > 1 and self._is_index(columns[0]):
+            self._check_width(row, width)
+        columns = [
+            c for c in range(width) if self.header.get(c) or any(r.get(c) for r in self.rows)
+        ]
+        while self.headed and len(columns) > 1 and self._is_index(columns[0]):
             del columns[0]
         return columns
 
-    def name(self, column: int) -> str:
-        return self.header.get(column) if self.header else ""
+    def column(self, name: str | int) -> int:
+        """The column with this heading, or else with this number, from 1."""
+        headings, name = self.header.cells, str(name)
+        found = [c for c, heading in enumerate(headings) if heading == name]
+        found = found or [c for c, heading in enumerate(headings) if key(heading) == key(name)]
+        if len(found) > 1:
+            numbers = " or ".join(str(column + 1) for column in found)
+            raise self.error(
+                self.header, f"{len(found)} columns are called {name!r}; ask for {numbers}"
+            )
+        if not found and name.isascii() and name.isdecimal() and 1 <= int(name) <= self._most_cells:
+            return int(name) - 1
+        if not found:
+            known = [heading for heading in headings if heading]
+            advice = suggestion(name, known) if known else "with no header, give its number"
+            if len(known) < 2:
+                advice += f"; or is the delimiter wrong? Give it with {flag('delimiter')}"
+            raise self.error(self.header, f"there is no column {name!r}; {advice}")
+        return found[0]
+
+    def label(self, column: int) -> str:
+        """A column's heading, or else its number."""
+        return self.header.get(column) or str(column + 1)
+
+    def where(self, column: int) -> str:
+        heading = self.header.get(column)
+        return f"in column {heading!r}" if heading else f"in column {column + 1}"
+
+    def note_unused(self, used: list[int]) -> None:
+        others = set(range(self._most_cells)) - set(used)
+        if unused := [self.label(c) for c in sorted(others) if any(r.get(c) for r in self.rows)]:
+            self.notes.append(f"did not use the column{'s' * (len(unused) > 1)} {listing(unused)}")
+
+    def refuse_summary(self, row: Row, cause: str, after: int) -> None:
+        """Stop at what may be a footer, `after` rows from the end, unless told there is none."""
+        if (footer := self.layout.get("footer")) != 0:
+            drop = (
+                f"skip it with {flag('footer', (footer or 0) + after + 1)}"
+                if after < 9
+                else "remove it"
+            )
+            raise self.error(
+                row, f"{cause}, or is it data? Either {drop}, or keep it with {flag('footer', 0)}"
+            )
+
+    def refuse_labelled_summary(self, rows: list[Row], columns: Iterable[int]) -> None:
+        for (number, row), column in itertools.product(enumerate(rows, start=1), columns):
+            if is_summary(row.get(column)):
+                self.refuse_summary(row, f"is {row.get(column)!r} a footer", len(rows) - number)
+
+    def chunks(self) -> Iterator[tuple[list[RawRow], bool]]:
+        """All the rows of data, a few thousand at a time, and whether they are the last."""
+        self._scanned, width, first = Skipped(), self._most_cells, self.rows[0].line
+        held, size = (self.layout.get("footer") or 0) + 8, _CHUNK_CELLS // width + 1
+        chunk, empty, first_empty = list[RawRow](), 0, 0
+        for row in self._source.scan(self._scanned):
+            line, cells = row
+            if line < first:
+                continue
+            if not clean("".join(cells)):
+                empty, first_empty = empty + 1, first_empty if empty else line
+                continue
+            if empty:
+                self.skipped.add("empty row{s}", first_empty, empty)
+                empty = 0
+            chunk.append(row)
+            if len(chunk) == size + held:
+                yield self._narrow(chunk[:size], width), False
+                del chunk[:size]
+        self._cut_footer(chunk, self.skipped)
+        yield self._narrow(chunk, width), True
+
+    def finished(
+        self, loaded: Loaded, found: str, counts: dict[str, int], **columns: list[int]
+    ) -> Loaded:
+        used = {use: [self.label(column) for column in some] for use, some in columns.items()}
+        notes = [*self.notes, *self._scanned, *self.skipped]
+        return reported(loaded, Source(str(self.path), found, counts, used, notes), self.layout)
+
+    @property
+    def _most_cells(self) -> int:
+        return max(len(self.header.cells), self.header.span) if self.headed else self.width
+
+    def _narrow(self, chunk: list[RawRow], width: int) -> list[RawRow]:
+        for line, cells in chunk:
+            if len(cells) > width:
+                self._check_width(Row.of(line, cells), width)
+        return chunk
+
+    def _check_width(self, row: Row, width: int) -> None:
+        if len(row.cells) > width:
+            advice = "is a decimal comma unquoted? " * (self.delimiter == ",")
+            advice += f"If the delimiter is not {self.delimiter!r}, give {flag('delimiter')}"
+            advice = f"; {advice[0].lower()}{advice[1:]}" * bool(self.delimiter)
+            raise self.error(row, f"{len(row.cells)} cells, but {width} columns{advice}")
+
+    def _cut_footer(self, rows: list[Row] | list[RawRow], skipped: Skipped) -> None:
+        if footer := self.layout.get("footer"):
+            if footer >= len(rows):
+                raise self.error(None, f"a footer of {footer} rows leaves no data")
+            skipped.add("row{s} of the footer", rows[-footer][0], footer)
+            del rows[-footer:]
 
     def _is_index(self, column: int) -> bool:
-        name = self.name(column).lower()
+        name = self.header.get(column).lower()
         if not name or name.startswith("unnamed:"):
             return True
-        cells = [row.get(column) for row in self.rows]
-        counted = any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
-        return counted and len(cells) > 2 and bool(_INDEX_NAMES.fullmatch(name))
+        return counts_up(self, column) and bool(_INDEX_NAMES.fullmatch(name))
 
 
-def key(name: str) -> str:
-    """A heading without what varies between typists: case, padding, spaces or underscores."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+def counts_up(sheet: Sheet, column: int) -> bool:
+    """Whether a column holds 0, 1, 2, … or 1, 2, 3, …."""
+    cells = [row.get(column) for row in sheet.rows]
+    counted = any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
+    return counted and len(cells) > 2
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            _check_size(path, os.fstat(file.fileno()).st_size)
-            content = file.read(MAX_BYTES + 1)  # a pipe has no size
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    _check_size(path, len(content))
-    return content
+def cells_of(chunk: list[RawRow], column: int) -> list[str]:
+    return [cells[column] if column < len(cells) else "" for _, cells in chunk]
 
 
-def _check_size(path: object, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB; "
-            "load it yourself and pass jbandit the arrays"
-        )
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def decode(path: object, content: bytes) -> str:
-    encodings = [name for mark, name in _ENCODINGS.items() if content.startswith(mark)][:1]
-    if not encodings and b"\0" in content[:4]:
-        encodings = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ["utf-8-sig", "cp1252"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return unicodedata.normalize("NFC", text).rstrip("\x1a")
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor an .xlsx workbook")
+def reported(loaded: Loaded, source: Source, layout: Layout) -> Loaded:
+    if not layout.get("quiet"):
+        print(f"jbandit: {source}", file=sys.stderr)
+    return attach(loaded, source)
 
 
-def read_sheet(
-    path: str | os.PathLike[str], content: bytes | None = None, ignored: str = r"^#(?:[ #].*)?$"
-) -> Sheet:
-    """Read a file's rows. `ignored` matches what to remove from each line, such as a comment."""
-    content = read_bytes(path) if content is None else content
-    if content.startswith(b"PK\x03\x04"):
-        delimiter, rows = "", _workbook_rows(path, content)
-    else:
-        lines = io.StringIO(decode(path, content), newline=None)
-        delimiter, rows = _text_rows(path, [re.sub(ignored, "", line) for line in lines])
-    tidy = [Row(line, _trimmed(cells), len(cells)) for line, cells in rows]
-    sheet = Sheet(Path(path), [row for row in tidy if row.cells], delimiter)
-    if not sheet.rows:
-        raise sheet.error(None, "the file is empty")
-    return sheet
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip().strip("\ufeff\u200b") for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _text_rows(path: object, lines: list[str]) -> tuple[str, list[tuple[int, list[str]]]]:
-    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\n?', lines[0])):  # Excel's way to name it
-        delimiter, lines[0] = hint[1], "\n"
-    else:
-        delimiter = _delimiter(lines)
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, first = [], 1
-    try:
-        for cells in reader:
-            rows.append((first, cells))
-            first = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {first}: {error}; is a quotation mark unclosed?") from None
-    if rows and rows[-1][0] < len(lines) and "".join(lines[rows[-1][0] - 1 :]).count('"') % 2:
-        raise InputError(f"{path}, line {rows[-1][0]}: a quotation mark is never closed")
-    return delimiter, rows
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The first candidate that splits most of the lines that any of them splits."""
-    text = re.sub(r'"[^"]*"', "_", "".join(lines[:2000]))
-    sample = [line.strip(" \t") for line in text.split("\n") if line.strip()]
-    counts = {mark: sum(mark in line for line in sample) for mark in "\t;|, "}
-    if sum(" " in line and not re.search("[\t;|,]", line) for line in sample) > 3 and counts["\t"]:
-        return " "  # spaces on some lines and tabs on others
-    return next((mark for mark in counts if 2 * counts[mark] > max(counts.values())), ",")
-
-
-def _workbook_rows(path: object, content: bytes) -> list[tuple[int, list[str]]]:
-    import openpyxl
-
-    def filled(page: openpyxl.worksheet.worksheet.Worksheet) -> Iterator[tuple[int, list[str]]]:
-        page.reset_dimensions()  # some programs write a wrong size
-        for line, values in enumerate(page.iter_rows(values_only=True), start=1):
-            if any(value is not None for value in values):
-                yield line, [_cell_text(value) for value in values]
-
-    try:
-        _check_size(path, sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-        with warnings.catch_warnings(action="ignore"):  # of styles that openpyxl does not know
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            pages = {page.title: rows for page in book.worksheets if (rows := list(filled(page)))}
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise InputError(f"{path} is not a readable .xlsx workbook ({error})") from None
-    if len(pages) > 1:
-        raise InputError(f"{path} has data on the sheets {listing(pages)}; save the one to use")
-    return next(iter(pages.values()), [])
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else unicodedata.normalize("NFC", str(value))
+def arm_headings(sheet: Sheet, columns: list[int]) -> list[str] | None:
+    """The names of arms that have a column each."""
+    names = [sheet.header.get(column) for column in columns] if sheet.headed else None
+    if names and ("" in names or len(set(names)) < len(names)):
+        raise sheet.error(sheet.header, "every column needs a name of its own")
+    return names

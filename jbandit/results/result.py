@@ -2,8 +2,10 @@
 
 import dataclasses
 import itertools
+import json
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,7 +66,12 @@ class Result(Mapping[str, xr.Dataset]):
         joined = xr.concat(xr.broadcast(*aligned), pd.Index(list(self), name="policy"))
         return joined.transpose("policy", *swept, "run", "round")
 
-    def sel(self, /, **choices: Any) -> "Result":
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        """For each file that was read: what was found, the columns used and what was skipped."""
+        return [s for p in self.problems for s in json.loads(p.attrs.get("sources", "[]"))]
+
+    def sel(self, **choices: Any) -> "Result":
         """Keep some values, as in `sel(epsilon=0.5, policy=["dp-se", "ucb1"])`.
 
         A policy that lacks a parameter is kept whole, and so is a baseline that holds it fixed
@@ -107,17 +114,24 @@ class Result(Mapping[str, xr.Dataset]):
     def to_csv(self, path: str | os.PathLike[str], variable: str = "regret") -> None:
         """Write `to_pandas(variable)` in a form that spreadsheets open safely."""
         path = writable(path)
+        if path.exists() and _is_binary(path):
+            raise InputError(f"{path} exists and is not text, so it is not replaced by a CSV file")
         write_atomically(path, tables.csv_text(self.to_pandas(variable)).encode("utf-8-sig"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a netCDF file that `load` opens. An existing file is replaced atomically."""
+        """Write a netCDF file that `load` opens. It replaces no file but another result."""
         storage.write(path, (self.datasets, self.experiment, self.problems))
+
+
+def _is_binary(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" in file.read(4096)
 
 
 def after_rounds(horizon: int | list[int]) -> str:
     return "at each horizon" if isinstance(horizon, list) else f"after {horizon:,} rounds"
 
 
-def load(path: str | os.PathLike[str]) -> Result:
-    """Open a saved result."""
-    return Result(*storage.read(path))
+def load(path: str | os.PathLike[str], *, verify: bool = True) -> Result:
+    """Open a saved result. `verify=False` skips its checksum, for a file changed on purpose."""
+    return Result(*storage.read(path, verify))

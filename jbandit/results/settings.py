@@ -26,7 +26,11 @@ def shared_settings(result: Result) -> dict[str, str]:
         settings["the arms of each problem"] = _brief(first["arm_position"].values)
     for number, problem in enumerate(result.problems):
         name = "the problem" if len(result.problems) == 1 else f"problem {number}"
-        settings |= {f"{name}'s {key}": str(value) for key, value in problem.attrs.items()}
+        settings |= {
+            f"{name}'s {key}": str(value)
+            for key, value in problem.attrs.items()
+            if key != "sources"
+        }  # a file may move
         settings |= {f"{name}'s {key}": _brief(array.values) for key, array in problem.items()}
     return settings
 

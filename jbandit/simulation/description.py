@@ -1,5 +1,6 @@
 """A request as a result with no outputs yet: all that a resume or a join must compare."""
 
+import dataclasses
 import json
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit import __version__
+from jbandit.core.devices import usable_devices
 from jbandit.core.parameters import PerArm
 from jbandit.core.protocol import Policy, with_inner
 from jbandit.core.record import fields_of, is_static
@@ -20,7 +22,11 @@ from jbandit.simulation.request import Entry, Request
 
 def described(request: Request) -> Result:
     grid = request.grid
-    versions = {"jbandit": __version__, "jax": jax.__version__, "platform": jax.default_backend()}
+    versions = {
+        "jbandit": __version__,
+        "jax": jax.__version__,
+        "platform": usable_devices()[0].platform,
+    }
     horizon = grid.horizons if grid.sweeps_horizon else grid.horizons[0]
     means = _means(request)
     return Result(
@@ -103,6 +109,8 @@ def _problem(problem: Problem) -> xr.Dataset:
         elif value != ():
             attributes[name] = json.dumps(value, default=in_words)
             code.append(value)
+    if problem.sources:
+        attributes["sources"] = json.dumps(list(map(dataclasses.asdict, problem.sources)))
     if problem.graph:
         first, second = problem.graph.matrix().nonzero()
         arrays["edges"] = np.stack([first, second], axis=1)[first < second].astype(np.int32)

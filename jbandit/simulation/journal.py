@@ -1,12 +1,15 @@
 """Keeping finished tiles on disk, so that a long simulation can go on after a break."""
 
+import contextlib
 import io
 import json
 import shutil
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
 import numpy as np
 
 from jbandit.core.errors import InputError
@@ -21,32 +24,81 @@ class Journal:
     """
 
     def __init__(self, out: Path, settings: dict[str, str]) -> None:
-        self.folder = out.with_name(out.name + ".partial")
-        manifest = self.folder / "settings.json"
-        if manifest.exists():
-            kept = json.loads(manifest.read_bytes())
-            kept.pop("jbandit's version", None)  # which 0.1.0 wrote; seeds outlast versions
-            require_same_settings(self.folder, kept, settings)
-        else:
-            self.folder.mkdir(exist_ok=True)
-            write_atomically(manifest, json.dumps(settings, indent=1).encode())
+        self._out, self._settings = out, settings
+        self._folder = out.with_name(out.name + ".partial")
+        self._manifest = self._folder / "settings.json"
+        if self._folder.is_file():
+            raise InputError(f"cannot resume: {self._folder} is a file; move it away")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other command on this folder, and clear it away once there is a result."""
+        lock, told = filelock.FileLock(self._folder / "lock"), False
+        while not self._out.exists():
+            try:
+                self._folder.mkdir(exist_ok=True)
+                lock.acquire(timeout=1)
+                break
+            except NotImplementedError:  # a file system with no locks
+                break
+            except FileNotFoundError:  # the other command has just finished
+                continue
+            except filelock.Timeout:
+                if not told:
+                    self._check_settings()
+                    print(
+                        f"jbandit: waiting for another command that works on {self._out}",
+                        file=sys.stderr,
+                    )
+                told = True
+        ours = lock.is_locked or told or not self._out.exists()
+        try:
+            yield
+        finally:
+            lock.release()
+        if ours:
+            self.discard()
+
+    def begin(self) -> None:
+        """Check the folder's settings, or write ours in a new one."""
+        if not self._check_settings():
+            self._folder.mkdir(exist_ok=True)
+            write_atomically(self._manifest, json.dumps(self._settings, indent=1).encode())
 
     def add(self, job: int, lanes: np.ndarray, arrays: dict[str, np.ndarray]) -> None:
         content = io.BytesIO()
-        np.savez(content, allow_pickle=False, job=job, lanes=lanes, **arrays)
-        write_atomically(self.folder / f"{job}-{lanes[0]}.npz", content.getbuffer())
+        # Outputs have the user's names, which could be those of savez's own arguments.
+        named = {f"output {name}": array for name, array in arrays.items()}
+        np.savez(content, allow_pickle=False, job=job, lanes=lanes, **named)
+        write_atomically(self._folder / f"{job}-{lanes[0]}.npz", content.getbuffer())
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray, dict[str, np.ndarray]]]:
-        for path in self.folder.glob("*.npz"):
+        for path in self._folder.glob("*.npz"):
             try:
                 with np.load(path) as stored:
                     arrays = dict(stored)
-            except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+                job, lanes = int(arrays.pop("job")), arrays.pop("lanes")
+            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
                 continue  # a damaged tile is played again
-            yield int(arrays.pop("job")), arrays.pop("lanes"), arrays
+            yield job, lanes, {name.removeprefix("output "): x for name, x in arrays.items()}
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _check_settings(self) -> bool:
+        """Refuse a folder of another request. Return whether it has settings at all."""
+        try:
+            kept = {str(k): str(v) for k, v in json.loads(self._manifest.read_bytes()).items()}
+        except (FileNotFoundError, ValueError, AttributeError):
+            if any(self._folder.glob("*.npz")):
+                raise InputError(
+                    f"cannot resume: {self._manifest} is missing or damaged, so the work beside it "
+                    "cannot be matched to a request; delete that folder to start again"
+                ) from None
+            return False
+        kept.pop("jbandit's version", None)  # which 0.1.0 wrote; seeds outlast versions
+        require_same_settings(self._folder, kept, self._settings)
+        return True
 
 
 def require_same_settings(source: Path, old: dict[str, str], new: dict[str, str]) -> None:

@@ -14,6 +14,7 @@ from jbandit.core.limits import (
     MAX_RUN_NUMBER,
     MAX_RUNS,
     MAX_SEED,
+    at_most,
     check_size,
     whole_number,
 )
@@ -71,13 +72,14 @@ def checked_request(
     numbers, (problems, labels), sweeps = _runs(runs), _problems(problem), _sweeps(policies)
     if is_traced([[p.example for p in problems], [s.parameters for s in sweeps.values()]]):
         raise InputError("simulate cannot be traced; under `jit` and `vmap`, use rollout")
+    lanes = len(numbers) * len(problems) * len(horizons)
+    all_lanes = lanes * sum(sweep.size for sweep in sweeps.values())
     rounds = checked_checkpoints(
-        _spaced(max(horizons)) if checkpoints is None else checkpoints, horizons
+        _spaced(max(horizons)) if checkpoints is None else checkpoints, horizons, all_lanes
     )
     grid = Grid(problems, labels, horizons, np.iterable(horizon), rounds, record_pulls)
     recorder = Recorder.of(record, len(rounds))
     shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
-    lanes = len(numbers) * len(problems) * len(horizons)
     _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
     entries = []
@@ -153,8 +155,10 @@ def _problems(given: object) -> tuple[list[Problem], list[Any] | None]:
 def _horizons(given: object) -> list[int]:
     if isinstance(given, str) or not np.iterable(given):
         return [checked_horizon(given)]
-    horizons = [checked_horizon(t) for t in itertools.islice(given, MAX_HORIZONS + 1)]
-    whole_number("the number of horizons", len(horizons), 1, MAX_HORIZONS, "; use checkpoints")
+    horizons = [
+        checked_horizon(t) for t in at_most(MAX_HORIZONS, "horizons", given, "; use checkpoints")
+    ]
+    whole_number("the number of horizons", len(horizons), 1, MAX_HORIZONS)
     if len(set(horizons)) < len(horizons):
         raise InputError("a horizon is listed twice")
     return horizons

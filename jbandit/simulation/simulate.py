@@ -1,27 +1,29 @@
 """The entry point for experiments."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 from jbandit.core.errors import InputError
-from jbandit.core.files import writable
 from jbandit.core.protocol import Policy
 from jbandit.core.tracing import own_settings
 from jbandit.engine.recording import Wanted
 from jbandit.problems.problem import Problem
 from jbandit.results.result import Result, load
 from jbandit.results.settings import all_settings
+from jbandit.results.storage import writable_result
 from jbandit.simulation import hosts
 from jbandit.simulation.assembly import with_outputs
 from jbandit.simulation.description import described
 from jbandit.simulation.jobs import Job, jobs_of
 from jbandit.simulation.journal import Journal, require_same_settings
 from jbandit.simulation.pool import play_tiles
-from jbandit.simulation.request import checked_request
+from jbandit.simulation.request import Request, checked_request
 from jbandit.simulation.tiles import Arrays
 
 
@@ -68,30 +70,45 @@ def simulate(
     """
     if resume and out is None:
         raise InputError("resume needs an output file to resume from: give out=, or --out")
-    path = None if out is None else writable(out)
+    path = None if out is None else writable_result(out)
     with own_settings():
         request = checked_request(
             policies, problem, horizon, runs, seed, checkpoints, engine, record, record_pulls
         )
         description = described(request)
 
-    journal = None
-    if path and resume:
-        settings = all_settings(description)
+    if path is None or not resume:
+        hosts.all_agree(True)  # hosts that cannot reach each other should fail before they play
+        return _play(request, description, path, None, progress)
+
+    settings = all_settings(description)
+    journal = Journal(path, settings)
+    with journal.locked() if jax.process_index() == 0 else contextlib.nullcontext():
+        hosts.all_agree(True)  # the first has the lock
         if hosts.all_agree(path.exists()):
             finished = load(path)
             require_same_settings(path, all_settings(finished), settings)
             return finished
-        journal = Journal(path, settings)
+        journal.begin()
+        result = _play(request, description, path, journal, progress)
+        hosts.all_agree(True)  # the file is saved
+    journal.discard()  # each host's, if they share no disk
+    return result
 
+
+def _play(
+    request: Request,
+    description: Result,
+    path: Path | None,
+    journal: Journal | None,
+    progress: bool,
+) -> Result:
     jobs = {entry.label: jobs_of(request, entry) for entry in request.entries}
     seconds = _fill([job for some in jobs.values() for job in some], journal, progress)
     datasets = {label: with_outputs(description[label], jobs[label]) for label in jobs}
     result = Result(datasets, description.experiment | {"seconds": seconds}, description.problems)
     if path and jax.process_index() == 0:
         result.save(path)
-    if journal and hosts.all_agree(True):
-        journal.discard()
     return result
 
 

@@ -2,14 +2,13 @@
 
 import dataclasses
 import math
-import os
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeAlias
 
 import jax
 import numpy as np
 
+from jbandit.core.devices import usable_cores, usable_devices
 from jbandit.engine.batch import Batch, Reading, shapes
 from jbandit.engine.engines import Engine
 from jbandit.engine.player import Player
@@ -50,7 +49,7 @@ class Tile:
 
 def lay_out(works: Sequence[tuple[Work, np.ndarray]], steady: bool) -> tuple[list[Tile], int]:
     """Tiles for these lanes of each work, dealt to the local devices, and the threads to use."""
-    devices = jax.local_devices()
+    devices = usable_devices()
     workers, tiles = worker_count(devices), list[Tile]()
     for number, (work, lanes) in enumerate(works):
         if not len(lanes):
@@ -71,8 +70,7 @@ def worker_count(devices: Sequence[jax.Device]) -> int:
     """A compiled loop keeps to one core, so a CPU gets a thread for each core that we may use."""
     if devices[0].platform != "cpu":
         return len(devices)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return max(cores or 1, len(devices))
+    return max(usable_cores(), len(devices))
 
 
 def widest_tile(lane_bytes: int, platform: str) -> int:

@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 
 import jbandit as jb
-from jbandit.readers import sheet
+from jbandit.readers import files
 
 NAMES = ("Café", "Drug B", "C")
 FILES = {
@@ -13,12 +13,6 @@ FILES = {
     "table": [list(NAMES), [1, 0.5, 0], [0.5, 0, 0.5], [1, 1, 0], [0.5, 0.5, 0.5]],
     "log": [["arm", "reward"], ["Café", 1], ["Drug B", 0.5], ["Café", 0.5], ["C", 0.25]],
     "edges": [["source", "target"], ["Café", "Drug B"], ["C", "Drug B"], ["Drug B", "Café"]],
-}
-READERS = {
-    "means": jb.read_means,
-    "table": jb.read_table,
-    "log": lambda path, **more: jb.read_log(path, arm_column="arm", reward_column="reward", **more),
-    "edges": jb.read_graph,
 }
 
 
@@ -69,16 +63,6 @@ def assert_right(kind, read):
         assert (read.names, read.means.tolist()) == (NAMES, [0.75, 0.5, 0.25])
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(kind, content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return READERS[kind](path, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", FILES)
 def test_every_form_reads_the_same(read, kind, form):
@@ -92,17 +76,17 @@ def test_headings_in_any_case(read, kind):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_workbooks(tmp_path, kind):
+def test_workbooks(read, tmp_path, kind):
     book = openpyxl.Workbook()
     for row in [["Spring trial"], [], *FILES[kind]]:
         book.active.append(row)
     book.create_sheet("empty")
     book.save(tmp_path / "data.xlsx")
-    assert_right(kind, READERS[kind](tmp_path / "data.xlsx"))
+    assert_right(kind, read(kind, (tmp_path / "data.xlsx").read_bytes()))
     book["empty"].append(["more"])
     book.save(tmp_path / "data.xlsx")
     with pytest.raises(jb.InputError, match="sheets"):
-        READERS[kind](tmp_path / "data.xlsx")
+        read(kind, (tmp_path / "data.xlsx").read_bytes())
 
 
 @pytest.mark.parametrize(
@@ -139,7 +123,7 @@ def test_other_layouts(read, kind, content, names, means):
         ("means", "name,mean\na,0.5\na,0.4\n", "line 3: arm 'a' is on line 2 too"),
         ("means", "name,mean\na,75\n", r"line 2: the mean 75 .* outside \[0, 1\]"),
         ("means", "name,mean\na,0,5\nb,0,4\n", "line 2: 3 cells"),
-        ("means", "a,1,0.5\nb,1,0.4\n", "head those 'name' and 'mean'"),
+        ("means", "a,1,0.5\nb,1,0.4\n", "which column holds the means: '2', '3'"),
         ("table", "a,b\n1,0\n\n1,\n", "line 4: the reward in column 'b' is missing"),
         ("table", "a,b,c\n1,,\n1,0,1\n0,0,1\n", "line 2: the reward in column 'b' is missing"),
         ("table", "1,,\n1,0,1\n0,0,1\n", "line 1: the reward in column 2 is missing"),
@@ -154,7 +138,6 @@ def test_other_layouts(read, kind, content, names, means):
         ("log", 'arm,reward\na,1\n"b,0\nc,1\n', "line 3: a quotation mark"),
         ("log", b"\x00\x00\x81\xff\x00", "not text"),
         ("log", b"PK\x03\x04 and no more", "not a readable .xlsx"),
-        ("edges", "0,1,0\n1,0,1\n0,1,0\n", "adjacency matrix"),
         ("edges", "source,target,type\n0,1,Directed\n", "line 2: this edge is directed"),
         ("edges", "0,1\n#N/A,2\n", "line 2: an end of this edge is missing"),
         ("edges", "from,to\n0,\n1,\n", "no line holds an edge"),
@@ -179,7 +162,7 @@ def test_a_wide_range_can_make_a_number_ambiguous(read, cell, cause):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(sheet.MAX_BYTES + 1)
+        file.truncate(files.MAX_BYTES + 1)
     with pytest.raises(jb.InputError, match="limit of 200 MB"):
         jb.read_means(tmp_path / "big.csv")
 
@@ -194,12 +177,12 @@ def test_one_graph_in_any_format_and_order_is_the_same_problem(tmp_path):
     (tmp_path / "snap.txt").write_text("# Nodes: 34\n% more\n" + text(shuffled, "  ", end=" # x\n"))
     (tmp_path / "from_one.csv").write_text("member,friend\n" + text(np.add(shuffled, 1)))
     rewards = jb.Bernoulli(np.linspace(0.1, 0.9, 34))
-    files = {
+    problems = {
         path.name: jb.Problem(rewards, graph=jb.read_graph(path)) for path in tmp_path.iterdir()
     }
     expected = nx.to_numpy_array(graph) + np.eye(34) > 0
     partitions = set()
-    for problem in files.values():
+    for problem in problems.values():
         np.testing.assert_array_equal(problem.graph.dense, expected)
         partitions.add(tuple(problem.setting_for(jb.DPUCBN(1), 10).cliques.part))
     assert len(partitions) == 1

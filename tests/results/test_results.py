@@ -1,6 +1,7 @@
 import errno
 import math
 import os
+import shutil
 from pathlib import Path
 
 import h5py
@@ -11,6 +12,7 @@ from scipy import stats
 
 import jbandit as jb
 
+DATA = Path(__file__).parents[1] / "data"
 PROBLEM = jb.Problem(jb.Bernoulli({"=1+1": 0.75, "5$ or 6$": 0.6, "é": 0.5}))
 
 
@@ -68,7 +70,7 @@ def test_saves_and_loads_whole(result, tmp_path):
 
 
 def test_format_1_still_opens():
-    result = jb.load(Path(__file__).parents[1] / "data" / "format1.nc")
+    result = jb.load(DATA / "format1.nc")
     assert list(result) == ["private", "nested-ucb"]
     assert (result.experiment["horizon"], result.experiment["seed"]) == (40, 7)
     private = result["private"]
@@ -146,3 +148,49 @@ def test_exports_keep_names_as_text(result, tmp_path):
     read = pd.read_csv(tmp_path / "pulls.csv")
     assert read.arm[:3].tolist() == ["'=1+1", "5$ or 6$", "é"]
     assert read.pulls.equals(frame.pulls)
+
+
+def test_only_a_result_or_an_empty_file_is_replaced(result, tmp_path, compilations):
+    workbook = Path(shutil.copy(DATA / "means.xlsx", tmp_path))
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["x"] = 1
+    for path in (workbook, tmp_path / "other.h5"):
+        before = path.read_bytes()
+        for write in (result.save, result.to_csv, lambda path: play(out=path, horizon=77)):
+            with pytest.raises(jb.InputError, match="not replaced"):
+                write(path)
+        assert path.read_bytes() == before
+    assert compilations == []
+    with pytest.raises(jb.InputError, match="a device or a pipe"):
+        os.mkfifo(tmp_path / "pipe")
+        result.save(tmp_path / "pipe")
+    (tmp_path / "empty").touch()
+    for path in (tmp_path / "empty", Path(shutil.copy(DATA / "format1.nc", tmp_path))):
+        path.chmod(0o640)
+        result.save(path)
+        assert_same(jb.load(path), result)
+        assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_damage_anywhere_in_a_file_is_found(result, tmp_path):
+    result.save(path := tmp_path / "r.nc")
+    whole = path.read_bytes()
+    in_regret = whole.index(result["ucb1"].regret.values[3].tobytes())
+    for start in (in_regret, *range(0, len(whole), len(whole) // 40), len(whole) - 700):
+        damaged = whole[:start] + bytes(700) + whole[start + 700 :]
+        if damaged != whole:
+            path.write_bytes(damaged)
+            with pytest.raises(jb.InputError, match="damaged"):
+                jb.load(path)
+    path.write_bytes(whole[:in_regret] + bytes(700) + whole[in_regret + 700 :])
+    assert not jb.load(path, verify=False)["ucb1"].regret.equals(result["ucb1"].regret)
+
+
+@pytest.mark.parametrize("labels", [None, "[]", "{", '["a", "b", "c"]'])
+def test_a_released_file_with_bad_labels_is_refused(labels, tmp_path):
+    with h5py.File(path := shutil.copy(DATA / "format1.nc", tmp_path), "r+") as file:
+        del file.attrs["labels"]
+        if labels:
+            file.attrs["labels"] = labels
+    with pytest.raises(jb.InputError, match="damaged result"):
+        jb.load(path)

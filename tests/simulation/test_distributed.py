@@ -8,27 +8,35 @@ import pytest
 
 import jbandit as jb
 
+pytestmark = pytest.mark.slow
+
 SIMULATE = """
 import jbandit as jb
 problem = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 policies = [jb.UCB1(), jb.AnytimeLazyUCB([0.5, 2, 8])]
-result = jb.simulate(policies, problem, horizon=2000, runs=7, out=out, resume=out is not None)
+result = jb.simulate(policies, problem, horizon=2000, runs=7, out=out, resume=resume)
 """
 DEVICES = f"""
 import sys, jax
 jax.config.update("jax_num_cpu_devices", 3)
 from jbandit.engine.player import Player
-used, play, out = set(), Player.play, sys.argv[1]
+used, play, out, resume = set(), Player.play, sys.argv[1], True
 Player.play = lambda self, *more: used.add(self.device) or play(self, *more)
 {SIMULATE}
 assert len(used) == 3
 """
 HOSTS = f"""
-import sys, jax
-out, address, number = sys.argv[1:]
+import sys, time, jax
+out, address, number, late = sys.argv[1:]
 jax.distributed.initialize(
     address, 2, int(number), cluster_detection_method="deactivate", coordinator_bind_address=address
 )
+resume = not late
+if late and number == "1":  # past the 30 seconds that Gloo waits, before playing and after it
+    from jbandit.simulation import hosts
+    gather = hosts.gather
+    hosts.gather = lambda arrays: time.sleep(45) or gather(arrays)
+    time.sleep(45)
 {SIMULATE}
 result.save(out + number)
 """
@@ -36,7 +44,7 @@ result.save(out + number)
 
 @pytest.fixture(scope="module")
 def alone():
-    names = {"out": None}
+    names = {"out": None, "resume": False}
     exec(SIMULATE, names)
     return names["result"]
 
@@ -51,12 +59,13 @@ def test_three_devices(tmp_path, alone):
     assert_same(tmp_path / "r.nc", alone)
 
 
-def test_two_processes_on_loopback(tmp_path, alone):
+@pytest.mark.parametrize("late", ["", "late"])
+def test_two_processes_on_loopback(tmp_path, alone, late):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, "-c", HOSTS, tmp_path / "r.nc", address]
-    processes = [subprocess.Popen([*command, number]) for number in "01"]
+    processes = [subprocess.Popen([*command, number, late]) for number in "01"]
     try:
         assert [process.wait(timeout=240) for process in processes] == [0, 0]
     finally:

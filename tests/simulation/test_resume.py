@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -78,17 +79,23 @@ def test_other_settings_are_refused_by_name(broken, change, named):
         jb.simulate(**REQUEST, out=broken, resume=True)
 
 
+@pytest.mark.slow
 def test_the_command_goes_on_after_ctrl_c_and_kill(tmp_path):
     out = tmp_path / "r.nc"
     flags = "run --policy ucb1 --means 0.75,0.6,0.5 --horizon 2e4 --runs 20480 --resume --out"
     command = [sys.executable, "-m", "jbandit", *flags.split(), str(out)]
+
+    def hear_ctrl_c():  # which a job in the background would ignore
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def kept():
         return len(list(tmp_path.glob("*.partial/*.npz")))
 
     for blow, status in [(signal.SIGINT, 130), (signal.SIGKILL, -9)]:
         before = kept()
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c
+        ) as process:
             while kept() == before and process.poll() is None:
                 time.sleep(0.005)
             process.send_signal(blow)
@@ -98,3 +105,37 @@ def test_the_command_goes_on_after_ctrl_c_and_kill(tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     unbroken = jb.simulate(jb.UCB1(), REQUEST["problem"], horizon=2e4, runs=20480)
     assert same(jb.load(out), unbroken)
+
+
+@pytest.mark.parametrize("content", ["", "[]", "{"])
+def test_damaged_settings_lose_no_tile_and_mix_in_none(broken, content):
+    folder = broken.with_name("r.nc.partial")
+    (folder / "settings.json").write_text(content)
+    with pytest.raises(jb.InputError, match=r"settings\.json is missing or damaged"):
+        jb.simulate(**REQUEST, out=broken, resume=True)
+    tiles_kept = list(folder.glob("*.npz"))
+    assert len(tiles_kept) == 3
+    for tile in tiles_kept:
+        tile.unlink()
+    assert same(jb.simulate(**REQUEST, out=broken, resume=True), jb.simulate(**REQUEST))
+
+
+def test_of_two_identical_commands_one_plays_and_the_other_waits(tmp_path, monkeypatch, capsys):
+    add, played, said = journal.Journal.add, [], []
+
+    def add_once_the_other_waits(self, job, lanes, arrays):
+        deadline = time.monotonic() + 30
+        while "waiting" not in "".join(said) and time.monotonic() < deadline:
+            said.append(capsys.readouterr().err)
+            time.sleep(0.05)
+        played.extend(lanes)
+        add(self, job, lanes, arrays)
+
+    monkeypatch.setattr(journal.Journal, "add", add_once_the_other_waits)
+    with ThreadPoolExecutor(2) as pool:
+        calls = [
+            pool.submit(jb.simulate, **REQUEST, out=tmp_path / "r.nc", resume=True) for _ in "ab"
+        ]
+    assert same(*(call.result() for call in calls))
+    assert len(played) == 3 * 16
+    assert [path.name for path in tmp_path.iterdir()] == ["r.nc"]

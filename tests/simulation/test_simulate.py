@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import chex
@@ -97,6 +98,10 @@ def test_settings_are_left_as_they_were():
         ({"runs": 10**9}, r"limit of 10,000,000; split them"),
         ({"runs": 10**7, "horizon": 10**6}, "result would hold"),
         ({"horizon": 10**9, "record_pulls": True}, "fewer recorded rounds"),
+        ({"horizon": 10**9, "checkpoints": range(1, 10**9)}, "more checkpoints than the limit"),
+        ({"horizon": 10**9, "runs": 10**6, "checkpoints": itertools.count(1)}, "more checkpoints"),
+        ({"horizon": range(1, 10**12)}, "more horizons"),
+        ({"policies": jb.DPSE(range(1, 10**12))}, "more values of dp-se: epsilon"),
         ({"seed": -1}, "seed"),
         ({"checkpoints": [11]}, "checkpoint is 11"),
         ({"engine": "fast"}, "engine must be"),

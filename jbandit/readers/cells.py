@@ -1,0 +1,83 @@
+"""What one cell can be: a number however it was typed, a missing value, a heading or a name."""
+
+import functools
+import re
+import sys
+import unicodedata
+from decimal import Context, Decimal
+from typing import NamedTuple
+
+_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", *_ERRORS}
+_MISSING = {name.lower() for name in NO_NAME} | {"-", "?", ".", "–", "—"}
+_WORDS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
+    ["false", "f", "no", "n"], 0.0
+)
+_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|&nbsp;|\*\*")
+_SUMMARY = re.compile(
+    r"(grand |sub ?|column )?(totals?|sum|average|avg|mean|median|overall|all|count)( \(.*\))?:?"
+    r"|gesamt|summe|totale|totaal|summa|somme|moyenne|mittelwert|promedio|итого|合計|合计|总计"
+)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # stripped, without empty ones at the end
+    span: int = 0  # how many cells there were with those
+
+    @classmethod
+    def of(cls, line: int, raw: list[str]) -> "Row":
+        cells = [sys.intern(clean(cell)) for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cls(line, cells, len(raw))
+
+    def get(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def clean(cell: str) -> str:
+    return cell.strip().strip("\ufeff\u200b")
+
+
+@functools.lru_cache(maxsize=4096)
+def parse(cell: str) -> float | None:
+    """The value of 0.5, 0,5, 50%, TRUE, no and the like; None for anything else."""
+    cell = cell.lower().replace("−", "-")
+    if len(cell) < 400 and (match := _NUMBER.fullmatch(cell)):
+        return float(Decimal(match[1].replace(",", ".")).scaleb(-2 * len(match[2])))
+    return _WORDS.get(cell)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or stands for a missing one, as opposed to a heading.
+
+    A single letter such as T or Y may well be an arm's name.
+    """
+    if len(cell) == 1 and cell.isalpha():
+        return False
+    return parse(cell) is not None or (cell != "" and is_missing(cell))
+
+
+def is_summary(cell: str) -> bool:
+    """Whether a cell labels a row or column of totals or averages."""
+    return bool(_SUMMARY.fullmatch(key(cell)))
+
+
+def key(name: str) -> str:
+    """A heading without what varies between typists: case, padding, spaces or underscores."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def gist(name: str) -> str:
+    """What two spellings of one name would share, as Drug and drug., or 1 and 1.0."""
+    name = _MARKUP.sub("", name) or name
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+    if re.fullmatch(r"[+-]?\d{1,30}([.,]\d{1,30})?(e[+-]?\d{1,2})?", name):
+        return f"{Decimal(name.replace(',', '.')).normalize(Context(prec=70)):f}"
+    return name

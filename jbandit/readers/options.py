@@ -1,0 +1,41 @@
+"""The options that every reader takes, and how a message names one."""
+
+from typing import TypedDict
+
+from jbandit.core.errors import InputError, suggestion
+from jbandit.core.limits import whole_number
+
+GRAPH_FORMATS = (
+    *("edgelist", "headed-edgelist", "adjlist", "matrix"),
+    *("mtx", "graphml", "gml", "pajek"),
+)
+
+
+class Layout(TypedDict, total=False):
+    """What a file's contents may leave open. Each is worked out unless it is given."""
+
+    sheet: str | None  # of a workbook
+    delimiter: str | None  # one character, or "tab" or "space"
+    comments: bool | None  # whether every line that starts with # is a comment, or none is
+    header: bool | None  # whether the first row holds headings
+    footer: int | None  # how many rows at the end hold no data
+    decimal: str | None  # "." or ","; the other one then separates thousands
+    quiet: bool  # do not say on stderr what was read
+
+
+def check_layout(layout: Layout) -> None:
+    if unknown := layout.keys() - Layout.__annotations__.keys():
+        name = unknown.pop()
+        raise TypeError(f"there is no option {name!r}; {suggestion(name, Layout.__annotations__)}")
+    if layout.get("decimal") not in (None, ".", ","):
+        raise InputError(f"the decimal mark is '.' or ',', not {layout['decimal']!r}")
+    if (footer := layout.get("footer")) is not None:
+        whole_number("the footer's number of rows", footer, 0, 1000)
+
+
+def flag(option: str, value: object = None) -> str:
+    """An option as it is written on the command line and in Python."""
+    if value is None:
+        return f"--{option.replace('_', '-')} ({option}=)"
+    word = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
+    return f"--{option.replace('_', '-')} {word} ({option}={value!r})"

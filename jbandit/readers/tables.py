@@ -1,0 +1,162 @@
+"""Files with a column for each arm and a row for each round."""
+
+import functools
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Unpack
+
+import numpy as np
+
+from jbandit.core.errors import InputError
+from jbandit.problems.recorded import Table
+from jbandit.readers.cells import Row, clean, is_summary, is_value, key, parse
+from jbandit.readers.files import WAY_ROUND, opened
+from jbandit.readers.numbers import Numbers
+from jbandit.readers.options import Layout, flag
+from jbandit.readers.rows import RawRow
+from jbandit.readers.sheet import Sheet, arm_headings, cells_of, counted, counts_up
+
+MAX_TABLE_CELLS = 30_000_000
+
+_CLOCK = re.compile(
+    r"(day|date|week|month|year|hour|minute|time|timestamp|period|round|step|trial|episode|"
+    r"iteration|epoch|index|row|id|no\.?|patient|subject|user|visit|session)( (id|no\.?|number))?"
+)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    reward_range: tuple[float, float] | None = None,
+    columns: Sequence[str | int] | None = None,
+    success: str | Iterable[str] | None = None,
+    lower_is_better: bool = False,
+    skip_missing: bool = False,
+    **layout: Unpack[Layout],
+) -> Table:
+    """Read one column for each arm and one row for each round, to be replayed in order.
+
+    `columns` picks the arms, by heading or by number from 1. docs/files.md has every option.
+    """
+    with opened(path) as file:
+        sheet = Sheet(file, layout, whole=False)
+        numbers = Numbers(sheet, "reward", reward_range, success=success, skip_missing=skip_missing)
+        _find_header(sheet, numbers.high, coded=success is not None)
+        found = sheet.columns()
+        chosen = [columns] if isinstance(columns, str) else columns
+        arms = [sheet.column(name) for name in chosen] if chosen else _arm_columns(sheet, found)
+        names = arm_headings(sheet, arms)
+        blocks, size = list[np.ndarray](), 0
+        for chunk, last in sheet.chunks():
+            if (size := size + len(chunk) * len(arms)) > MAX_TABLE_CELLS:
+                raise sheet.error(
+                    None,
+                    f"it holds more than the limit of {MAX_TABLE_CELLS:,} rewards; {WAY_ROUND}",
+                )
+            if last:
+                _refuse_totals(sheet, chunk, arms, blocks)
+            blocks.append(_read(sheet, numbers, chunk, arms))
+    numbers.finish()
+    rows = np.concatenate(blocks)
+    blocks.clear()
+    if not len(rows):
+        raise sheet.error(None, "no row has a reward for every arm")
+    if len(arms) == 1 and sheet.skipped.count("empty row{s}") and not skip_missing:
+        raise sheet.error(
+            None, f"an empty row may be a missing reward; skip it with {flag('skip_missing')}"
+        )
+    table = Table(numbers.oriented(rows, lower_is_better), names=names, reward_range=reward_range)
+    sheet.note_unused(arms)
+    text = f"{counted(len(arms), 'arm')} in {counted(len(rows), 'row')}"
+    return sheet.finished(table, text, {"arms": len(arms), "rows": len(rows)}, arms=arms)
+
+
+def _find_header(sheet: Sheet, high: float, *, coded: bool) -> None:
+    width, first, given = sheet.width, sheet.rows[0], sheet.layout.get("header")
+    numbered = [cell for cell in first.cells if cell]
+    counting = any(numbered == [str(n + start) for n in range(len(numbered))] for start in (0, 1))
+    if given is None and counting and len(numbered) > 1:
+        if first.cells[0] and int(numbered[-1]) <= high:
+            raise sheet.error(
+                first,
+                f"this could be a header or rewards; say which with {flag('header', True)} or "
+                f"{flag('header', False)}",
+            )
+        sheet.take_header(0)
+    elif coded:  # the rewards are words too, but they repeat
+        seen = Counter(cell for row in sheet.rows for cell in row.cells)
+        sheet.find_header(lambda row: 2 * sum(seen[cell] > 1 for cell in row.cells) >= width)
+    else:
+        sheet.find_header(
+            lambda row: 2 * sum(map(is_value, row.cells)) >= width and len(row.cells) > width / 2
+        )
+
+
+def _arm_columns(sheet: Sheet, columns: list[int]) -> list[int]:
+    """All but those that only tell the rows apart. One that merely looks so is a question."""
+    arms = []
+    for column in columns:
+        cells = [row.get(column) for row in sheet.rows]
+        values = np.array([parse(cell) for cell in cells], float)
+        values[np.isinf(values)] = np.nan
+        steps, clock = np.diff(values), _CLOCK.fullmatch(key(sheet.header.get(column)))
+        words = not any(map(is_value, cells))
+        if clock and len(columns) > 1 and (words or ((steps > 0).all() and values.max() > 1)):
+            continue
+        if is_summary(sheet.header.get(column)):
+            doubt = "sums up the others"
+        elif (
+            (clock and (values > 1).any())
+            or (column == columns[0] and counts_up(sheet, column))
+            or (len(steps) > 3 and steps[0] >= 1 and (steps == steps[0]).all())
+        ):
+            doubt = "numbers the rows"
+        else:
+            arms.append(column)
+            continue
+        raise sheet.error(
+            sheet.header.line or sheet.rows[0],
+            f"column {sheet.label(column)!r} is an arm, or it {doubt}; "
+            f"list the arms with {flag('columns')}",
+        )
+    if not arms:
+        raise sheet.error(
+            sheet.header, f"no column looks like an arm; list them with {flag('columns')}"
+        )
+    return arms
+
+
+def _read(sheet: Sheet, numbers: Numbers, chunk: list[RawRow], arms: list[int]) -> np.ndarray:
+    lines = [line for line, _ in chunk]
+    try:
+        block = np.transpose([numbers.read(cells_of(chunk, c), lines, c) for c in arms])
+    except InputError as error:
+        if str(error).endswith(flag("skip_missing")):
+            raise
+        raise InputError(f"{error}; if it is no arm, list those with {flag('columns')}") from None
+    if (missing := np.isnan(block).any(axis=1)).any():
+        sheet.skipped.add(
+            "row{s} with a missing reward", lines[missing.argmax()], int(missing.sum())
+        )
+    return block[~missing]
+
+
+def _refuse_totals(
+    sheet: Sheet, chunk: list[RawRow], arms: list[int], before: list[np.ndarray]
+) -> None:
+    """Stop at a last row that is labelled as a summary, or holds the sums or averages."""
+    tail = [Row.of(*raw) for raw in chunk[-8:]]
+    sheet.refuse_labelled_summary(tail, range(len(tail[-1].cells)))
+    rough = np.array([[parse(clean(cell)) for cell in cells_of(chunk, c)] for c in arms], float).T
+    for after in (1, 0)[len(chunk) < 2 :]:  # a row of averages may follow one of totals
+        last, others = rough[-1 - after], np.concatenate([*before, rough[: -1 - after]])
+        if len(others) < 2 or np.isnan(others).all(axis=0).any() or (abs(rough) > 1e100).any():
+            continue
+        whole = np.array_equal(others, others.round(), equal_nan=True)
+        close = functools.partial(np.allclose, last, rtol=1e-9, atol=0.005 if whole else 1e-9)
+        if close(np.nansum(others, axis=0)) and (last > np.nanmax(others, axis=0)).any():
+            sheet.refuse_summary(tail[-1 - after], "does this row hold the totals", after)
+        elif close(np.nanmean(others, axis=0)) and not (others == last).any(axis=0).all():
+            sheet.refuse_summary(tail[-1 - after], "does this row hold the averages", after)

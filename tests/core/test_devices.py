@@ -1,0 +1,42 @@
+import os
+import types
+
+import jax
+import pytest
+
+import jbandit as jb
+from jbandit.core import devices
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "20000 100000"}, 1),
+        (
+            "4:cpu,cpuacct:/docker/x",
+            {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"},
+            4,
+        ),
+        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_threads_keep_within_a_containers_quota(membership, files, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert devices.usable_cores(tmp_path) == cores
+
+
+def test_a_device_with_no_float64_gives_way_to_the_cpu(monkeypatch, request):
+    cpus, metal = jax.local_devices(), types.SimpleNamespace(platform="METAL", device_kind="Metal")
+    assert devices._has_float64(cpus[0])
+    monkeypatch.setattr(jax, "local_devices", lambda backend=None: cpus if backend else [metal])
+    devices.fallback_device.cache_clear()
+    request.addfinalizer(devices.fallback_device.cache_clear)
+    with pytest.warns(UserWarning, match="Metal has no float64"):
+        result = jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli([1, 0])), horizon=100, runs=2)
+    assert result["ucb1"].pulls.values.tolist() == [[94, 6]] * 2
