@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,11 +11,12 @@ from jbandit.core.errors import InputError
 from jbandit.readers.cells import Row, is_value
 from jbandit.readers.files import File
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import RawRow, Skipped
+from jbandit.readers.rows import Chunk, Skipped
 
 _SAMPLE = 2000
 _MARKS = "\t;|, "
 _HINT = re.compile(r'"?sep=(.)"?\n?')  # Excel's way to name the delimiter
+_UNUSUAL = re.compile(r'\n(?:[^\S\n]*[#%`~]|"?sep=|[|: ]*---)')
 _MARKDOWN = re.compile(r"```\w*\s*|~~~\s*|\|?(\s*:?-{3,}:?\s*\|)+(\s*:?-{3,}:?\s*)?\s*")
 
 
@@ -26,13 +27,12 @@ class Text:
 
     def __init__(self, file: File, layout: Layout) -> None:
         self.file, self.notes, self._comments = file, list[str](), layout.get("comments")
-        sample = list(itertools.islice(file.lines(), _SAMPLE))
+        sample = list(itertools.islice(itertools.chain.from_iterable(file.blocks()), _SAMPLE))
         self._hint = _HINT.fullmatch(sample[0]) if sample else None
         sample = [line for line in sample[bool(self._hint) :] if not _MARKDOWN.fullmatch(line)]
         plain = [line for line in sample if not self.comment.fullmatch(line)]
-        self.delimiter = " "  # for `rewritten`, until the real one is known
         given = layout.get("delimiter") or (self._hint and self._hint[1])
-        lines = [self.rewritten(line) for line in (plain if len(plain) > 1 else sample)]
+        lines = self.rewritten(plain if len(plain) > 1 else sample)
         self.delimiter = (
             {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
             if given
@@ -55,54 +55,72 @@ class Text:
         alone = not any(map(has_values, plain))  # with no other data, it must be the data
         return lambda cells: has_values(cells) and (alone or None)
 
-    def rewritten(self, line: str) -> str:
-        return line
+    def rewritten(self, lines: list[str]) -> list[str]:
+        return lines
 
     def split(self, line: str) -> list[str]:
         try:
-            cells: list[str] = next(self._reader([self._prepared(line).rstrip("\n")]), [])
+            cells: list[str] = next(self._reader([self._prepared([line])[0].rstrip("\n")]), [])
         except csv.Error:
             return []
         return Row.of(0, cells).cells
 
-    def scan(self, skipped: Skipped) -> Iterator[RawRow]:
-        first, quotes = 1, 0  # of the row that is being read
+    def scan(self, skipped: Skipped) -> Iterator[Chunk]:
+        blocks, first = self.file.blocks(), 1
+        for block in blocks:
+            if rows := self._one_row_a_line(block):
+                yield Chunk(range(first, first + len(rows)), rows)
+                first += len(rows)
+            else:
+                chunk, first = self._with_care(deque(block), blocks, first, skipped)
+                yield chunk
+
+    def _one_row_a_line(self, block: list[str]) -> list[list[str]] | None:
+        """The quick way, for lines with no comment among them and no line break in a cell."""
+        if _UNUSUAL.search("".join(["\n", *block])):
+            return None
+        try:
+            rows = list(self._reader([*self._prepared(block), "\n"]))
+        except csv.Error:
+            return None
+        return rows[:-1] if len(rows) == len(block) + 1 else None
+
+    def _with_care(
+        self, pending: deque[str], blocks: Iterator[list[str]], first: int, skipped: Skipped
+    ) -> tuple[Chunk, int]:
+        """The rows of a block that starts on line `first`, and the line after them."""
 
         def lines() -> Iterator[str]:
-            nonlocal quotes
-            for number, line in enumerate(self.file.lines(), start=1):
-                if (
-                    number == first
-                    and not line[0].isalnum()
-                    and self._dropped(line, number, skipped)
-                ):
-                    dropped.add(number)
-                    line = "\n"
-                quotes = line.count('"') + quotes * (number > first)
-                yield self._prepared(line)
-            if first < reader.line_num and quotes % 2:
-                raise csv.Error("a quotation mark is never closed")
+            while True:
+                pending.extend(() if pending else next(blocks, ()))  # a quoted cell may run on
+                if not pending:
+                    raise csv.Error("a quotation mark is never closed")
+                yield from self._prepared([pending.popleft()])
 
-        dropped = {1} if self._hint else set()
-        reader = self._reader(lines())
-
-        try:
-            for cells in reader:
-                if first in dropped:
-                    dropped.remove(first)
-                else:
-                    yield first, cells
-                first = reader.line_num + 1
-        except csv.Error as error:
-            cause = "a quotation mark is never closed" if quotes % 2 else error
-            raise InputError(f"{self.file.path}, line {first}: {cause}") from None
+        reader, numbers, rows = self._reader(lines()), [], []
+        while pending:
+            if self._dropped(pending[0], first, skipped):
+                pending.popleft()
+                first += 1
+                continue
+            before = reader.line_num
+            try:
+                rows.append(next(reader))
+            except csv.Error as error:
+                hint = "; is a quotation mark never closed?" * ("limit" in str(error))
+                raise InputError(f"{self.file.path}, line {first}: {error}{hint}") from None
+            numbers.append(first)
+            first += reader.line_num - before
+        return Chunk(numbers, rows), first
 
     def _reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
 
-    def _prepared(self, line: str) -> str:
-        line = self.rewritten(line)
-        return line.replace("\t", " ").strip() + "\n" if self.delimiter == " " else line
+    def _prepared(self, lines: list[str]) -> list[str]:
+        lines = self.rewritten(lines)
+        if self.delimiter == " ":
+            return [line.replace("\t", " ").strip() + "\n" for line in lines]
+        return lines
 
     def _dropped(self, line: str, number: int, skipped: Skipped) -> bool:
         if number == 1 and self._hint:

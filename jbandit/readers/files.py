@@ -51,12 +51,13 @@ class File:
         with self._as_text() as text:
             return _tidy(text.read(most))
 
-    def lines(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[list[str]]:
+        """The lines, some hundreds at a time."""
         with self._as_text() as text:
-            while line := text.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
+            while block := text.read(2**14) + text.readline(_LONGEST_LINE):
+                if len(block) >= _LONGEST_LINE:
                     raise InputError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters")
-                yield line if line.isascii() and "\x1a" not in line else _tidy(line) or "\n"
+                yield io.StringIO(_tidy(block) or "\n", newline="\n").readlines()
 
     @contextlib.contextmanager
     def _as_text(self) -> Iterator[io.TextIOWrapper]:

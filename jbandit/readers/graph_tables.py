@@ -25,16 +25,20 @@ _ATTRIBUTES = re.compile(r"""([\s,;|])"?\{(.*)\}"?\s*$""")  # as networkx writes
 _WEIGHT = re.compile(r"""['"]weight['"]: (?:np\.\w+\()?([^,})]+)""")
 
 
+def _bare(line: str) -> str:
+    """An edge without a comment after it, and with its weight in place of its attributes."""
+    line = re.sub(r"(?<=\S)\s+#\s.*", "", line)
+    if found := _ATTRIBUTES.search(line):
+        weight = _WEIGHT.search(found[2])
+        return line[: found.start()] + (found[1] + weight[1] if weight else "") + "\n"
+    return line
+
+
 class _GraphText(Text):
     comment = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?])[#%].*\n?")
 
-    def rewritten(self, line: str) -> str:
-        if "#" in line:
-            line = re.sub(r"(?<=\S)\s+#\s.*", "", line)
-        if "{" in line and (found := _ATTRIBUTES.search(line)):
-            weight = _WEIGHT.search(found[2])
-            line = line[: found.start()] + (found[1] + weight[1] if weight else "") + "\n"
-        return line
+    def rewritten(self, lines: list[str]) -> list[str]:
+        return [_bare(line) if "#" in line or "{" in line else line for line in lines]
 
     def judge(
         self, plain: list[list[str]], marked: list[list[str]]

@@ -1,7 +1,7 @@
 """Files with a row for each past pull. They are read as a stream, keeping twelve bytes a row."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, Unpack
 
 import numpy as np
@@ -13,7 +13,7 @@ from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_summary, is_valu
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
 from jbandit.readers.numbers import Numbers
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.sheet import Sheet, cells_of, counted
+from jbandit.readers.sheet import Sheet, counted
 
 MAX_LOG_ROWS = 20_000_000
 
@@ -46,15 +46,15 @@ def read_log(
         numbers = Numbers(sheet, "reward", reward_range, success=success, skip_missing=skip_missing)
         pulled, paid, rows = list[np.ndarray](), list[np.ndarray](), 0
         for chunk, last in sheet.chunks():
-            if (rows := rows + len(chunk)) > MAX_LOG_ROWS:
+            if (rows := rows + len(chunk.rows)) > MAX_LOG_ROWS:
                 raise sheet.error(
                     None, f"it holds more than the limit of {MAX_LOG_ROWS:,} rows; {WAY_ROUND}"
                 )
             if last:
-                _refuse_footer(sheet, [Row.of(*raw) for raw in chunk], arm, arms)
-            lines = [line for line, _ in chunk]
-            positions = arms.read(cells_of(chunk, arm), lines)
-            values = numbers.read(cells_of(chunk, reward), lines, reward)
+                _refuse_footer(sheet, chunk.tidied(), arm, arms)
+            lines = chunk.lines
+            positions = arms.read(chunk.column(arm), lines)
+            values = numbers.read(chunk.column(reward), lines, reward)
             if (missing := (positions < 0) | np.isnan(values)).any():
                 sheet.skipped.add(
                     "row{s} with a missing value", lines[missing.argmax()], int(missing.sum())
@@ -107,7 +107,7 @@ class _Arms:
         self._by_gist: dict[str, tuple[int, str]] = {}
         self._merged: dict[str, str] = {}
 
-    def read(self, cells: list[str], lines: list[int]) -> np.ndarray:
+    def read(self, cells: list[str], lines: Sequence[int]) -> np.ndarray:
         if new := [cell for cell in dict.fromkeys(cells) if cell not in self.position]:
             first_line = dict(zip(reversed(cells), reversed(lines), strict=True))
             self.position |= {cell: self._admit(clean(cell), first_line[cell]) for cell in new}

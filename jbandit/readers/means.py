@@ -14,7 +14,7 @@ from jbandit.readers.cells import NO_NAME, Row, is_missing, is_value, key, parse
 from jbandit.readers.files import opened
 from jbandit.readers.numbers import Numbers
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.sheet import Sheet, arm_headings, counted
+from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counted
 
 # Whole headings, never parts of one. The first kind can be nothing but the means, and the second
 # is taken only where no other column could hold them.
@@ -226,7 +226,7 @@ def _count_gaps(sheet: Sheet, *, alone: bool) -> None:
             f"the mean is missing; fill it in, or skip such rows with {flag('skip_missing')}",
         )
     for row in inside:
-        sheet.skipped.add("empty row{s}", row.line)
+        sheet.skipped.add(EMPTY_ROWS, row.line)
 
 
 def _refuse_an_unlabelled_summary(sheet: Sheet, means: np.ndarray) -> None:

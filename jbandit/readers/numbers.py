@@ -47,12 +47,11 @@ class Numbers:
 
     def read(self, cells: list[str], lines: Sequence[int], column: int) -> np.ndarray:
         """The values of some cells of a column. One that is missing and may be skipped is NaN."""
-        distinct = dict.fromkeys(cells)
-        values = self._all_plain(list(distinct), column)
-        if values is None:
-            first_line = dict(zip(reversed(cells), reversed(lines), strict=True))
-            values = [self._value(clean(cell), first_line[cell], column) for cell in distinct]
-        value_of = dict(zip(distinct, values, strict=True))
+        if (values := self._all_plain(cells, column)) is not None:
+            return values
+        first_line = dict(zip(reversed(cells), reversed(lines), strict=True))
+        in_order = sorted(first_line, key=first_line.__getitem__)
+        value_of = {cell: self._value(clean(cell), first_line[cell], column) for cell in in_order}
         return np.fromiter(map(value_of.__getitem__, cells), float, len(cells))
 
     def finish(self) -> None:
@@ -95,7 +94,7 @@ class Numbers:
         self._sheet.notes.append("turned over, since lower is better")
         return np.clip(self.low + (self.high - values), self.low, self.high)
 
-    def _all_plain(self, cells: list[str], column: int) -> list[float] | None:
+    def _all_plain(self, cells: list[str], column: int) -> np.ndarray | None:
         """The quick way, for cells such as 0.5 that are all in range and leave nothing in doubt."""
         special = (
             self._successes is not None
@@ -105,10 +104,10 @@ class Numbers:
         if special or "." not in self._decimal or not _PLAIN.fullmatch("".join(cells)):
             return None
         try:
-            values = list(map(float, cells))
+            values = np.fromiter(map(float, cells), float, len(cells))
         except ValueError:
             return None
-        return values if self.low <= min(values) and max(values) <= self.high else None
+        return values if self.low <= values.min() and values.max() <= self.high else None
 
     def _value(self, cell: str, line: int, column: int) -> float:
         sheet, where = self._sheet, self._sheet.where(column)
@@ -154,7 +153,8 @@ class Numbers:
         if (value := parse(plain)) is None:
             raise sheet.error(
                 line,
-                f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; {self._advice(cell, line)}",
+                f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; "
+                f"{self._advice(cell, line)}",
             )
         if doubt := _THOUSANDS.fullmatch(plain):
             self._doubts.setdefault((doubt[1], self.low <= 1000 * value <= self.high), (line, cell))

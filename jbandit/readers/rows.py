@@ -1,9 +1,28 @@
-"""The two sources of rows, text and workbooks, have this in common."""
+"""What the two sources of rows, text and workbooks, have in common."""
 
-from collections.abc import Iterator
-from typing import Protocol, TypeAlias
+import operator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-RawRow: TypeAlias = tuple[int, list[str]]  # the line's number, and the cells as they stand
+from jbandit.readers.cells import Row
+
+
+class Chunk(NamedTuple):
+    """Some rows as they stand in the file. Working on a column at a time makes reading fast."""
+
+    lines: Sequence[int]
+    rows: list[list[str]]
+
+    def column(self, column: int) -> list[str]:
+        try:
+            return list(map(operator.itemgetter(column), self.rows))
+        except IndexError:
+            return [cells[column] if column < len(cells) else "" for cells in self.rows]
+
+    def tidied(self, last: int | None = None) -> list[Row]:
+        """All the rows, or the last few."""
+        start = -last if last else 0
+        return list(map(Row.of, self.lines[start:], self.rows[start:]))
 
 
 class Skipped:
@@ -30,5 +49,5 @@ class Rows(Protocol):
     delimiter: str  # empty for a workbook
     notes: list[str]
 
-    def scan(self, skipped: Skipped) -> Iterator[RawRow]:
+    def scan(self, skipped: Skipped) -> Iterator[Chunk]:
         """Every row from the first, empty ones too, but no comments."""

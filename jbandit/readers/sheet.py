@@ -11,12 +11,13 @@ from jbandit.readers.cells import Row, clean, is_summary, key
 from jbandit.readers.delimited import Text, usual_width
 from jbandit.readers.files import WAY_ROUND, File
 from jbandit.readers.options import Layout, check_layout, flag
-from jbandit.readers.rows import RawRow, Rows, Skipped
+from jbandit.readers.rows import Chunk, Rows, Skipped
 
 MAX_ROWS = 5_000_000  # of a file that is held whole
 MAX_CELLS = 15_000_000
+EMPTY_ROWS = "empty row{s}"
 
-_HEAD_ROWS, _HEAD_CELLS, _CHUNK_CELLS = 2000, 2**20, 2**16
+_HEAD_ROWS, _HEAD_CELLS, _CHUNK_CELLS = 2000, 2**20, 2**14
 _INDEX_NAMES = re.compile(r"unnamed: ?\d+|\.\.\.1|x|#|index|id|row|round|t|time|step")
 
 
@@ -37,8 +38,8 @@ class Sheet:
         self.delimiter, self.notes = self._source.delimiter, self._source.notes
         self.skipped, self._scanned = Skipped(), Skipped()
         self.rows, self.gaps, cells = list[Row](), list[Row](), 0  # gaps are the empty rows
-        for line, raw in self._source.scan(self._scanned):
-            row, cells = Row.of(line, raw), cells + len(raw)
+        for row in (row for chunk in self._source.scan(self._scanned) for row in chunk.tidied()):
+            cells += row.span
             (self.rows if row.cells else self.gaps).append(row)
             if len(self.rows) + len(self.gaps) > MAX_ROWS or cells > MAX_CELLS:
                 limit = f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells"
@@ -48,7 +49,7 @@ class Sheet:
             ):
                 break
         else:
-            self._cut_footer(self.rows, self.skipped if whole else Skipped())
+            del self.rows[self._before_footer([row.line for row in self.rows], whole) :]
         if not self.rows:
             raise self.error(None, "the file is empty")
 
@@ -153,27 +154,31 @@ class Sheet:
             if is_summary(row.get(column)):
                 self.refuse_summary(row, f"is {row.get(column)!r} a footer", len(rows) - number)
 
-    def chunks(self) -> Iterator[tuple[list[RawRow], bool]]:
+    def chunks(self) -> Iterator[tuple[Chunk, bool]]:
         """All the rows of data, a few thousand at a time, and whether they are the last."""
         self._scanned, width, first = Skipped(), self._most_cells, self.rows[0].line
         held, size = (self.layout.get("footer") or 0) + 8, _CHUNK_CELLS // width + 1
-        chunk, empty, first_empty = list[RawRow](), 0, 0
-        for row in self._source.scan(self._scanned):
-            line, cells = row
-            if line < first:
-                continue
-            if not clean("".join(cells)):
-                empty, first_empty = empty + 1, first_empty if empty else line
-                continue
-            if empty:
-                self.skipped.add("empty row{s}", first_empty, empty)
-                empty = 0
-            chunk.append(row)
-            if len(chunk) == size + held:
-                yield self._narrow(chunk[:size], width), False
-                del chunk[:size]
-        self._cut_footer(chunk, self.skipped)
-        yield self._narrow(chunk, width), True
+        lines, rows, empty = list[int](), list[list[str]](), list[int]()  # empty: first line, count
+        for chunk in self._source.scan(self._scanned):
+            filled = all(map(str.strip, map("".join, chunk.rows)))
+            if filled and chunk.rows and not empty and chunk.lines[0] >= first:
+                lines += chunk.lines
+                rows += chunk.rows
+            else:
+                for line, cells in zip(*chunk, strict=True):
+                    if line >= first and not clean("".join(cells)):
+                        empty[:] = (empty[0], empty[1] + 1) if empty else (line, 1)
+                    elif line >= first:
+                        if empty:  # those at the very end are not worth a word
+                            self.skipped.add(EMPTY_ROWS, *empty)
+                            empty.clear()
+                        lines.append(line)
+                        rows.append(cells)
+            if len(rows) > size + held:
+                yield self._narrow(Chunk(lines[:-held], rows[:-held]), width), False
+                del lines[:-held], rows[:-held]
+        end = self._before_footer(lines, note=True)
+        yield self._narrow(Chunk(lines[:end], rows[:end]), width), True
 
     def finished(
         self, loaded: Loaded, found: str, counts: dict[str, int], **columns: list[int]
@@ -186,10 +191,10 @@ class Sheet:
     def _most_cells(self) -> int:
         return max(len(self.header.cells), self.header.span) if self.headed else self.width
 
-    def _narrow(self, chunk: list[RawRow], width: int) -> list[RawRow]:
-        for line, cells in chunk:
-            if len(cells) > width:
-                self._check_width(Row.of(line, cells), width)
+    def _narrow(self, chunk: Chunk, width: int) -> Chunk:
+        if max(map(len, chunk.rows)) > width:
+            for row in chunk.tidied():
+                self._check_width(row, width)
         return chunk
 
     def _check_width(self, row: Row, width: int) -> None:
@@ -199,12 +204,15 @@ class Sheet:
             advice = f"; {advice[0].lower()}{advice[1:]}" * bool(self.delimiter)
             raise self.error(row, f"{len(row.cells)} cells, but {width} columns{advice}")
 
-    def _cut_footer(self, rows: list[Row] | list[RawRow], skipped: Skipped) -> None:
-        if footer := self.layout.get("footer"):
-            if footer >= len(rows):
-                raise self.error(None, f"a footer of {footer} rows leaves no data")
-            skipped.add("row{s} of the footer", rows[-footer][0], footer)
-            del rows[-footer:]
+    def _before_footer(self, lines: list[int], note: bool) -> int:
+        """How many of the last rows, which stand on these lines, are data."""
+        if not (footer := self.layout.get("footer")):
+            return len(lines)
+        if footer >= len(lines):
+            raise self.error(None, f"a footer of {footer} rows leaves no data")
+        if note:
+            self.skipped.add("row{s} of the footer", lines[-footer], footer)
+        return len(lines) - footer
 
     def _is_index(self, column: int) -> bool:
         name = self.header.get(column).lower()
@@ -218,10 +226,6 @@ def counts_up(sheet: Sheet, column: int) -> bool:
     cells = [row.get(column) for row in sheet.rows]
     counted = any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
     return counted and len(cells) > 2
-
-
-def cells_of(chunk: list[RawRow], column: int) -> list[str]:
-    return [cells[column] if column < len(cells) else "" for _, cells in chunk]
 
 
 def counted(count: int, thing: str) -> str:

@@ -11,12 +11,12 @@ import numpy as np
 
 from jbandit.core.errors import InputError
 from jbandit.problems.recorded import Table
-from jbandit.readers.cells import Row, clean, is_summary, is_value, key, parse
+from jbandit.readers.cells import clean, is_summary, is_value, key, parse
 from jbandit.readers.files import WAY_ROUND, opened
 from jbandit.readers.numbers import Numbers
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import RawRow
-from jbandit.readers.sheet import Sheet, arm_headings, cells_of, counted, counts_up
+from jbandit.readers.rows import Chunk
+from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counted, counts_up
 
 MAX_TABLE_CELLS = 30_000_000
 
@@ -50,7 +50,7 @@ def read_table(
         names = arm_headings(sheet, arms)
         blocks, size = list[np.ndarray](), 0
         for chunk, last in sheet.chunks():
-            if (size := size + len(chunk) * len(arms)) > MAX_TABLE_CELLS:
+            if (size := size + len(chunk.rows) * len(arms)) > MAX_TABLE_CELLS:
                 raise sheet.error(
                     None,
                     f"it holds more than the limit of {MAX_TABLE_CELLS:,} rewards; {WAY_ROUND}",
@@ -63,7 +63,7 @@ def read_table(
     blocks.clear()
     if not len(rows):
         raise sheet.error(None, "no row has a reward for every arm")
-    if len(arms) == 1 and sheet.skipped.count("empty row{s}") and not skip_missing:
+    if len(arms) == 1 and sheet.skipped.count(EMPTY_ROWS) and not skip_missing:
         raise sheet.error(
             None, f"an empty row may be a missing reward; skip it with {flag('skip_missing')}"
         )
@@ -128,10 +128,10 @@ def _arm_columns(sheet: Sheet, columns: list[int]) -> list[int]:
     return arms
 
 
-def _read(sheet: Sheet, numbers: Numbers, chunk: list[RawRow], arms: list[int]) -> np.ndarray:
-    lines = [line for line, _ in chunk]
+def _read(sheet: Sheet, numbers: Numbers, chunk: Chunk, arms: list[int]) -> np.ndarray:
+    lines = chunk.lines
     try:
-        block = np.transpose([numbers.read(cells_of(chunk, c), lines, c) for c in arms])
+        block = np.transpose([numbers.read(chunk.column(c), lines, c) for c in arms])
     except InputError as error:
         if str(error).endswith(flag("skip_missing")):
             raise
@@ -143,14 +143,12 @@ def _read(sheet: Sheet, numbers: Numbers, chunk: list[RawRow], arms: list[int]) 
     return block[~missing]
 
 
-def _refuse_totals(
-    sheet: Sheet, chunk: list[RawRow], arms: list[int], before: list[np.ndarray]
-) -> None:
+def _refuse_totals(sheet: Sheet, chunk: Chunk, arms: list[int], before: list[np.ndarray]) -> None:
     """Stop at a last row that is labelled as a summary, or holds the sums or averages."""
-    tail = [Row.of(*raw) for raw in chunk[-8:]]
+    tail = chunk.tidied(last=8)
     sheet.refuse_labelled_summary(tail, range(len(tail[-1].cells)))
-    rough = np.array([[parse(clean(cell)) for cell in cells_of(chunk, c)] for c in arms], float).T
-    for after in (1, 0)[len(chunk) < 2 :]:  # a row of averages may follow one of totals
+    rough = np.array([[parse(clean(cell)) for cell in chunk.column(c)] for c in arms], float).T
+    for after in (1, 0)[len(chunk.rows) < 2 :]:  # a row of averages may follow one of totals
         last, others = rough[-1 - after], np.concatenate([*before, rough[: -1 - after]])
         if len(others) < 2 or np.isnan(others).all(axis=0).any() or (abs(rough) > 1e100).any():
             continue

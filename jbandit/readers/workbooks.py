@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from jbandit.core.errors import InputError, listing, suggestion
 from jbandit.readers.files import MAX_BYTES, WAY_ROUND, File, check_bytes
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import RawRow, Skipped
+from jbandit.readers.rows import Chunk, Skipped
 
 MAX_CELLS = 10_000_000
 
@@ -35,9 +35,10 @@ class Workbook:
         except BaseException as error:  # a panic in calamine is no Exception
             raise InputError(f"{file.path} is not a readable .xlsx workbook ({error})") from None
 
-    def scan(self, skipped: Skipped) -> Iterator[RawRow]:
-        for line, values in enumerate(self._values, start=1):
-            yield line, [_text(value) for value in values]
+    def scan(self, skipped: Skipped) -> Iterator[Chunk]:
+        for top in range(0, len(self._values), 1000):
+            rows = [list(map(_text, values)) for values in self._values[top : top + 1000]]
+            yield Chunk(range(top + 1, top + 1 + len(rows)), rows)
 
     def _load(self, file: File, wanted: str | None) -> None:
         archive = zipfile.ZipFile(file.content)
