@@ -1,5 +1,7 @@
 from . import bounds as bounds, parts as parts, plot as plot, privacy as privacy
 from .auditing.audit import audit as audit
+from .auditing.ledger import ledger as ledger
+from .auditing.ledger_report import LedgerReport as LedgerReport
 from .auditing.report import AuditReport as AuditReport
 from .core.errors import InputError as InputError
 from .core.guarantee import Guarantee as Guarantee
@@ -20,6 +22,7 @@ from .policies.dp_se import DPSE as DPSE
 from .policies.episodic import (
     DPIMED as DPIMED,
     DPKLUCB as DPKLUCB,
+    AdaCUCB as AdaCUCB,
     AdaPKLUCB as AdaPKLUCB,
     AdaPUCB as AdaPUCB,
 )

@@ -11,7 +11,7 @@ from jbandit.core.observation import Observation
 from jbandit.core.order import Order
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import PlanPolicy
+from jbandit.core.protocol import GaussianNoise, PlanPolicy
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
@@ -27,6 +27,7 @@ __all__ = [
     "EliminationPolicy",
     "EpisodicPolicy",
     "Epoch",
+    "GaussianNoise",
     "HybridPolicy",
     "IndexPolicy",
     "LazyPolicy",

@@ -63,7 +63,9 @@ def test_set_sweeps_any_parameter_beside_a_sweep_of_horizons(command):
 
 def test_set_takes_words_flags_and_sizes():
     given = [("noise", "arms"), ("as_printed", "TRUE"), ("cliques", "2,1")]
-    lazy, cliques = choices.policies("lazy-ucb-n,dp-ucb-n", 1.0, assignments=given).values()
+    lazy, cliques = choices.policies(
+        "lazy-ucb-n,dp-ucb-n", {"epsilon": 1.0}, assignments=given
+    ).values()
     assert (lazy.noise, cliques.as_printed, cliques.cliques) == ("arms", True, [2, 1])
 
 

@@ -1,33 +1,38 @@
 """The entry point for audits."""
 
-from collections.abc import Mapping
+import dataclasses
+import math
 from typing import Any
 
-import numpy as np
-
-from jbandit.auditing.pairs import watched_sets
+from jbandit.auditing.evidence import Claim
+from jbandit.auditing.ledger import count_spending
+from jbandit.auditing.pairs import Pair, watched_sets
 from jbandit.auditing.probe import Probe, observed_rounds
 from jbandit.auditing.report import AuditReport
-from jbandit.auditing.search import search
-from jbandit.core.errors import InputError
+from jbandit.auditing.search import candidates, search
+from jbandit.auditing.stage import staged
+from jbandit.core.errors import InputError, warn
+from jbandit.core.guarantee import USUAL_DELTA, Guarantee
 from jbandit.core.limits import check_epsilon, whole_number
-from jbandit.core.protocol import Policy
+from jbandit.core.protocol import GaussianNoise, Policy
 from jbandit.core.sweeps import Sweep
+from jbandit.core.tracing import own_settings
 from jbandit.engine.admission import checked_setting, choose_engine
-from jbandit.engine.engines import LEAP
-from jbandit.problems.graphs import NodeGraph
-from jbandit.problems.problem import Problem, problem_without_means
+from jbandit.engine.engines import LEAP, ROUNDS, Engine
+from jbandit.problems.problem import Problem
 from jbandit.simulation.progress import progress_bar
 
-MAX_ARMS = 256
-MAX_RUNS = 2_000_000
-MAX_HORIZON = 2**30
+_ROUNDS = 4096  # the horizon of a policy that cannot leap
+MAX_AUDIT_RUNS = 2_000_000
+MAX_AUDIT_HORIZON = 2**30
 
 
 def audit(
     policy: Policy,
     *,
     epsilon: float | None = None,
+    delta: float | None = None,
+    rho: float | None = None,
     arms: Any = None,
     graph: Any = None,
     cliques: Any = None,
@@ -42,11 +47,13 @@ def audit(
 
     The search picks one pair of tables, one event and one direction. Fresh runs then measure
     that event alone, so the bound needs no correction beyond its two Clopper–Pearson limits.
-    A bound above the claim convicts the policy. A bound below it proves nothing.
+    A bound above the claim convicts the policy. A bound below it proves nothing. The report also
+    holds the policy's `ledger`, which looks from the other side.
 
     Args:
         policy: any policy, with one value of each parameter.
-        epsilon: the claim to test; by default the policy's `epsilon`.
+        epsilon, delta: the claim to test; by default the policy's `epsilon`, and its δ.
+        rho: a claim of zCDP; by default the policy's own, whose ε is then taken at δ = 10⁻⁵.
         arms: their number or names. By default 2, or 5 with full information.
         graph, cliques, groups: as for `Problem`. A policy that needs them gets cliques of 3
             and 1, or two groups of 2, by default.
@@ -58,60 +65,81 @@ def audit(
     sweep = Sweep.single(policy, "an audit")
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
-    problem = _problem(policy, arms, graph, cliques, groups)
-    whole_number("the number of arms in an audit", problem.arms, 2, MAX_ARMS, "; use fewer")
-    setting, policy = checked_setting(sweep, problem, 4096), sweep.take(0, problem.names)
-    if epsilon is None:
-        epsilon = getattr(policy, "epsilon", policy.guarantee(setting).epsilon)
-    claim = float(epsilon)
-    check_epsilon(claim)
-
-    engine = choose_engine(sweep, [(problem.example, setting)])
-    if horizon is None:
-        horizon = _horizon_to_leap(problem, claim) if engine is LEAP else 4096
-    if runs is None:
-        runs = 100_000 if engine is LEAP else 10_000
-    horizon = whole_number("an audit's horizon", horizon, 2, MAX_HORIZON)
-    runs = whole_number("the number of runs in an audit", runs, 1, MAX_RUNS)
-
-    setting, checkpoints = problem.setting_for(policy, horizon), observed_rounds(horizon)
-    probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
+    problem = staged(policy, arms, graph, cliques, groups, usual_arms=2)
+    if horizon is not None:
+        horizon = whole_number("an audit's horizon", horizon, 2, MAX_AUDIT_HORIZON)
+    if runs is not None:
+        runs = whole_number("the number of runs in an audit", runs, 1, MAX_AUDIT_RUNS)
+    with own_settings():
+        setting, policy = checked_setting(sweep, problem, _ROUNDS), sweep.take(0, problem.names)
+        claim = _claim(policy, policy.guarantee(setting), epsilon, delta, rho)
+        engine = choose_engine(sweep, [(problem.example, setting)])
     with progress_bar(progress) as show:
-        lead = search(probe, runs, show)
+        spent = count_spending(sweep, problem, horizon=None, seed=seed)
+
+        def probe_on(engine: Engine) -> tuple[Probe, list[Pair]]:
+            rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else _ROUNDS)
+            hint = spent.costliest if spent.costliest.round < rounds else None
+            setting, checkpoints = (
+                problem.setting_for(policy, rounds),
+                observed_rounds(rounds, hint),
+            )
+            probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
+            return probe, candidates(probe, hint)
+
+        probe, pairs = probe_on(engine)
+        if engine is LEAP and not probe.leaps_truly(pairs):
+            warn(f"{policy.label}'s plan is false on the audit's tables, so it plays by rounds")
+            probe, pairs = probe_on(ROUNDS)
+        runs = runs or (100_000 if probe.engine is LEAP else 10_000)
+        lead = search(probe, pairs, claim, runs, show)
         fresh = probe.counts([lead.pair], runs)[0]
-    return AuditReport(
+    report = AuditReport(
         policy=policy.label,
-        claimed_epsilon=claim,
-        guarantee=policy.guarantee(setting),
+        claimed_epsilon=claim.epsilon,
+        guarantee=policy.guarantee(probe.setting),
         confidence=confidence,
-        horizon=horizon,
+        horizon=int(probe.setting.horizon),
         arms=problem.names,
         pair=lead.pair,
         event=lead.event,
-        statistics=lead.event.statistic(fresh[:, :, lead.watched], checkpoints),
-        inconclusive=not (lead.varied or (fresh[0] != fresh[1]).any()),
+        statistics=lead.event.statistic(fresh[:, :, lead.watched], probe.checkpoints),
+        inconclusive=False,
+        claimed_delta=claim.delta,
+        claimed_rho=claim.rho,
+        varied=lead.varied or bool((fresh[0] != fresh[1]).any()),
+        engine=probe.engine.name,
+        ledger=spent,
     )
+    return dataclasses.replace(report, inconclusive=not report.rho_lower_bound)
 
 
-def _problem(policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any) -> Problem:
-    if all(given is None for given in (arms, graph, cliques, groups)):
-        cliques = (3, 1) if policy.feedback == "graph" else None
-        groups = (2, 2) if policy.feedback == "groups" else None
-    sets = cliques if cliques is not None else groups
-    if arms is None and graph is not None:
-        arms = list(graph.nodes) if isinstance(graph, NodeGraph) else np.shape(graph)[0]
-    elif arms is None and sets is not None:
-        sets = list(sets.values() if isinstance(sets, Mapping) else sets)
-        listed = all(map(np.iterable, sets))
-        arms = [arm for members in sets for arm in members] if listed else sum(sets)
-    elif arms is None:
-        arms = 5 if policy.feedback == "full" else 2
-    return problem_without_means(policy, arms, graph, cliques, groups)
+def _claim(
+    policy: Policy,
+    reported: Guarantee,
+    epsilon: float | None,
+    delta: float | None,
+    rho: float | None,
+) -> Claim:
+    """The budget that the policy was given, unless the caller names another."""
+    if epsilon is None and rho is None:
+        rho = float(policy.rho) if isinstance(policy, GaussianNoise) else reported.stated_rho
+        if rho == math.inf:
+            epsilon = getattr(policy, "epsilon", None) or reported.epsilon
+    rho = math.inf if rho is None else float(rho)
+    check_epsilon(rho, "rho")
+    if delta is None:
+        delta = USUAL_DELTA if rho < math.inf or reported.is_zcdp else reported.delta
+    implied = Guarantee.zcdp(rho).at(delta)  # which also checks δ
+    if epsilon is not None:
+        check_epsilon(float(epsilon))
+    return Claim(implied.epsilon if epsilon is None else float(epsilon), float(delta), rho)
 
 
-def _horizon_to_leap(problem: Problem, epsilon: float) -> int:
+def _horizon_to_leap(problem: Problem, claim: Claim) -> int:
     """Long enough for an elimination policy to finish an epoch, which takes longer at small ε."""
+    epsilon = math.sqrt(2 * claim.rho) if claim.rho < math.inf else claim.epsilon
     independent = (
         problem.arms / float(problem.graph.sizes.mean()) if problem.graph else problem.arms
     )
-    return min(round(2048 * max(round(independent), 2) * max(1, 0.2 / epsilon)), MAX_HORIZON)
+    return min(round(2048 * max(round(independent), 2) * max(1, 0.2 / epsilon)), MAX_AUDIT_HORIZON)

@@ -10,6 +10,7 @@ import dataclasses
 
 import numpy as np
 
+from jbandit.auditing.evidence import Claim, wilson
 from jbandit.core.errors import listing
 
 # Each run is one of four kinds: 2 × its table + whether the set is pulled in the odd round.
@@ -28,9 +29,17 @@ class Event:
     odd_round: int
     pulled_in_odd_round: bool | None  # None if that does not matter
 
-    def __str__(self) -> str:
+    @property
+    def who(self) -> str:
         many = len(self.arms) > 1
-        who = f"the set of arms {listing(self.arms, 8)}" if many else f"arm {self.arms[0]!r}"
+        return f"the set of arms {listing(self.arms, 8)}" if many else f"arm {self.arms[0]!r}"
+
+    @property
+    def axis_label(self) -> str:
+        limit = "at most" if self.at_most else "more than"
+        return f"n, for {limit} n pulls in rounds {self.first:,} to {self.last:,}"
+
+    def __str__(self) -> str:
         if self.first == self.last:
             what = f"is {'not ' * self.at_most}pulled in round {self.last:,}"
         else:
@@ -41,7 +50,7 @@ class Event:
         if self.pulled_in_odd_round is not None:
             verb = "is" if self.pulled_in_odd_round else "is not"
             what = f"{verb} pulled in round {self.odd_round:,}, and {what}"
-        return f"{who} {what}"
+        return f"{self.who} {what}"
 
     def statistic(self, counts: np.ndarray, checkpoints: np.ndarray) -> np.ndarray:
         """The pulls in the window, from the set's counts; −1 in runs that miss the condition."""
@@ -66,11 +75,12 @@ def best_event(
     odd_round: int,
     arms: tuple[str, ...],
     caution: float,
+    claim: Claim,
 ) -> tuple[float, Event, int]:
     """A set's best event, its score and likelier table, from counts by table × run × checkpoint.
 
-    The score is the log ratio of its two chances, each moved `caution` standard errors toward
-    the other. It only guides the search, and no conclusion rests on it.
+    The score is the bound that its two chances would give, each moved `caution` standard errors
+    toward the other. It only guides the search, and no conclusion rests on it.
     """
     runs = counts.shape[1]
     later = np.flatnonzero(checkpoints >= odd_round)
@@ -83,8 +93,8 @@ def best_event(
     both_ways = np.stack([below, np.bincount(kind.ravel(), minlength=_KINDS) - below])
     by_condition = both_ways.reshape(2, -1, 2, 2)  # direction × cut × table × pulled
     hits = np.concatenate([by_condition.sum(axis=3, keepdims=True), by_condition], axis=3)
-    low, high = _wilson(np.arange(runs + 1), runs, caution)
-    ratios = low[hits] / high[hits[:, :, ::-1]]
+    low, high = wilson(np.arange(runs + 1), runs, caution)
+    ratios = claim.score(low[hits], high[hits[:, :, ::-1]])
     direction, cut, table, condition = np.unravel_index(ratios.argmax(), ratios.shape)
     event = Event(
         arms,
@@ -95,7 +105,7 @@ def best_event(
         odd_round,
         (None, False, True)[condition],
     )
-    return float(np.log(ratios.max())), event, int(table)
+    return float(ratios.max()), event, int(table)
 
 
 def _cumulative(values: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -112,8 +122,3 @@ def _cumulative(values: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, np.nd
     below = tally.cumsum(axis=0) - row[:, None] * np.bincount(kind.ravel(), minlength=_KINDS)
     cuts = np.append((row[1:] != row[:-1]) | (value[1:] != value[:-1]), True)
     return row[cuts], value[cuts], below[cuts]
-
-
-def _wilson(hits: np.ndarray, runs: int, z: float) -> tuple[np.ndarray, np.ndarray]:
-    centre, spread = hits + z**2 / 2, z * np.sqrt(hits * (1 - hits / runs) + z**2 / 4)
-    return np.maximum(centre - spread, 0), centre + spread

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jbandit.auditing.ledger_report import Neighbours
 from jbandit.core.streams import Stream
 from jbandit.problems.cliques import clique_partition
 from jbandit.problems.problem import Problem
@@ -76,13 +77,14 @@ def odd_rounds(horizon: int) -> np.ndarray:
 
 
 def candidate_pairs(
-    sets: np.ndarray, flips: Sequence[tuple[float, ...]], horizon: int
+    sets: np.ndarray, flips: Sequence[tuple[float, ...]], horizon: int, hint: Neighbours | None
 ) -> list[Pair]:
-    """Every background, with every odd round, changed in every way."""
+    """Every background, with every odd round changed in every way, and with the ledger's hint."""
     arms = sets.shape[1]
     level = [(value,) * arms for value in (0.0, 0.5, 1.0)]
     apart = [behind(members, gap) for members in sets for gap in (1, -1)]
     backgrounds = dict.fromkeys([*level, *apart, *flips])
     changes = [(level[0], level[-1]), *((behind(s, 1), behind(s, -1)) for s in sets)]
     choices = itertools.product(backgrounds, odd_rounds(horizon).tolist(), dict.fromkeys(changes))
-    return list(itertools.starmap(Pair, choices))
+    hinted = [(background, hint.round, hint.rows) for background in backgrounds] if hint else []
+    return list(itertools.starmap(Pair, dict.fromkeys([*choices, *hinted])))

@@ -6,18 +6,23 @@ from collections.abc import Iterable, Sequence
 import jax
 import numpy as np
 
+from jbandit.auditing.ledger_report import Neighbours
 from jbandit.auditing.pairs import Pair, SteadyTable, odd_rounds
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
+from jbandit.core.tracing import own_settings
 from jbandit.engine.batch import Batch, Reading
 from jbandit.engine.engines import Engine
+from jbandit.engine.vetting import first_difference
 from jbandit.simulation.pool import play_tiles
 
+_CHECKED_WORK, _LONGEST_CHECK = 2**24, 2**22
 
-def observed_rounds(horizon: int) -> np.ndarray:
+
+def observed_rounds(horizon: int, hint: Neighbours | None) -> np.ndarray:
     """Where pulls are counted: around each odd round, in the first rounds, and on a log grid."""
-    odd = odd_rounds(horizon)
+    odd = np.append(odd_rounds(horizon), hint.round if hint else 1)
     grid = np.geomspace(min(16, horizon), horizon, 72).round().astype(int)
     rounds = np.unique(np.concatenate([odd - 1, odd, odd + 1, np.arange(16), grid[::-1]]))
     return rounds[(rounds >= 1) & (rounds <= horizon)]
@@ -40,12 +45,7 @@ class Probe:
 
         The tables share their runs' random numbers, so pulls differ only through the odd round.
         """
-        tables = SteadyTable(
-            np.repeat([pair.background for pair in pairs], sides, axis=0),
-            np.repeat([pair.round for pair in pairs], sides),
-            np.concatenate([pair.rows[:sides] for pair in pairs]),
-        )
-        work = _Tables(self, tables, self.runs_used + np.arange(runs))
+        work = _Tables(self, _tables(pairs, sides), self.runs_used + np.arange(runs))
         self.runs_used += runs
         kind = np.min_scalar_type(-self.checkpoints[-1] - 1)
         counts = np.empty((len(pairs) * sides * runs, len(self.sets), len(self.checkpoints)), kind)
@@ -55,6 +55,23 @@ class Probe:
 
         play_tiles([(work, np.arange(len(counts)))], keep, steady=True)
         return counts.reshape(len(pairs), sides, runs, *counts.shape[1:])
+
+    def leaps_truly(self, pairs: Sequence[Pair]) -> bool:
+        """Whether both engines pull the same arms on a sample of these very tables."""
+        checkpoints = self.checkpoints[self.checkpoints <= _LONGEST_CHECK]
+        lanes = int(np.clip(_CHECKED_WORK // checkpoints[-1], 4, 512))
+        sample = [pairs[n] for n in np.random.default_rng(0).integers(len(pairs), size=lanes)]
+        batch = _Tables(self, _tables(sample, 1), np.zeros(1, int)).batch(np.arange(lanes))
+        with own_settings():
+            return first_difference(batch.replace(runs=np.arange(lanes)), checkpoints) is None
+
+
+def _tables(pairs: Sequence[Pair], sides: int) -> SteadyTable:
+    return SteadyTable(
+        np.repeat([pair.background for pair in pairs], sides, axis=0),
+        np.repeat([pair.round for pair in pairs], sides),
+        np.concatenate([pair.rows[:sides] for pair in pairs]),
+    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,24 +1,16 @@
 """What an audit found."""
 
 import dataclasses
-import itertools
 import math
-import textwrap
 
 import numpy as np
-from scipy.special import betaincinv
 
 from jbandit.auditing.events import Event
+from jbandit.auditing.evidence import epsilon_lower_bound, rho_lower_bound
+from jbandit.auditing.ledger_report import LedgerReport
 from jbandit.auditing.pairs import Pair
+from jbandit.auditing.wording import paragraphs, row_text
 from jbandit.core.guarantee import Guarantee
-
-
-def epsilon_lower_bound(hits: tuple[int, int], runs: int, confidence: float, delta: float) -> float:
-    """ln((p − δ)/q), with Clopper–Pearson limits on the two chances that share the risk equally."""
-    risk, (first, second) = (1 - confidence) / 2, hits
-    low = betaincinv(first, runs - first + 1, risk) if first else 0.0
-    high = betaincinv(second + 1, runs - second, 1 - risk) if second < runs else 1.0
-    return math.log(max((low - delta) / high, 1))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +25,14 @@ class AuditReport:
     arms: tuple[str, ...]
     pair: Pair
     event: Event
-    statistics: np.ndarray  # table × fresh run: the count that the event is about
-    inconclusive: bool  # no change of a reward ever changed a pull
+    statistics: np.ndarray  # table × fresh run: the number that the event is about
+    inconclusive: bool  # the fresh runs did not tell the two tables apart
+    _: dataclasses.KW_ONLY
+    claimed_delta: float | None = None  # by default, the guarantee's
+    claimed_rho: float = math.inf
+    varied: bool = False  # whether a change of a reward ever changed a pull
+    engine: str = "rounds"
+    ledger: LedgerReport | None = None
 
     @property
     def runs(self) -> int:
@@ -48,12 +46,33 @@ class AuditReport:
         return first, second
 
     @property
+    def delta(self) -> float:
+        """The δ at which ε is claimed and measured."""
+        return self.guarantee.delta if self.claimed_delta is None else self.claimed_delta
+
+    @property
     def epsilon_lower_bound(self) -> float:
-        return epsilon_lower_bound(self.hits, self.runs, self.confidence, self.guarantee.delta)
+        return epsilon_lower_bound(self.hits, self.runs, self.confidence, self.delta)
+
+    @property
+    def rho_lower_bound(self) -> float:
+        """It rests on the same two limits as the bound on ε, so both hold together."""
+        return rho_lower_bound(self.hits, self.runs, self.confidence)
+
+    @property
+    def epsilon_spent(self) -> float:
+        """What the ledger counted, at the claim's δ."""
+        if self.ledger is None:
+            return math.nan
+        pure = self.ledger.epsilon_spent
+        return pure if pure < math.inf else self.ledger.spent.at(self.delta).epsilon
 
     @property
     def violated(self) -> bool:
-        return self.epsilon_lower_bound > self.claimed_epsilon
+        return (
+            self.epsilon_lower_bound > self.claimed_epsilon
+            or self.rho_lower_bound > self.claimed_rho
+        )
 
     @property
     def tables(self) -> np.ndarray:
@@ -62,32 +81,56 @@ class AuditReport:
 
     @property
     def verdict(self) -> str:
-        if self.inconclusive:
+        if self.inconclusive and not self.varied:
             return (
                 "inconclusive: the pulls never varied with the rewards, so nothing was measured. "
                 "Try a longer horizon."
             )
-        bound = f"ε ≥ {self.epsilon_lower_bound:.2f} at {100 * self.confidence:g}% confidence"
+        if self.inconclusive:
+            return (
+                "inconclusive: no event told the tables apart, so nothing was measured. The pulls "
+                "leak little at this horizon, or the search missed it. Try more runs."
+            )
+        bound, claim = f"ε ≥ {self.epsilon_lower_bound:.2f}", f"{self.claimed_epsilon:g}"
+        if self.delta:
+            bound += f" for δ = {self.delta:g}"
+        if self.claimed_rho < math.inf:
+            bound = f"ρ ≥ {self.rho_lower_bound:.3g}, and {bound},"
+            claim = f"ρ = {self.claimed_rho:g} (ε = {self.claimed_epsilon:.3g})"
+        bound += f" at {100 * self.confidence:g}% confidence"
         if self.violated:
-            return f"violated: {bound}, against a claim of {self.claimed_epsilon:g}."
+            return f"violated: {bound}, against a claim of {claim}."
         return (
-            f"no leak found: {bound}, within the claim of {self.claimed_epsilon:g}. "
+            f"no leak found: {bound}, within the claim of {claim}. "
             "Finding no leak is no proof of privacy."
         )
 
     def __repr__(self) -> str:
-        def listed(row: tuple[float, ...]) -> str:
-            alike = [(reward, len(list(same))) for reward, same in itertools.groupby(row)]
-            return ", ".join(f"{reward:.10g}" + f" (× {n})" * (n > 1) for reward, n in alike)
-
-        lines = [f"{self.policy}: {self.verdict}", f"The policy reports: {self.guarantee}."]
+        lines = [f"{self.policy}: {self.verdict}"]
+        if self.ledger:
+            lines += [self._side_by_side(self.ledger)]
+            lines += [f"The ledger: {self.ledger.verdict}"] * (
+                self.ledger.unexplained or not self.ledger.releases
+            )
+        lines += [
+            f"The policy reports: {self.guarantee}. "
+            f"It played {self.horizon:,} rounds on the {self.engine} engine."
+        ]
         if not self.inconclusive:
             first, second = self.hits
             lines += [
-                f"In all {self.horizon:,} rounds but one, arms pay: {listed(self.pair.background)}",
-                f"In round {self.pair.round:,}, table A pays: {listed(self.pair.rows[0])}",
-                f"In round {self.pair.round:,}, table B pays: {listed(self.pair.rows[1])}",
+                f"In all rounds but one, arms pay: {row_text(self.pair.background)}",
+                f"In round {self.pair.round:,}, table A pays: {row_text(self.pair.rows[0])}",
+                f"In round {self.pair.round:,}, table B pays: {row_text(self.pair.rows[1])}",
                 f"Event: {self.event}.",
                 f"Seen in {first:,} of {self.runs:,} fresh runs on A, and {second:,} on B.",
             ]
-        return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+        return paragraphs(lines)
+
+    def _side_by_side(self, ledger: LedgerReport) -> str:
+        symbol, numbers = "ε", (self.epsilon_lower_bound, self.claimed_epsilon, self.epsilon_spent)
+        if self.claimed_rho < math.inf:
+            symbol, numbers = "ρ", (self.rho_lower_bound, self.claimed_rho, ledger.rho_spent)
+        measured, claimed, spent = (f"{number:.3g}" for number in numbers)
+        spent = "unexplained" if ledger.unexplained else spent if ledger.releases else "untested"
+        return f"{symbol} measured: at least {measured} | claimed: {claimed} | spent: {spent}"

@@ -9,11 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from jbandit.auditing.events import Event, best_event
+from jbandit.auditing.evidence import Claim, wilson
+from jbandit.auditing.learned import learn, with_best_threshold
+from jbandit.auditing.ledger_report import Neighbours
 from jbandit.auditing.pairs import Pair, behind, candidate_pairs
 from jbandit.auditing.probe import Probe
 
 _FLIP_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _KEPT_SHARE = 4  # each stage keeps one pair in this many
+_LAST_CAUTION = 3.0
+_WORTH_LEARNING = 1.03
 _LANES_AT_ONCE = 2**16
 
 
@@ -28,9 +33,14 @@ class Lead:
     varied: bool  # whether any run pulled differently on the two tables
 
 
-def search(probe: Probe, runs: int, show: Callable[[float], None]) -> Lead:
+def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
+    return candidate_pairs(probe.sets, _flips(probe), int(probe.checkpoints[-1]), hint)
+
+
+def search(
+    probe: Probe, pairs: list[Pair], claim: Claim, runs: int, show: Callable[[float], None]
+) -> Lead:
     """Successive halving: each stage gives more runs to the best of the pairs still in."""
-    pairs = candidate_pairs(probe.sets, _flips(probe), int(probe.checkpoints[-1]))
     # The strongest leaks lie in events as rare as one run in a hundred. Even the first stage
     # needs enough runs to see those, and the early stages must not demand much certainty.
     varied, each = False, max(runs // 500, 12)
@@ -38,34 +48,65 @@ def search(probe: Probe, runs: int, show: Callable[[float], None]) -> Lead:
     for stage in itertools.count():
         last = len(pairs) <= _KEPT_SHARE
         each = max(runs // len(pairs), 2 * each)
-        leads = []
-        for lead in _leads(probe, pairs, each, caution=3.0 if last else 1.5):
-            leads.append(lead)
-            show((stage + len(leads) / len(pairs)) / (stages + 1))
-        leads.sort(key=lambda lead: (lead.varied, lead.score), reverse=True)
-        varied |= leads[0].varied
+        found = []
+        for lead, counts in _leads(
+            probe, pairs, claim, each, caution=_LAST_CAUTION if last else 1.5
+        ):
+            found.append((lead, counts if last else None))
+            show((stage + len(found) / len(pairs)) / (stages + 2))
+        found.sort(key=lambda entry: (entry[0].varied, entry[0].score), reverse=True)
+        varied |= found[0][0].varied
         if last:
             break
-        pairs = [lead.pair for lead in leads[: math.ceil(len(pairs) / _KEPT_SHARE)]]
-    return dataclasses.replace(leads[0], varied=varied)
+        pairs = [lead.pair for lead, _ in found[: math.ceil(len(pairs) / _KEPT_SHARE)]]
+    lead, seen = found[0]
+    assert seen is not None
+    return dataclasses.replace(_or_learned(probe, lead, seen, claim, runs), varied=varied)
 
 
-def _leads(probe: Probe, pairs: Sequence[Pair], runs: int, caution: float) -> Iterator[Lead]:
-    def lead(pair: Pair, counts: np.ndarray) -> Lead:
+def _or_learned(probe: Probe, lead: Lead, counts: np.ndarray, claim: Claim, runs: int) -> Lead:
+    """Learn an event from the lead's runs, and keep it if new runs show it to be the better."""
+    if not lead.varied:
+        return lead
+    learned = learn(counts, probe.checkpoints, lead.event)
+    runs = -(-runs // 2)
+    counts = probe.counts([lead.pair], runs)[0, :, :, lead.watched]
+    score, event, table = with_best_threshold(learned, counts, _LAST_CAUTION, claim)
+    low, high = wilson(
+        lead.event.holds(lead.event.statistic(counts, probe.checkpoints)).sum(axis=1),
+        runs,
+        _LAST_CAUTION,
+    )
+    # Words are worth a little, and the learned threshold was picked on these same runs.
+    if score <= max(_WORTH_LEARNING * claim.score(low[:1], high[1:])[0], 0):
+        return lead
+    return Lead(score, lead.pair.swapped() if table else lead.pair, lead.watched, event, True)
+
+
+def _leads(
+    probe: Probe, pairs: Sequence[Pair], claim: Claim, runs: int, caution: float
+) -> Iterator[tuple[Lead, np.ndarray]]:
+    """Each pair's best lead, and the counts of its set with the likelier table first."""
+
+    def best(pair: Pair, counts: np.ndarray) -> tuple[Lead, np.ndarray]:
         varied, leads = bool((counts[0] != counts[1]).any()), []
         for watched, members in enumerate(probe.sets):
-            arms = tuple(itertools.compress(probe.setting.names, members))
-            score, event, table = best_event(
-                counts[:, :, watched], probe.checkpoints, pair.round, arms, caution
+            arms, own = (
+                tuple(itertools.compress(probe.setting.names, members)),
+                counts[:, :, watched],
             )
-            leads.append(Lead(score, pair.swapped() if table else pair, watched, event, varied))
-        return max(leads, key=lambda lead: lead.score)
+            score, event, table = best_event(
+                own, probe.checkpoints, pair.round, arms, caution, claim
+            )
+            lead = Lead(score, pair.swapped() if table else pair, watched, event, varied)
+            leads.append((lead, own[::-1] if table else own))
+        return max(leads, key=lambda entry: entry[0].score)
 
     step = max(_LANES_AT_ONCE // (2 * runs), 1)
     with ThreadPoolExecutor(4) as pool:
         for first in range(0, len(pairs), step):
             some = pairs[first : first + step]
-            yield from pool.map(lead, some, probe.counts(some, runs))
+            yield from pool.map(best, some, probe.counts(some, runs))
 
 
 def _flips(probe: Probe) -> list[tuple[float, ...]]:

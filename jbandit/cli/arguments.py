@@ -28,7 +28,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"jbandit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_run(commands.add_parser("run", help="simulate policies and print their regret"))
-    _add_audit(commands.add_parser("audit", help="measure how much a policy's pulls leak"))
+    _add_audit(
+        commands.add_parser("audit", help="measure how much a policy leaks, and what it spends")
+    )
     _add_bounds(commands.add_parser("bounds", help="print published bounds on regret"))
     commands.add_parser("policies", help="list the policies")
     # argparse would take the value in `--means -0.1,0.5` for a flag.
@@ -47,7 +49,7 @@ _SHARED: dict[str, dict[str, Any]] = {
         "help": "rounds in a run, as 100000, 1e6 or 2**22",
     },
     "--seed": {"type": count, "default": 0, "metavar": "N", "help": "default 0"},
-    "--as-printed": {"action": "store_true", "help": "the thesis's leakier ftnl or dp-ucb-n"},
+    "--as-printed": {"action": "store_true", "help": "the thesis's leakier form of a policy"},
     "--set": {
         "type": assignment,
         "action": "append",
@@ -77,6 +79,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--horizon", type=sizes, required=True, metavar="N[,N...]", help="rounds in a run")
     add("--runs", type=count, default=100, metavar="N", help="default 100")
     add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
+    add("--rho", type=numbers, metavar="R[,R...]", help="budgets of zCDP, for Gaussian noise")
     _shared(parser, "--set", "--seed", "--as-printed")
     rewards = parser.add_mutually_exclusive_group(required=True)
     _shared(rewards, "--means")
@@ -96,7 +99,9 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 def _add_audit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", required=True, metavar="NAME", help="see `jbandit policies`")
-    add("--epsilon", required=True, type=float, metavar="E", help="the budget, and claim to test")
+    add("--epsilon", type=float, metavar="E", help="the budget, and claim to test")
+    add("--rho", type=float, metavar="R", help="the same, for zCDP")
+    add("--delta", type=float, metavar="D", help="the claim's δ; with --rho, 1e-5 by default")
     feedback = parser.add_mutually_exclusive_group()
     feedback.add_argument("--arms", type=count, metavar="K", help="the number of arms")
     _shared(feedback, "--cliques", "--groups")

@@ -2,28 +2,34 @@
 
 import argparse
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jbandit.cli.values import numbers, sizes, truth
-from jbandit.core.errors import InputError, suggestion
+from jbandit.core.errors import InputError, suggestion, warn
 from jbandit.core.limits import check_epsilon
 from jbandit.core.protocol import Policy
 from jbandit.core.record import fields_of, is_static
 from jbandit.policies.catalogue import POLICIES
 
 
+def from_arguments(arguments: argparse.Namespace) -> dict[str, Policy]:
+    budgets = {name: vars(arguments)[name] for name in ("epsilon", "rho")}
+    return policies(arguments.policy, budgets, arguments.as_printed, arguments.set)
+
+
 def policies(
     names: str,
-    epsilon: float | list[float] | None = None,
+    budgets: Mapping[str, float | list[float] | None],
     as_printed: bool = False,
     assignments: Sequence[tuple[str, str]] = (),
 ) -> dict[str, Policy]:
     """The named policies, each given the options that it has."""
-    for value in epsilon if isinstance(epsilon, list) else [] if epsilon is None else [epsilon]:
-        check_epsilon(value)
-    flags = {"epsilon": epsilon, "as_printed": as_printed}
-    given: dict[str, Any] = {name: value for name, value in flags.items() if value}
+    given: dict[str, Any] = {name: value for name, value in budgets.items() if value is not None}
+    for name, values in given.items():
+        for value in values if isinstance(values, list) else [values]:
+            check_epsilon(value, name)
+    given |= {"as_printed": True} if as_printed else {}
     for name, text in assignments:
         if name in given:
             raise InputError(f"{name} is set twice; list its values with commas")
@@ -36,6 +42,10 @@ def policies(
     known = dict.fromkeys(name for own in fields.values() for name in own)
     if as_printed and "as_printed" not in known:
         raise InputError(f"--as-printed does not apply to {names}, which has only one form")
+    if as_printed and "hybrid-ucb" in fields and fields.keys() & {"ftnl", "dp-ucb-n"}:
+        # Release 0.1.0 took this command, and played the corrected Hybrid-UCB in it.
+        del fields["hybrid-ucb"]["as_printed"]
+        warn("beside other printed forms, hybrid-ucb is not printed; for all, --set as_printed=yes")
     for name, _ in assignments:
         if name not in known:
             advice = suggestion(name, known) if known else "it has none"
@@ -46,7 +56,8 @@ def policies(
 def _policy(name: str, fields: dict[str, dataclasses.Field[Any]], given: dict[str, Any]) -> Policy:
     for field in fields.values():
         if field.default is dataclasses.MISSING and field.name not in given:
-            flag = "--epsilon" if field.name == "epsilon" else f"--set {field.name}=VALUE"
+            budget = field.name in ("epsilon", "rho")
+            flag = f"--{field.name}" if budget else f"--set {field.name}=VALUE"
             raise InputError(f"{name} needs {flag}")
     return POLICIES[name](**{k: _value(fields[k], v) for k, v in given.items() if k in fields})
 

@@ -11,9 +11,7 @@ from jbandit.cli import choices, inputs, output
 def run(arguments: argparse.Namespace) -> None:
     from jbandit.cli.results import print_result, records  # xarray is slow to import
 
-    chosen = choices.policies(
-        arguments.policy, arguments.epsilon, arguments.as_printed, arguments.set
-    )
+    chosen = choices.from_arguments(arguments)
     inputs.check_outputs(arguments)
     result = jb.simulate(
         chosen,
@@ -35,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
             }
         )
     else:
-        print_result(result, [name for name, _ in arguments.set])
+        print_result(result, ["rho", *(name for name, _ in arguments.set)])
     if arguments.out and not arguments.resume:  # after printing, which a full disk cannot stop
         result.save(arguments.out)
     if arguments.plot:
@@ -47,20 +45,25 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def audit(arguments: argparse.Namespace) -> None:
-    chosen = choices.policies(
-        arguments.policy, arguments.epsilon, arguments.as_printed, arguments.set
-    )
+    chosen = choices.from_arguments(arguments)
     if len(chosen) > 1:
         raise jb.InputError("an audit takes one policy at a time")
+    if not (arguments.epsilon or arguments.rho or arguments.set):
+        raise jb.InputError("an audit needs a claim to test: give --epsilon or --rho")
     inputs.check_outputs(arguments)
-    options = ("epsilon", "arms", "cliques", "groups", "horizon", "runs", "seed")
+    options = ("epsilon", "delta", "rho", "arms", "cliques", "groups", "horizon", "runs", "seed")
     report = jb.audit(*chosen.values(), **{name: getattr(arguments, name) for name in options})
     if arguments.json:
-        keys = ("claimed_epsilon", "epsilon_lower_bound", "confidence", "violated", "inconclusive")
+        keys = (
+            *("claimed_epsilon", "epsilon_lower_bound", "epsilon_spent", "delta"),
+            *("claimed_rho", "rho_lower_bound", "confidence", "violated", "inconclusive", "engine"),
+        )
         witness = dataclasses.asdict(report.pair) | {"event": str(report.event)}
         witness |= {key: getattr(report, key) for key in ("horizon", "runs", "hits")}
         findings = {key: getattr(report, key) for key in keys}
-        output.print_json(findings | {"verdict": report.verdict, "witness": witness})
+        assert report.ledger
+        spent = {"rho_spent": report.ledger.rho_spent, "unexplained": report.ledger.unexplained}
+        output.print_json(findings | spent | {"verdict": report.verdict, "witness": witness})
     else:
         print(report)
     if arguments.plot:
@@ -87,7 +90,7 @@ def bounds(arguments: argparse.Namespace) -> None:
 def policies(arguments: argparse.Namespace) -> None:
     rows = [["policy", "feedback", "privacy", "engine", "rule"]]
     for name, kind in jb.POLICIES.items():
-        (policy,) = choices.policies(name, 1.0).values()
+        (policy,) = choices.policies(name, {"epsilon": 1.0, "rho": 1.0}).values()
         problem = jb.Problem(
             jb.Bernoulli([0.5]),
             cliques=[1] if policy.feedback == "graph" else None,
@@ -95,7 +98,7 @@ def policies(arguments: argparse.Namespace) -> None:
             full_information=policy.feedback == "full",
         )
         claim = policy.guarantee(problem.setting_for(policy, 1))
-        privacy = claim.notion if claim.epsilon == 1 else "none"
+        privacy = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
         rows.append(
             [name, kind.feedback, privacy, "leap" if kind.leaps() else "rounds", _summary(kind)]
         )

@@ -32,6 +32,7 @@ def records(result: Result) -> list[dict[str, Any]]:
                 {
                     "policy": label,
                     "epsilon": values.get("epsilon"),
+                    "rho": values.get("rho"),
                     "parameters": values,
                     "horizon": point.get("horizon", result.experiment["horizon"]),
                     "runs": data.sizes["run"],
@@ -56,7 +57,13 @@ def print_result(result: Result, named: Sequence[str] = ()) -> None:
         for n in dict.fromkeys(["epsilon", *named])
         if n == "epsilon" or any(n in row["parameters"] for row in rows)
     ]
-    labels = [["policy", "ε", *shown[1:], *["horizon"] * isinstance(horizon, list)]]
+    labels = [
+        [
+            "policy",
+            *({"epsilon": "ε", "rho": "ρ"}.get(n, n) for n in shown),
+            *["horizon"] * isinstance(horizon, list),
+        ]
+    ]
     for row in rows:
         values = [f"{row['parameters'][n]:g}" if n in row["parameters"] else "" for n in shown]
         labels.append(

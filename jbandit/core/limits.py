@@ -32,11 +32,12 @@ def whole_number(what: str, value: object, low: int, high: int, advice: str = ""
     return number
 
 
-def check_epsilon(epsilon: float) -> None:
+def check_epsilon(epsilon: float, name: str = "epsilon") -> None:
+    """The same limit holds for the ρ of zCDP."""
     if not epsilon > 0:
-        raise InputError(f"epsilon must be positive (inf for no privacy), not {epsilon:g}")
+        raise InputError(f"{name} must be positive (inf for no privacy), not {epsilon:g}")
     if epsilon < MIN_EPSILON:
-        raise InputError(f"epsilon must be at least {MIN_EPSILON:g}, not {epsilon:g}")
+        raise InputError(f"{name} must be at least {MIN_EPSILON:g}, not {epsilon:g}")
 
 
 def check_size(numbers: int, advice: str) -> None:

@@ -36,9 +36,9 @@ class _Listener(Watcher):
     def drawn(self) -> None:
         self.heard |= self.private
 
-    def released(self, release: Release) -> Array:
+    def released(self, release: Release) -> tuple[Array, Array]:
         self.heard = True
-        return release.value
+        return super().released(release)
 
 
 def _trace(policy: "Policy", setting: Setting) -> bool:

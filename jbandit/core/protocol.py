@@ -11,8 +11,9 @@ from jbandit.core.abilities import built_in, keeps
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.noise_check import draws_noise
 from jbandit.core.observation import Observation
+from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
-from jbandit.core.record import Record
+from jbandit.core.record import Record, fields_of
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 
@@ -56,8 +57,8 @@ class Policy(Record, abc.ABC):
 
         By default that is global at its `epsilon` if it draws privacy noise, and otherwise none.
         """
-        epsilon = budget(self, setting)
-        return Guarantee("global", math.inf if epsilon is None else float(epsilon))
+        name = budget_name(self, setting)
+        return Guarantee("global", float(getattr(self, name)) if name else math.inf)
 
     def check(self) -> None:
         """Raise `InputError` for bad parameters. Called for each point of a sweep, untraced."""
@@ -88,6 +89,24 @@ class PlanPolicy(Policy):
         return self.plan(state, t).arms[0]
 
 
+class GaussianNoise(Policy):
+    """List this first among a policy's bases, and its budget is the ρ of zCDP instead of an ε.
+
+    The block and tree parts then release their sums with Gaussian noise.
+    """
+
+    rho: Param
+    epsilon: ClassVar[None] = None  # which takes the place of a base's field
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "epsilon" in (field.name for field in fields_of(cls)):
+            raise TypeError(f"{cls.__name__} has both epsilon and rho; list GaussianNoise first")
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        return Guarantee.zcdp(self.rho if budget_name(self, setting) else math.inf)
+
+
 class Planner(Protocol):
     def plan(self, state: State, t: Array) -> Plan: ...
 
@@ -96,11 +115,11 @@ def plans(policy: Policy) -> TypeGuard[Planner]:
     return policy.leaps()
 
 
-def budget(policy: Policy, setting: Setting) -> Array | None:
-    """A policy's `epsilon` if that is a privacy budget, as ε-greedy's is not."""
-    epsilon = getattr(policy, "epsilon", None)
-    private = epsilon is not None and (built_in(type(policy)) or draws_noise(policy, setting))
-    return epsilon if private else None
+def budget_name(policy: Policy, setting: Setting) -> str | None:
+    """The parameter that is a policy's privacy budget, if one is. ε-greedy's `epsilon` is not."""
+    name = "rho" if isinstance(policy, GaussianNoise) else "epsilon"
+    has_one = getattr(policy, name, None) is not None
+    return name if has_one and (built_in(type(policy)) or draws_noise(policy, setting)) else None
 
 
 def with_inner(policy: Policy) -> Iterator[Policy]:

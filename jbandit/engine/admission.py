@@ -8,7 +8,7 @@ import numpy as np
 from jbandit.core.errors import InputError, listing, warn
 from jbandit.core.limits import MAX_HORIZON, MAX_NUMBERS, at_most, check_epsilon, whole_number
 from jbandit.core.parameters import Numbers, PerArm
-from jbandit.core.protocol import budget, with_inner
+from jbandit.core.protocol import budget_name, with_inner
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced, require_untraced
@@ -46,19 +46,21 @@ def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
     """What a policy may know of a problem, once its parameters have passed their checks."""
     sweep.check(problem.names)
     setting = problem.setting_for(sweep.take(0, problem.names), horizon)
-    for epsilon in budgets(sweep, setting):
-        if not is_traced(epsilon):
-            check_epsilon(float(np.min(epsilon)))
+    for name, values in budgets(sweep, setting):
+        if not is_traced(values):
+            check_epsilon(float(np.min(values)), name)
     return setting
 
 
-def budgets(sweep: Sweep, setting: Setting) -> list[Numbers]:
-    """The values of every privacy budget in a sweep, those of wrapped policies included."""
+def budgets(sweep: Sweep, setting: Setting) -> list[tuple[str, Numbers]]:
+    """The name and values of every privacy budget in a sweep, and in the policies it wraps."""
     pairs = zip(with_inner(sweep.take(0, setting.names)), with_inner(sweep.policy), strict=True)
-    found = [vars(swept).get("epsilon") for one, swept in pairs if budget(one, setting) is not None]
-    if any(isinstance(epsilon, PerArm) for epsilon in found):
+    found = [
+        (name, getattr(swept, name)) for one, swept in pairs if (name := budget_name(one, setting))
+    ]
+    if any(isinstance(values, PerArm) for _, values in found):
         raise InputError("a privacy budget is one number for all the arms, and cannot be PerArm")
-    return [epsilon for epsilon in found if epsilon is not None]
+    return found
 
 
 def choose_engine(

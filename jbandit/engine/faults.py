@@ -21,8 +21,8 @@ class Fault(enum.IntFlag):
 
 
 _CAUSES = {
-    Fault.PARAMETER: "a traced value is out of range: ε must be positive, means in [0, 1], "
-    "and the seed and run at least 0",
+    Fault.PARAMETER: "a traced value is out of range: ε and ρ must be positive, means in "
+    "[0, 1], and the seed and run at least 0",
     Fault.ARM: "{policy} chose an arm that does not exist; is its index NaN on some arm, "
     "or its choice not a whole number from 0?",
     Fault.REWARD: "{rewards} paid a reward outside [0, 1]; rescale it, as privacy rests on it",

@@ -26,7 +26,7 @@ def run_number(run: Key) -> Array:
 def input_faults(sweep: Sweep, setting: Setting, key: Key, run: Array) -> Array:
     """What the checks on the host would have refused."""
     fine = [(run >= 0) & (run <= MAX_RUN_NUMBER)]
-    fine += [jnp.all(epsilon >= MIN_EPSILON) for epsilon in budgets(sweep, setting)]
+    fine += [jnp.all(value >= MIN_EPSILON) for _, value in budgets(sweep, setting)]
     fine += [~jnp.isnan(value).any() for value in jax.tree.leaves(sweep.parameters)]
     if is_traced(key) and jnp.issubdtype(jnp.result_type(key), jnp.signedinteger):
         fine.append(jnp.asarray(key) >= 0)

@@ -70,15 +70,19 @@ def _or_one(value: Numbers) -> Numbers:
 def _compare_engines(batch: Batch, rounds: int) -> str | None:
     count = min(max(2**20 // (_LANES * batch.setting.arms), 1), 128)
     checkpoints = np.geomspace(rounds, 1, count)[::-1].round().astype(int)
-    stepped, leapt = (play_through(e, batch, checkpoints).reading.pulls for e in (ROUNDS, LEAP))
-    differs = (np.asarray(stepped) != np.asarray(leapt)).any(axis=(0, 2))
-    if not differs.any():
+    if (t := first_difference(batch, checkpoints)) is None:
         return None
     return (
-        f"its plan is false: on a trial table, it and select differ by round "
-        f"{checkpoints[differs.argmax()]:,}. Does the index read an open block, or do two "
-        "indices cross twice?"
+        f"its plan is false: on a trial table, it and select differ by round {t:,}. Does the "
+        "index read an open block, or do two indices cross twice?"
     )
+
+
+def first_difference(batch: Batch, checkpoints: np.ndarray) -> int | None:
+    """The first checkpoint by which the engines have pulled differently on a batch of tables."""
+    stepped, leapt = (play_through(e, batch, checkpoints).reading.pulls for e in (ROUNDS, LEAP))
+    differs = (np.asarray(stepped) != np.asarray(leapt)).any(axis=(0, 2))
+    return int(checkpoints[differs.argmax()]) if differs.any() else None
 
 
 def check_draws(rewards: Rewards, horizon: int) -> None:

@@ -58,9 +58,11 @@ def final_regret(
 ) -> Figure:
     """Mean regret at the horizon against a swept parameter, "problem", "arms" or "horizon".
 
-    A policy that lacks the parameter is a level line. An axis that spans a factor of twenty is
-    logarithmic, and ∞ stands one step past the last finite value.
+    Where no policy has an ε, ρ takes its place. A policy that lacks the parameter is a level line.
+    An axis that spans a factor of twenty is logarithmic, and ∞ stands one step past the rest.
     """
+    if over == "epsilon" and not any(over in data.coords for data in result.values()):
+        over = "rho" if any("guarantee_rho" in data for data in result.values()) else over
     if over == "arms":
         result = _by_arms(result)
     tried = [

@@ -56,7 +56,7 @@ def series(result: Result, keep: str | None = None) -> Iterator[Series]:
 
 
 def symbol(parameter: str) -> str:
-    return "ε" if parameter == "epsilon" else parameter
+    return {"epsilon": "ε", "rho": "ρ"}.get(parameter, parameter)
 
 
 def number_text(value: object) -> str:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from jbandit.auditing.evidence import most_under_zcdp
 from jbandit.auditing.report import AuditReport
 from jbandit.plot.style import COLOURS, axes, finished, literal
 
@@ -14,7 +15,8 @@ from jbandit.plot.style import COLOURS, axes, finished, literal
 def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
     """The chance of the event on each table as its threshold moves, against the most allowed.
 
-    Under the claim, table A's chance cannot pass the dashed line: e^ε times table B's.
+    Under the claim, table A's chance cannot pass the dashed line: e^ε times table B's, plus
+    δ, or the most that ρ allows.
     """
     ax, event = axes(ax), report.event
     seen = np.unique(np.append(report.statistics[report.statistics >= 0], event.threshold))
@@ -25,16 +27,18 @@ def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
         chance = (below if event.at_most else len(kept) - below) / report.runs
         ax.step(thresholds - 0.5, chance, where="post", color=colour, label=f"table {name}")
     if report.claimed_epsilon < 700:
-        allowed = np.exp(report.claimed_epsilon) * chance + report.guarantee.delta
+        allowed = np.exp(report.claimed_epsilon) * chance + report.delta
         label = f"the most that ε = {report.claimed_epsilon:g} allows A"
+        if report.claimed_rho < np.inf:
+            allowed = most_under_zcdp(chance, report.claimed_rho)
+            label = f"the most that ρ = {report.claimed_rho:g} allows A"
         ax.step(
             thresholds - 0.5, allowed.clip(max=1), "--", where="post", color="#555555", label=label
         )
     ax.axvline(event.threshold, color="#999999", linestyle=":", label="the event's threshold")
-    limit = "at most" if event.at_most else "more than"
     ax.set_ylim(0.5 / report.runs, 1.5)
     ax.set(
-        xlabel=f"n, for {limit} n pulls in rounds {event.first:,} to {event.last:,}",
+        xlabel=event.axis_label,
         ylabel="share of fresh runs",
         yscale="log",
     )

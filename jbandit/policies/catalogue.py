@@ -5,7 +5,7 @@ from types import MappingProxyType
 from jbandit.core.protocol import Policy
 from jbandit.policies.classic import FTL, UCB1, Elimination, Thompson
 from jbandit.policies.dp_se import DPSE
-from jbandit.policies.episodic import DPIMED, DPKLUCB, AdaPKLUCB, AdaPUCB
+from jbandit.policies.episodic import DPIMED, DPKLUCB, AdaCUCB, AdaPKLUCB, AdaPUCB
 from jbandit.policies.ftnl import FTNL, NaiveFTNL
 from jbandit.policies.gradient import Gradient
 from jbandit.policies.graph import TSN, UCBN, UCBNE, AlphaElimination, TSMaxN, UCBMaxN
@@ -24,6 +24,7 @@ from jbandit.policies.two_level import (
 _ALL: tuple[type[Policy], ...] = (
     *(UCB1, Thompson, Elimination, KLUCB, IMED, Gradient),
     *(AnytimeLazyUCB, HybridUCB, DPSE, AdaPUCB, AdaPKLUCB, LazyDPTS, DPTS, DPKLUCB, DPIMED),
+    AdaCUCB,
     *(LDPUCB, LDPTS, LDPKLUCB, LDPUCBLaplace),
     *(FTL, FTNL, NaiveFTNL),
     *(UCBN, UCBNE, UCBMaxN, TSN, TSMaxN, AlphaElimination, DPUCBN, LazyUCBN),

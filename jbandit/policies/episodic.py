@@ -10,10 +10,18 @@ from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl_upper
 from jbandit.core.errors import InputError
 from jbandit.core.numerics import ln
 from jbandit.core.parameters import Param
+from jbandit.core.protocol import GaussianNoise
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
 
 
-class AdaPUCB(EpisodicPolicy):
+class DoublingPolicy(EpisodicPolicy):
+    """Episodes of 1, 1, 2, 4, … pulls, so that each doubles an arm's pulls."""
+
+    def block_size(self, number: Array) -> Array:
+        return 1 << jnp.maximum(number - 1, 0)
+
+
+class AdaPUCB(DoublingPolicy):
     """Each episode doubles an arm's pulls. Pull the highest μ̃ + √(x/2) + x/ε, x = α ln t / n.
 
     μ̃ and n are those of the arm's last episode. Azize and Basu (2022).
@@ -26,9 +34,6 @@ class AdaPUCB(EpisodicPolicy):
 
     def check(self) -> None:
         _require("alpha", self.alpha, at_least=0)
-
-    def block_size(self, number: Array) -> Array:
-        return 1 << jnp.maximum(number - 1, 0)
 
     def index(self, state: Blocks, t: Array) -> Array:
         x = self.alpha * ln(t) / state.counts
@@ -46,6 +51,25 @@ class AdaPKLUCB(AdaPUCB):
     def index(self, state: Blocks, t: Array) -> Array:
         x = self.alpha * ln(t) / state.counts
         return kl_upper(jnp.clip(state.means + x / self.epsilon, 0, 1), x)
+
+
+class AdaCUCB(GaussianNoise, DoublingPolicy):
+    """AdaP-UCB's episodes under ρ-zCDP. Pull the highest μ̃ + √((1/(2n) + 1/(ρn²))·β ln t).
+
+    Azize and Basu (2024). Their regret bound needs β > 3.
+    """
+
+    _: KW_ONLY
+    beta: Param = 1
+
+    name = "adac-ucb"
+
+    def check(self) -> None:
+        _require("beta", self.beta, at_least=0)
+
+    def index(self, state: Blocks, t: Array) -> Array:
+        variance = 1 / (2 * state.counts) + 1 / (self.rho * state.counts**2)
+        return state.means + jnp.sqrt(variance * self.beta * ln(t))
 
 
 class BatchPolicy(EpisodicPolicy):

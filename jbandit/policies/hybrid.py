@@ -1,10 +1,12 @@
 """Private policies that forget nothing: full blocks, and a tree counter over the open one."""
 
 import math
+from dataclasses import KW_ONLY
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit.core.guarantee import Guarantee
 from jbandit.core.numerics import log2, once
 from jbandit.core.observation import Observation
 from jbandit.core.parameters import Param
@@ -12,6 +14,7 @@ from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.index import IndexPolicy, Tally, best_posterior_draw
 from jbandit.privacy import TreeNoise, laplace
+from jbandit.privacy.choice import mechanism_of
 
 
 class NoisyTally(Tally):
@@ -19,6 +22,9 @@ class NoisyTally(Tally):
 
     tree: TreeNoise
     noise: Array
+    # The same tree over the true sums. A simulation needs only each node's noise, which does not
+    # depend on its sum, so this is kept for the ledger alone.
+    truth: TreeNoise | None = None
 
     @property
     def means(self) -> Array:
@@ -30,26 +36,34 @@ class HybridPolicy(IndexPolicy):
 
     Block r holds 2^r rewards. A full block's sum carries Lap(2/ε), and the open block is a tree
     whose nodes carry Lap(2r/ε). The root is never released, so a reward lies under r nodes and
-    each half of the budget is ε/2.
+    each half of the budget is ε/2. With `GaussianNoise`, ρ is split in the same way.
     """
 
     epsilon: Param
 
     def init(self, setting: Setting, rng: Rng) -> NoisyTally:
-        arms = setting.arms
-        return NoisyTally.start(setting, rng, tree=TreeNoise.start(arms), noise=jnp.zeros(arms))
+        tree, noise = TreeNoise.start(setting.arms), jnp.zeros(setting.arms)
+        truth = tree if rng.privacy.watcher else None
+        return NoisyTally.start(setting, rng, tree=tree, noise=noise, truth=truth)
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         arm = observation.arm
         pulls = once(state.counts[arm] + 1).astype(int)
         block = _open_block(pulls)
         position = pulls + 1 - (1 << block)  # 0 when this pull filled the block before
-        sensitivity = 2.0 * jnp.where(position == 0, 1, block)
-        node = laplace(0.0, self.epsilon, rng.noise(pulls, arm), sensitivity=sensitivity)
+        state = state.add(observation.counts, observation.sums)
+        shares = 2.0 * jnp.where(position == 0, 1, block)
+        node_sum = _node_sum(state, arm, position)
+        node = mechanism_of(self)(node_sum, rng.noise(pulls, arm), shared_by=shares) - node_sum
         tree, noise = state.tree.advance(arm, position, once(node))
-        return state.add(observation.counts, observation.sums).replace(
-            tree=tree, noise=jnp.where(observation.counts > 0, noise, state.noise)
-        )
+        truth = state.truth and state.truth.advance(arm, position, node_sum)[0]
+        noise = jnp.where(observation.counts > 0, noise, state.noise)
+        return state.replace(tree=tree, truth=truth, noise=noise)
+
+
+def _node_sum(state: NoisyTally, arm: Array, position: Array) -> Array | float:
+    """The sum of the node that ends at this position, if anybody is counting."""
+    return 0.0 if state.truth is None else state.sums[arm] - state.truth.before(arm, position)
 
 
 def _open_block(pulls: Array) -> Array:
@@ -60,8 +74,12 @@ def _open_block(pulls: Array) -> Array:
 class HybridUCB(HybridPolicy):
     """Pull the highest μ̃ + √(3 log₂t / n) + 6√8·log₂t·⌊log₂(n + 1)⌋ / (εn).
 
-    Hu (2021), Algorithm 9, with the correction in docs/privacy.md.
+    Hu (2021), Algorithm 9. `as_printed` reads a block that has just filled through its tree's
+    root, as the thesis does, which is only 1.5ε-DP.
     """
+
+    _: KW_ONLY
+    as_printed: bool = False
 
     name = "hybrid-ucb"
 
@@ -69,6 +87,27 @@ class HybridUCB(HybridPolicy):
         confidence = log2(t) / state.counts
         privacy = 6 * math.sqrt(8) / self.epsilon * _open_block(state.counts)
         return state.means + jnp.sqrt(3 * confidence) + privacy * confidence
+
+    def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
+        after = super().update(state, observation, rng)
+        if not self.as_printed:
+            return after
+        arm, start = observation.arm, jnp.zeros((), int)
+        pulls = after.counts[arm].astype(int)
+        filled = _open_block(pulls) - 1
+        at_root = (pulls & (pulls + 1) == 0) & (filled > 0)  # block 0 has no tree
+        block_sum = _node_sum(state.replace(sums=after.sums), arm, start)
+        name, scale = rng.noise(pulls, state.setting.arms + arm), 2.0 * jnp.maximum(filled, 1)
+        root = laplace(block_sum, self.epsilon, name, sensitivity=scale, among=at_root) - block_sum
+        through_root = (observation.counts > 0) & at_root
+        return after.replace(
+            noise=jnp.where(through_root, state.tree.before(arm, start) + root, after.noise)
+        )
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        return Guarantee(
+            "global", super().guarantee(setting).epsilon * (1.5 if self.as_printed else 1)
+        )
 
 
 class DPTS(HybridPolicy):

@@ -53,13 +53,12 @@ class DPUCBN(LazyPolicy):
         """The leader's noisy sum, and −∞ for the other arms, which rules them out."""
         arms, half = jnp.arange(state.setting.arms), self.epsilon / 2
         clique, block = state.setting.cliques.beside(arm), state.number[arm]
-        noisy = laplace(state.secret, half, rng.noise(block, arms))
         if self.as_printed:
-            leader = state.order.best(noisy, among=clique)
-        else:
-            ballot = rng.noise(block, len(arms) + arms)
-            leader = report_noisy_max(state.secret, half, ballot, order=state.order, among=clique)
-        return jnp.where(arms == leader, noisy, -jnp.inf)
+            noisy = laplace(state.secret, half, rng.noise(block, arms), among=clique)
+            return jnp.where(arms == state.order.best(noisy), noisy, -jnp.inf)
+        ballot = rng.noise(block, len(arms) + arms)
+        leader = report_noisy_max(state.secret, half, ballot, order=state.order, among=clique)
+        return laplace(state.secret, half, rng.noise(block, arms), among=arms == leader)
 
     def index(self, state: Blocks, t: Array) -> Array:
         cliques = state.setting.cliques

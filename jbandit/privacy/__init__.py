@@ -3,7 +3,17 @@
 They are for simulation. Seeded floating-point noise does not protect real people's data.
 """
 
-from jbandit.privacy.mechanisms import laplace, randomised_response, report_noisy_max
+from jbandit.privacy.choice import GaussianMechanism, LaplaceMechanism
+from jbandit.privacy.mechanisms import gaussian, laplace, randomised_response, report_noisy_max
 from jbandit.privacy.tree import TreeNoise, tree_counter
 
-__all__ = ["TreeNoise", "laplace", "randomised_response", "report_noisy_max", "tree_counter"]
+__all__ = [
+    "GaussianMechanism",
+    "LaplaceMechanism",
+    "TreeNoise",
+    "gaussian",
+    "laplace",
+    "randomised_response",
+    "report_noisy_max",
+    "tree_counter",
+]

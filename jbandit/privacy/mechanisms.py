@@ -1,6 +1,7 @@
-"""Mechanisms that release one answer."""
+"""Mechanisms that release one answer.
 
-from typing import Any
+Give a mechanism what is to be released and nothing more: the ledger counts all that enters one.
+"""
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,24 +10,46 @@ from jax.typing import ArrayLike
 from jbandit.core.numerics import once
 from jbandit.core.order import Order
 from jbandit.core.streams import Stream
-from jbandit.core.watcher import Release
+from jbandit.core.watcher import Kind, Release
 
 
 def laplace(
-    value: ArrayLike, epsilon: ArrayLike, noise: Stream, *, sensitivity: ArrayLike = 1.0
+    value: ArrayLike,
+    epsilon: ArrayLike,
+    noise: Stream,
+    *,
+    sensitivity: ArrayLike = 1.0,
+    among: Array | None = None,
 ) -> Array:
     """Add Laplace noise of scale sensitivity/ε to each element of `value`.
 
     This is ε-DP when one person moves the elements by at most `sensitivity` in all. A stream
     with one address is spread over the elements; one with an address for each is used as it is.
+    If `among` marks some elements, the others are not released, and come back as −∞.
 
     >>> import jax
     >>> with jax.enable_x64(True):
     ...     float(laplace(3.0, float("inf"), Stream.from_seed(0)))
     3.0
     """
-    value, noise = _enter("laplace", value, noise)
-    return value + jnp.divide(sensitivity, epsilon) * noise.laplace()
+    return _with_noise("Laplace", value, jnp.divide(sensitivity, epsilon), noise, among)
+
+
+def gaussian(
+    value: ArrayLike,
+    rho: ArrayLike,
+    noise: Stream,
+    *,
+    sensitivity: ArrayLike = 1.0,
+    among: Array | None = None,
+) -> Array:
+    """Add normal noise of variance sensitivity²/(2ρ) to each element of `value`.
+
+    This is ρ-zCDP when one person moves the elements by at most `sensitivity` in Euclidean
+    length (Bun and Steinke 2016). The rest is as for `laplace`.
+    """
+    deviation = jnp.divide(sensitivity, jnp.sqrt(2 * jnp.asarray(rho, float)))
+    return _with_noise("Gaussian", value, deviation, noise, among)
 
 
 def report_noisy_max(
@@ -44,15 +67,16 @@ def report_noisy_max(
     is right only if all values always move the same way. `order` breaks ties at ε = ∞, and
     `among` marks the candidates.
     """
-    noisy = laplace(values, epsilon, noise, sensitivity=1 if monotone else 2)
-    return (order or Order.listed(len(values))).best(noisy, among)
+    scale = jnp.divide(1 if monotone else 2, epsilon)
+    noisy = _with_noise("Report Noisy Max", values, scale, noise, among)
+    return (order or Order.listed(len(values))).best(noisy)
 
 
 def randomised_response(reward: ArrayLike, epsilon: ArrayLike, noise: Stream) -> Array:
     """Report 1 with probability (r·e^ε + 1 − r)/(1 + e^ε), else 0: ε-DP for r in [0, 1]."""
-    reward, _ = _enter("response", reward, noise)
-    chance = response_probability(reward, epsilon)
-    return once((noise.covering(chance.shape).uniform() < chance).astype(float))
+    reward, epsilon = jnp.broadcast_arrays(reward, epsilon)
+    reward, epsilon, noise = _enter("randomised response", reward, epsilon, noise, None)
+    return once((noise.uniform() < response_probability(reward, epsilon)).astype(float))
 
 
 def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
@@ -61,9 +85,22 @@ def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
     return (reward + (1 - reward) * lie) / (1 + lie)
 
 
-def _enter(mechanism: Any, value: ArrayLike, noise: Stream) -> tuple[Array, Stream]:
+def _with_noise(
+    kind: Kind, value: ArrayLike, scale: Array, noise: Stream, among: Array | None
+) -> Array:
+    value, scale, noise = _enter(kind, value, scale, noise, among)
+    noisy = value + scale * (noise.normal() if kind == "Gaussian" else noise.laplace())
+    return noisy if among is None else jnp.where(among, noisy, -jnp.inf)
+
+
+def _enter(
+    kind: Kind, value: ArrayLike, scale: Array, noise: Stream, among: Array | None
+) -> tuple[Array, Array, Stream]:
+    """Give each element its name, and show the release to any watcher."""
     value = jnp.asarray(value, float)
     noise = noise.covering(value.shape)
-    return noise.watcher.released(
-        Release(mechanism, value, noise)
-    ) if noise.watcher else value, noise
+    if watcher := noise.watcher:
+        noise = noise.replace(watcher=None)
+        value, scale, among = jnp.broadcast_arrays(value, scale, True if among is None else among)
+        value, scale = watcher.released(Release(kind, value, scale.astype(float), among, noise))
+    return value, scale, noise

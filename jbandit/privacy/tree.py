@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from jbandit.core.numerics import once
 from jbandit.core.record import Record
 from jbandit.core.streams import Stream
+from jbandit.privacy.choice import LaplaceMechanism, Mechanism
 
 _LEVELS = 33
 
@@ -26,29 +27,33 @@ class TreeNoise(Record):
     def start(cls, counters: int) -> Self:
         return cls(jnp.zeros((counters, _LEVELS)))
 
-    def advance(self, counter: ArrayLike, position: Array, node: Array) -> tuple[Self, Array]:
+    def advance(self, counter: ArrayLike, position: Array, node: ArrayLike) -> tuple[Self, Array]:
         """Move a counter to its next position, given the new node's noise; return its total.
 
         Position 0 starts a new tree, and its `node` is added to every later total.
         """
-        depth = lax.population_count(position)
-        total = once(self.stacks[counter, jnp.maximum(depth - 1, 0)] + node)
+        depth, total = lax.population_count(position), once(self.before(counter, position) + node)
         return self.replace(stacks=self.stacks.at[counter, depth].set(total)), total
 
+    def before(self, counter: ArrayLike, position: Array) -> Array:
+        """The total of the nodes that come before the new node of the next position."""
+        return self.stacks[counter, jnp.maximum(lax.population_count(position) - 1, 0)]
 
-def tree_counter(values: Array, epsilon: ArrayLike, noise: Stream) -> Array:
+
+def tree_counter(values: Array, epsilon: ArrayLike | Mechanism, noise: Stream) -> Array:
     """Release every running sum of values in [0, 1], ε-DP in all.
 
-    Each of n values lies under at most ⌊log₂ n⌋ + 1 nodes, which sets the nodes' scale.
+    Each of n values lies under at most ⌊log₂ n⌋ + 1 nodes, which sets the nodes' scale. In
+    place of ε, `GaussianMechanism(rho)` makes the whole ρ-zCDP.
 
     >>> import jax
     >>> with jax.enable_x64(True):
     ...     print(tree_counter(jnp.array([1.0, 0, 1]), float("inf"), Stream.from_seed(0)))
     [1. 1. 2.]
     """
-    nodes = jnp.divide(len(values).bit_length(), epsilon) * noise.laplace(len(values))
+    mechanism = epsilon if isinstance(epsilon, Mechanism) else LaplaceMechanism(epsilon)
     positions = jnp.arange(1, len(values) + 1)
-    _, totals = lax.scan(
-        lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes)
-    )
-    return jnp.cumsum(values) + totals
+    running = jnp.cumsum(jnp.pad(jnp.asarray(values, float), (1, 0)))
+    sums = running[positions] - running[positions & (positions - 1)]
+    nodes = mechanism(sums, noise.spread(len(values)), shared_by=len(values).bit_length())
+    return lax.scan(lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes))[1]

@@ -20,9 +20,11 @@ def select(datasets: dict[str, xr.Dataset], name: str, wanted: Any) -> dict[str,
     if missing := [x for x in np.atleast_1d(wanted).tolist() if x not in tried]:
         raise InputError(f"no {name} is {listing(missing)}; it is {listing(sorted(tried))}")
 
-    # Beside a sweep, a policy with a value of its own is a baseline. But ε sets the task, and a
-    # policy at another ε is no rival.
-    keeps_baselines = name != "epsilon" and any(data[name].ndim for data in have.values())
+    # Beside a sweep, a policy with a value of its own is a baseline. But a budget sets the task,
+    # and a policy with another budget is no rival.
+    keeps_baselines = name not in ("epsilon", "rho") and any(
+        data[name].ndim for data in have.values()
+    )
     chosen = dict(datasets)
     for label, data in have.items():
         kept = np.flatnonzero(np.isin(np.atleast_1d(data[name]), wanted))

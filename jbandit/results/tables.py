@@ -48,10 +48,10 @@ def long(datasets: Mapping[str, xr.Dataset], variable: str) -> pd.DataFrame:
 def guarantees(data: xr.Dataset) -> xr.DataArray:
     """What the policy reports at each point, in words."""
 
-    def in_words(epsilon: float, delta: float) -> str:
-        return str(Guarantee(data.attrs["notion"], epsilon, delta))
+    def in_words(epsilon: float, delta: float, rho: float) -> str:
+        return str(Guarantee(data.attrs["notion"], epsilon, delta, stated_rho=rho))
 
-    claims = data["guarantee_epsilon"], data["guarantee_delta"]
+    claims = data["guarantee_epsilon"], data["guarantee_delta"], data.get("guarantee_rho", np.inf)
     return claims[0].copy(data=np.vectorize(in_words, otypes=[object])(*claims))
 
 

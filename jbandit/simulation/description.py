@@ -11,7 +11,7 @@ import xarray as xr
 from jbandit import __version__
 from jbandit.core.devices import usable_devices
 from jbandit.core.parameters import PerArm
-from jbandit.core.protocol import Policy, with_inner
+from jbandit.core.protocol import GaussianNoise, Policy, with_inner
 from jbandit.core.record import fields_of, is_static
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior
@@ -56,6 +56,10 @@ def _policy(request: Request, entry: Entry) -> xr.Dataset:
         "guarantee_epsilon": (dims, np.reshape([float(claim.epsilon) for claim in claims], shape)),
         "guarantee_delta": (dims, np.reshape([float(claim.delta) for claim in claims], shape)),
     }
+    if any(isinstance(policy, GaussianNoise) for policy in with_inner(sweep.policy)) or any(
+        c.is_zcdp for c in claims
+    ):
+        variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
     coordinates = {**grid.swept, **sweep.values, "run": request.runs, **grid.coordinates()}
     coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
     recordings = dict(request.recorder.recordings)

@@ -109,7 +109,7 @@ def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> N
 def _check_names(label: str, sweep: Sweep, grid: Grid, outputs: Sequence[Output]) -> None:
     """Parameters, variables and coordinates all share one Dataset."""
     taken = {"policy", "problem", "run", "step", "group", "means", *grid.names}
-    taken |= {"guarantee_epsilon", "guarantee_delta"}
+    taken |= {"guarantee_epsilon", "guarantee_delta", "guarantee_rho"}
     for name in (
         *(output.name for output in outputs),
         *dict.fromkeys(axis for o in outputs for axis in o.own_axes),

@@ -9,7 +9,7 @@ from scipy import stats
 import jbandit as jb
 from experiments.audit import DPSEWithHalfTheNoise, LazyUCBWithHalfTheNoise
 from jbandit.auditing.events import best_event
-from jbandit.auditing.report import epsilon_lower_bound
+from jbandit.auditing.evidence import epsilon_lower_bound
 from jbandit.parts import Param
 
 

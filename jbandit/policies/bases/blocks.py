@@ -17,7 +17,7 @@ from jbandit.core.protocol import PlanPolicy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.index import IndexPolicy, Tally
-from jbandit.privacy import laplace
+from jbandit.privacy.choice import mechanism_of
 
 
 class Blocks(Tally):
@@ -44,7 +44,8 @@ class BlockPolicy(IndexPolicy):
     """An index over blocks of 1, 2, 4, … rewards, whose sums get Laplace noise of scale 1/ε.
 
     `state.counts` and `state.means` are the size and noisy mean of an arm's last full block, or
-    of all its full blocks if `forgets` is False.
+    of all its full blocks if `forgets` is False. With `GaussianNoise` as a first base, the
+    budget is `rho` and the noise is normal, of variance 1/(2ρ).
     """
 
     epsilon: Param
@@ -56,7 +57,7 @@ class BlockPolicy(IndexPolicy):
 
     def release(self, state: Blocks, arm: Array, rng: Rng) -> Array:
         """The noisy sum of the pulled arm's open block, or an array with one for each arm."""
-        return laplace(state.secret[arm], self.epsilon, rng.noise(state.number[arm], arm))
+        return mechanism_of(self)(state.secret[arm], rng.noise(state.number[arm], arm))
 
     def init(self, setting: Setting, rng: Rng) -> Blocks:
         zeros = jnp.zeros(setting.arms, int)

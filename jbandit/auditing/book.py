@@ -1,0 +1,151 @@
+"""The book in which the mechanisms' inputs are written down, name by name."""
+
+import dataclasses
+import functools
+import math
+from collections import defaultdict
+from typing import NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jbandit.core.watcher import Kind, Release, Watcher
+
+Name: TypeAlias = tuple[int, ...]  # a stream's two key words, and its address
+
+
+class Line(NamedTuple):
+    """The last thing that a mechanism was given under one name."""
+
+    kind: Kind
+    value: float
+    scale: float
+    round: int
+    call: Name  # the first name of the call that it was part of
+
+
+@dataclasses.dataclass(frozen=True)
+class Charge:
+    """What one release costs between two neighbouring tables."""
+
+    mechanism: Kind
+    name: tuple[int, ...]  # the last two numbers of its noise's name
+    round: int  # in which it was last made
+    change: float  # of its input; for Report Noisy Max, the largest change less the smallest
+    scale: float  # of its noise; for randomised response, ε
+    epsilon: float
+    rho: float
+
+
+@dataclasses.dataclass
+class Book:
+    """One run's lines. With `answers`, mechanisms answer from that earlier run's inputs."""
+
+    answers: "Book | None" = None
+    lines: dict[Name, Line] = dataclasses.field(default_factory=dict)
+    calls: int = 0
+    clash: tuple[int, str] | None = None  # the first round with a release that cannot be priced
+
+    def write(
+        self, kind: Kind, t: int, names: list[Name], values: np.ndarray, scales: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self.calls += 1
+        new = [
+            Line(kind, *entry, t, names[0])
+            for entry in zip(values.tolist(), scales.tolist(), strict=True)
+        ]
+        if len(set(names)) < len(set(zip(names, new, strict=True))):
+            self.clash = self.clash or (t, "one noise value is added to several different numbers")
+        self.lines |= zip(names, new, strict=True)
+        if self.answers is None:
+            return values, scales
+        if not all(name in self.answers.lines for name in names):
+            self.clash = self.clash or (t, "a reward decides whether a release is made")
+        old = [self.answers.lines.get(*pair) for pair in zip(names, new, strict=True)]
+        return np.array([line.value for line in old]), np.array([line.scale for line in old])
+
+    def charges(self) -> list[Charge]:
+        """The cost of each release whose input differs from that in `answers`."""
+        assert self.answers is not None
+        calls: dict[Name, list[tuple[Line, Line]]] = defaultdict(list)
+        for name, line in self.lines.items():
+            calls[line.call if line.kind == "Report Noisy Max" else name].append(
+                (self.answers.lines.get(name, line), line)
+            )
+        charges = [_charge(name, pairs) for name, pairs in calls.items()]
+        return sorted((c for c in charges if c.epsilon > 0), key=lambda charge: charge.round)
+
+
+def _charge(name: Name, pairs: list[tuple[Line, Line]]) -> Charge:
+    (old, new), changes = pairs[0], [new.value - old.value for old, new in pairs]
+    kind, scale = new.kind, min(line.scale for _, line in pairs)
+    change = max(changes) - min(changes) if kind == "Report Noisy Max" else abs(changes[0])
+    if any(old.scale != new.scale or old.kind != new.kind for old, new in pairs):
+        ratio = math.inf  # the noise itself depends on the rewards
+    elif not change > 1e-9:  # rounding in a running sum
+        ratio = 0.0
+    elif kind == "randomised response":
+        ratio = _response_log_ratio(old.value, new.value, scale)
+    else:
+        ratio = change / scale if scale else math.inf
+    epsilon = math.inf if kind == "Gaussian" and ratio else ratio
+    return Charge(kind, name[2:], new.round, change, scale, epsilon, ratio * ratio / 2)
+
+
+def _response_log_ratio(first: float, second: float, epsilon: float) -> float:
+    """The larger of the log ratios of the two answers' chances."""
+    if not 0 <= min(first, second) <= max(first, second) <= 1:
+        return math.inf
+    rewards = np.array([[first, second], [1 - first, 1 - second]])
+    with np.errstate(divide="ignore"):
+        chances = np.logaddexp(np.log(rewards), np.log1p(-rewards) - epsilon)
+    return float(np.abs(np.diff(chances)).max())
+
+
+@dataclasses.dataclass
+class Desk:
+    """Where the open book lies, and what tracing has shown of the policy."""
+
+    book: Book = dataclasses.field(default_factory=Book)
+    mechanisms: int = 0
+    raw_noise: bool = False
+
+
+@dataclasses.dataclass(eq=False)
+class Clerk(Watcher):
+    """Passes each release of one traced round to the open book, through a callback."""
+
+    desk: Desk
+    t: Array
+    private: bool  # whether it rides on the privacy stream
+
+    def drawn(self) -> None:
+        self.desk.raw_noise |= self.private
+
+    def released(self, release: Release) -> tuple[Array, Array]:
+        self.desk.mechanisms += 1
+        noise, shape = release.noise, release.value.shape
+        name = [jnp.broadcast_to(word, shape) for word in (noise.key0, noise.key1, *noise.address)]
+        # A callback's thread may not have 64 bits turned on, so numbers cross as pairs of words.
+        numbers = lax.bitcast_convert_type(
+            jnp.stack([release.value, release.scale], -1), jnp.uint32
+        )
+        answer = jax.pure_callback(
+            functools.partial(self._write, release.kind),
+            jax.ShapeDtypeStruct(numbers.shape, numbers.dtype),
+            *(self.t.astype(jnp.uint32), jnp.stack(name, -1), numbers, release.among),
+            vmap_method="sequential",
+        )
+        answer = lax.bitcast_convert_type(answer, jnp.float64)
+        return answer[..., 0], answer[..., 1]
+
+    def _write(self, kind: Kind, t: Array, names: Array, words: Array, among: Array) -> np.ndarray:
+        numbers, chosen = np.array(words).view(np.float64)[..., 0], np.asarray(among)
+        if chosen.any():
+            listed = list(map(tuple, np.asarray(names)[chosen].tolist()))
+            numbers[chosen] = np.transpose(
+                self.desk.book.write(kind, int(np.asarray(t)), listed, *numbers[chosen].T)
+            )
+        return numbers[..., None].view(np.uint32)
