@@ -13,7 +13,7 @@ FIGURES = (
     *("chapter2", "chapter3", "chapter4", "chapter5", "chapter6"),
     *("privacy_cost", "audit", "leaderboard"),
 )
-EXPERIMENTS = (*FIGURES, "sweep", "benchmark")
+EXPERIMENTS = (*FIGURES, "sweep", "benchmark", "audit_seeds")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "name",
         choices=[*EXPERIMENTS, "all"],
-        help="sweep is chapter 4's bandits alone; all is every figure, without the benchmark",
+        help="sweep is chapter 4's bandits alone; all is every figure, without the last two",
     )
     parser.add_argument("--quick", action="store_true", help="the same code at a token size")
     parser.add_argument("--out", type=Path, default=Path("figures"), help="default: figures")

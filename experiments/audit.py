@@ -1,4 +1,4 @@
-"""Claimed against measured ε for every private policy, and for leaks planted on purpose."""
+"""Measured, claimed and spent privacy for every private policy, and for some planted leaks."""
 
 import inspect
 import time
@@ -37,22 +37,28 @@ def run(report: Report) -> None:
     # The corrected policies face the same arms that convict their printed forms.
     arms = {policy.name: options for policy, options in LEAKY}
     kinds: list[Any] = [
-        k for k in jb.POLICIES.values() if "epsilon" in inspect.signature(k).parameters
+        k for k in jb.POLICIES.values() if {"epsilon", "rho"} & {*inspect.signature(k).parameters}
     ]
     sound = [(kind(1), arms.get(kind.name, {})) for kind in kinds]
+    sound.append((jb.HybridUCB(1, as_printed=True), {}))  # its leak is too faint to convict
     small: dict[str, Any] = report.size({}, {"runs": 300, "horizon": 16})
     leaky, sound = report.size((LEAKY, sound), (LEAKY[-1:], sound[1:2]))
 
     rows = []
     for number, (policy, options) in enumerate(leaky + sound):
         began = time.perf_counter()
-        found = jb.audit(policy, epsilon=1, **options, **small)
+        in_rho = isinstance(policy, jb.parts.GaussianNoise)
+        claim: dict[str, Any] = {"rho" if in_rho else "epsilon": 1}
+        found = jb.audit(policy, **claim, **options, **small)
+        assert found.ledger
         rows.append(
             {
-                "policy": found.policy,
+                "policy": found.policy + " (ρ)" * in_rho,
                 "arms": len(found.arms),
-                "reports": found.guarantee.epsilon,
-                "measured": found.epsilon_lower_bound,
+                "measured": found.rho_lower_bound if in_rho else found.epsilon_lower_bound,
+                "reports": found.guarantee.rho if in_rho else found.guarantee.epsilon,
+                "spent": found.ledger.rho_spent if in_rho else found.epsilon_spent,
+                "event": "learned" if "classifier" in str(found.event) else "count",
                 "verdict": found.verdict.partition(":")[0],
                 "seconds": round(time.perf_counter() - began),
             }
@@ -70,8 +76,14 @@ def run(report: Report) -> None:
     report.claim(
         "no default policy is convicted", not wronged.any(), f"{wronged.sum()} of {len(sound)}"
     )
+    within = table.measured <= table.spent
+    report.claim(
+        "no audit measures more than the ledger counts",
+        within.all(),
+        f"{within.sum()} of {len(table)}",
+    )
     with report.figure(
-        "audit", "Lower bounds at 99.9% confidence. One under the line is no proof."
+        "audit", "Bars are lower bounds at 99.9% confidence. One under the line is no proof."
     ) as ax:
         bars = ax.barh(
             table.policy, table.measured, color=convicted.map({True: "#D55E00", False: "#0072B2"})
@@ -79,6 +91,7 @@ def run(report: Report) -> None:
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
         ax.bar_label(bars, fmt="%.2f", padding=3, fontsize="x-small", bbox=backing)
         ax.axvline(1, color="black", linestyle="--", linewidth=1, label="claimed ε = 1")
+        ax.plot(table.spent, table.policy, "k|", label="spent, by the ledger")
         ax.invert_yaxis()
         ax.tick_params(axis="y", labelsize="x-small")
         ax.set(xlabel="measured lower bound on ε")

@@ -71,3 +71,19 @@ def test_simulated_regret_is_under_each_upper_bound():
     summary = jb.simulate([jb.UCB1(), jb.UCBNE(), jb.UCBN()], problem, horizon=T, runs=64).summary()
     limits = bounds.evaluate(MEANS, T, graph=PAIRS)
     assert np.less(summary.high, [limits[f"{n}_upper"] for n in ("ucb1", "ucb_ne", "ucb_n")]).all()
+
+
+def test_the_other_side_of_each_choice_in_a_bound():
+    means, graph = [1, 0, 0.1, 0.2], nx.Graph([(0, 1), (2, 3), (1, 2), (1, 3)])
+    # The cliques are {0, 1} and {2, 3}, and arm 1's neighbourhood is the widest.
+    assert bounds.ucb_ne_upper(means, T, graph) == pytest.approx(
+        8 * math.log(T * 4**0.25)
+        + 8 * 0.9 * math.log(T * 3**0.25) / 0.64
+        + 1.9 * (1 + math.pi**2 / 3)
+    )
+    assert bounds.ucb_n_upper(means, T, graph) == pytest.approx(
+        8 * (LN_T + math.log(2) + 1) + 8 * 0.9 * ((LN_T + math.log(2)) / 0.64 + 1)
+    )
+    assert bounds.basu_local_minimax(MEANS, T, 2) == pytest.approx(
+        math.sqrt(3 * T / 4) / math.expm1(2)
+    )

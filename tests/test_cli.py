@@ -94,7 +94,28 @@ def test_audit(command, tmp_path):
     found = strict_json(command(f"{line} --json --plot a.svg"))
     assert (found["claimed_epsilon"], found["confidence"], found["violated"]) == (1, 0.999, True)
     assert f"ε ≥ {found['epsilon_lower_bound']:.2f}" in command(line)
+    assert (found["epsilon_spent"], found["unexplained"], found["engine"]) == (
+        "inf",
+        True,
+        "rounds",
+    )
     assert (tmp_path / "a.svg").exists()
+
+
+def test_rho_on_the_command_line(command):
+    line = "run --policy adac-ucb,ucb1 --means 0.7,0.5 --rho 0.5 --horizon 100 --runs 2"
+    assert [row["rho"] for row in strict_json(command(f"{line} --json"))["results"]] == [0.5, None]
+    assert command(line).splitlines()[1].split()[:3] == ["policy", "ε", "ρ"]
+    assert "needs --rho" in command(line.replace("--rho", "--epsilon"), status=2)
+
+
+def test_a_released_command_keeps_the_corrected_hybrid_ucb():
+    with pytest.warns(UserWarning, match="hybrid-ucb is not printed"):
+        both = choices.policies("ftnl,hybrid-ucb", {"epsilon": 1.0}, as_printed=True)
+    assert [policy.as_printed for policy in both.values()] == [True, False]
+    assert choices.policies("hybrid-ucb", {"epsilon": 1.0}, as_printed=True)[
+        "hybrid-ucb"
+    ].as_printed
 
 
 def test_bounds(command):

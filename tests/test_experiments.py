@@ -16,7 +16,11 @@ FIGURES = {
     "audit": ["audit", "witness1"],
     "leaderboard": ["setting1_300", "setting2_300", "growth"],
     "benchmark": [],
+    "audit_seeds": [],
 }
+
+# For each experiment, a claim that must hold even at a token size.
+AT_ANY_SIZE = {}
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -26,9 +30,7 @@ def test_a_quick_run_writes_figures_numbers_and_claims(name, tmp_path):
     assert {path.stem for path in folder.glob("*.png")} == set(FIGURES[name])
     assert min(len(pd.read_csv(path)) for path in folder.glob("*.csv")) > 0
     report = (folder / "report.md").read_text("utf-8")
-    assert "HOLDS" in report or "FAILS" in report
-    if name == "benchmark":
-        assert "HOLDS: the regrets agree" in report
+    assert f"HOLDS: {AT_ANY_SIZE[name]}" in report
 
 
 def test_a_failed_claim_is_reported(tmp_path):

@@ -1,5 +1,6 @@
 import math
 
+import opendp.prelude as dp
 import pytest
 from hypothesis import given, strategies as st
 
@@ -49,3 +50,38 @@ def test_no_privacy_stays_no_privacy():
 def test_mistakes(attempt, cause):
     with pytest.raises(InputError, match=cause):
         attempt()
+
+
+@pytest.mark.parametrize("rho", [1e-6, 0.01, 0.5, 8, 300])
+@pytest.mark.parametrize("delta", [1e-12, 1e-5, 0.1])
+def test_zcdp_converts_as_opendp_converts_it(rho, delta):
+    dp.enable_features("contrib")
+    space = dp.atom_domain(T=float, nan=False), dp.absolute_distance(T=float)
+    theirs = dp.c.make_zCDP_to_approxDP(dp.m.make_gaussian(*space, (2 * rho) ** -0.5)).map(1.0)
+    assert Guarantee.zcdp(rho).at(delta).epsilon == pytest.approx(
+        theirs.epsilon(delta), rel=1e-4, abs=1e-9
+    )
+
+
+def test_zcdp_composes_and_covers_groups():
+    half = Guarantee.zcdp(0.5)
+    assert half.at(1e-5).epsilon == pytest.approx(4.72839, abs=5e-6)
+    assert half.compose(Guarantee("local", 2)).for_group(3) == Guarantee.zcdp(9 * (0.5 + 2**2 / 2))
+    assert half.implies("sequential") == Guarantee.zcdp(0.5, "sequential")
+    assert (
+        str(half.at(0))
+        == str(half.implies("instantaneous"))
+        == str(half.implies("local"))
+        == "none"
+    )
+    with pytest.raises(InputError, match="convert it first"):
+        half.compose(Guarantee("global", 1, 0.1))
+
+
+def test_a_delta_blocks_what_is_known_only_for_a_pure_epsilon():
+    loose = Guarantee("global", 1, 0.01)
+    assert loose.implies("sequential") == Guarantee("sequential", 1, 0.01)
+    assert (
+        loose.implies("instantaneous").epsilon == loose.rho == loose.at(0.001).epsilon == math.inf
+    )
+    assert Guarantee("instantaneous", 1, 0.01).implies("global", horizon=9).epsilon == math.inf

@@ -29,6 +29,7 @@ TABLE = (TABLE.clip(0, 1) * 64).round() / 64
 CASES = {name: (name, {}) for name in jb.POLICIES} | {
     "ftnl-as-printed": ("ftnl", {"as_printed": True}),
     "dp-ucb-n-as-printed": ("dp-ucb-n", {"as_printed": True}),
+    "hybrid-ucb-as-printed": ("hybrid-ucb", {"as_printed": True}),
     "lazy-ucb-n-by-arms": ("lazy-ucb-n", {"noise": "arms"}),
     "adap-ucb-alpha": ("adap-ucb", {"alpha": 1.2}),
     "dp-imed-batches": ("dp-imed", {"first_batch": 3, "growth": 1.3}),
@@ -45,8 +46,21 @@ class Case:
         return jb.POLICIES[self.name]
 
     @property
+    def budget(self):
+        names = [field.name for field in dataclasses.fields(self.kind)]
+        return next((name for name in ("epsilon", "rho") if name in names), None)
+
+    @property
     def private(self):
-        return "epsilon" in [field.name for field in dataclasses.fields(self.kind)]
+        return self.budget is not None
+
+    @property
+    def overspends_by(self):
+        printed = {"ftnl": 2, "dp-ucb-n": 3 / 2, "hybrid-ucb": 1.5}  # the largest clique has 3 arms
+        return printed[self.name] if "as_printed" in self.options else 1
+
+    def at(self, value):
+        return {self.budget: value} if self.private else {}
 
     @property
     def horizon(self):
@@ -92,8 +106,8 @@ def test_pulls_what_a_plain_transcription_pulls(case, played):
     for number, epsilon in enumerate(EPSILONS if case.private else [None, None]):
         run = number % 2
         world = World(TABLE, case.horizon, SEED, run, neighbours=neighbours, groups=GROUPS)
-        parameters = case.options | ({"epsilon": epsilon} if case.private else {})
-        ours = played.choices.sel(run=run, **({"epsilon": epsilon} if case.private else {}))
+        parameters = case.options | case.at(epsilon)
+        ours = played.choices.sel(run=run, **case.at(epsilon))
         np.testing.assert_array_equal(ours, transcribed_pulls(case.name, world, **parameters))
 
 
@@ -115,7 +129,7 @@ def test_leaps_to_the_same_pulls_or_refuses_to(case, played):
 
 def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, played, compilations):
     alone = case.play(epsilon=[7.0, 40], runs=range(1, 4))
-    choice = {"run": 1} | ({"epsilon": 40} if case.private else {})
+    choice = {"run": 1} | case.at(40)
     np.testing.assert_array_equal(alone.choices.sel(choice), played.choices.sel(choice))
     assert compilations == []
 
@@ -128,7 +142,7 @@ def test_stepping_by_hand_pulls_the_same(case, played):
     for row in TABLE[:300]:
         pulls.append(agent.select())
         agent.update(row)
-    choice = {"run": 1} | ({"epsilon": 40} if case.private else {})
+    choice = {"run": 1} | case.at(40)
     np.testing.assert_array_equal(pulls, played.choices.sel(choice)[:300])
 
 
@@ -140,7 +154,7 @@ def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played):
         return jb.rollout(case.policy(epsilon), case.problem(), SEED, run, **request).pulls[-1]
 
     found = jax.jit(jax.vmap(pulls))(np.array([40, math.inf], np.float32), np.arange(2))
-    choices = [{"epsilon": 40}, {"epsilon": math.inf}] if case.private else [{}, {}]
+    choices = case.at(40), case.at(math.inf)
     expected = [played.pulls.sel(run=run, **choice) for run, choice in enumerate(choices)]
     np.testing.assert_array_equal(found, expected)
 
@@ -160,10 +174,23 @@ def test_fewer_rounds_than_arms(case):
 
 
 def test_reports_its_guarantee(case, played):
-    factor = {"ftnl": 2, "dp-ucb-n": 1.5}[case.name] if "as_printed" in case.options else 1
-    expected = np.multiply(EPSILONS, factor) if case.private else math.inf
-    np.testing.assert_array_equal(played.guarantee_epsilon, expected)
+    expected = np.multiply(EPSILONS, case.overspends_by) if case.private else math.inf
+    np.testing.assert_array_equal(played[f"guarantee_{case.budget or 'epsilon'}"], expected)
     assert played.attrs["notion"] == ("local" if case.name.startswith("ldp") else "global")
+
+
+def test_spends_just_what_it_claims(case):
+    if case.private:
+        report = jb.ledger(case.policy(0.6), arms=6, **case.structure)
+        assert not report.unexplained
+        # No neighbourhood holds all six arms, so there alone the analysis is not tight.
+        tightness = 4 / 6 if case.options == {"noise": "arms"} else 1
+        spent = report.rho_spent if case.budget == "rho" else report.epsilon_spent
+        assert spent == pytest.approx(0.6 * case.overspends_by * tightness)
+    else:
+        assert (
+            jb.Agent(case.policy(), arms=6, horizon=9, **case.structure).guarantee.rho == math.inf
+        )
 
 
 def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):

@@ -65,3 +65,15 @@ def test_dp_se_can_give_the_value_of_hu_and_hegde():
     problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
     final = jb.simulate(jb.DPSE(1), problem, horizon=10**5, runs=8000).regret[0, :, -1].values
     assert abs(final - 3436.9).min() < 0.05
+
+
+def test_adac_ucb_agrees_with_the_reference():
+    """A separate implementation's mean and standard deviation, over 8,000 runs."""
+    problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
+    ours = jb.simulate(
+        jb.AdaCUCB([0.01, 0.1, math.inf]), problem, horizon=10**6, runs=8000
+    ).summary()
+    for row, (mean, sd) in zip(ours.itertuples(), [(597, 101), (359, 77), (303, 73)], strict=True):
+        assert row.mean == pytest.approx(
+            mean, abs=4 * math.hypot(row.se, sd / 8000**0.5) + 0.005 * mean
+        )

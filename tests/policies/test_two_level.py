@@ -1,10 +1,15 @@
-import inspect
 import math
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 
 import jbandit as jb
+from jbandit.core.setting import Partition
+from jbandit.core.streams import RunStreams
+from jbandit.parts import Epoch, Stream
 from jbandit.policies import two_level
 from tests.transcriptions import World, transcribed_pulls
 
@@ -50,7 +55,27 @@ def test_limits_are_the_simpler_policies():
     np.testing.assert_allclose(data.regret_within_groups[:, -1], pulls @ [0, 0.1, 0, 0.1])
 
 
-def test_the_learner_sees_reports_alone():
-    assert list(inspect.signature(two_level.Reports).parameters) == ["means", "arms"]
-    for rule in (two_level.learner_index, two_level.learner_keeps):
-        assert list(inspect.signature(rule).parameters) == ["reports", "width", "epsilon"]
+def decide(sums, epsilon, run):
+    """What the groups [0, 1] and [2] keep and report after epoch 2, of 100 pulls an arm."""
+    epoch = Epoch.start(jnp.array(2), jnp.ones(3, bool), jnp.array(100), jnp.arange(3))
+    rng = RunStreams.of(Stream.from_seed(0), run).for_init()
+    groups = Partition.of(np.array([0, 0, 1]))
+    return two_level.groups_decide(epoch.replace(sums=jnp.array(sums)), groups, epsilon, rng)
+
+
+def test_reports_hide_which_arm_of_a_group_earned(x64):
+    (kept, reports), (other_kept, other_reports) = (
+        decide(sums, 9.0, 0) for sums in ([99.0, 1, 40], [1.0, 99, 40])
+    )
+    assert (kept.tolist(), other_kept.tolist()) == ([True, False, True], [False, True, True])
+    assert jax.tree.all(jax.tree.map(np.array_equal, reports, other_reports))
+    assert reports.arms.tolist() == [2, 1]
+
+
+def test_both_levels_carry_their_noise(x64):
+    """Arm 1 trails by just the margin, 2·(w + 3w²/ε), and 4 more: one scale of the noise."""
+    sums, runs = [130.0, 130 - 200 * (0.25 + 3 * 0.25**2 / 0.5) - 4, 40], 20_000
+    kept, reports = jax.vmap(lambda run: decide(sums, 0.5, run))(jnp.arange(runs))
+    chance = (2 + 1) / 4 * math.exp(-1)  # that two Laplace draws differ by more than their scale
+    assert stats.binomtest(int(kept[:, 1].sum()), runs, chance).pvalue > 1e-3
+    assert stats.kstest(100 * reports.means[:, 1], stats.laplace(40, 4).cdf).pvalue > 1e-3

@@ -1,5 +1,6 @@
 """Policies that hold something else: a learner, or an optimiser."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -43,6 +44,22 @@ def test_a_wrapped_policy_never_sees_a_true_reward(mechanism):
         assert stats.kstest(rewards, stats.laplace(0.25, 0.5).cdf).pvalue > 1e-3
     else:
         assert set(rewards) == {0, 1}
+
+
+class NoiseSpy(Spy):
+    """Tries the name under which its wrapper protects the reward."""
+
+    def update(self, state, observation, rng):
+        return jnp.array([observation.reward, rng.noise(0, observation.t).laplace(), 0])
+
+
+def test_a_wrapped_policy_cannot_draw_the_wrappers_noise(x64):
+    def seen(run):
+        policy = jb.LocallyPrivate(NoiseSpy(), 1, mechanism="laplace")
+        return jb.Learner.start(policy, 0, run, arms=2, horizon=1).update(0, 0.0).state
+
+    reports, own, _ = jax.vmap(seen)(jnp.arange(4000)).T
+    assert abs(np.corrcoef(reports, own)[0, 1]) < 4 / 4000**0.5
 
 
 def test_the_wrapper_gives_the_named_policies_and_sweeps_what_it_holds():

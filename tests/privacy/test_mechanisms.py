@@ -72,3 +72,14 @@ def test_tree_counter_has_the_covariance_of_shared_nodes():
     expected = variance * np.array([[len(a & b) for b in nodes] for a in nodes])
     assert abs(errors.mean(axis=0)).max() < 4 * math.sqrt(3 * variance / N)
     np.testing.assert_allclose(np.cov(errors.T), expected, atol=4 * 3 * variance * math.sqrt(3 / N))
+
+
+def test_gaussian_noise_has_the_variance_that_rho_asks_for():
+    draws = many(lambda noise: privacy.gaussian(3.0, 0.125, noise, sensitivity=1.5))
+    assert stats.kstest(draws, stats.norm(3, 3).cdf).pvalue > 1e-3
+
+
+def test_a_gaussian_tree_splits_rho_among_its_levels():
+    mechanism = privacy.GaussianMechanism(0.5)
+    totals = many(lambda noise: privacy.tree_counter(jnp.ones(7), mechanism, noise))
+    assert stats.kstest(totals[:, 6], stats.norm(7, math.sqrt(3 * 3)).cdf).pvalue > 1e-3

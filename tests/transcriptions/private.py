@@ -3,6 +3,7 @@
 import itertools
 import math
 from math import inf, log, log2, sqrt
+from statistics import NormalDist
 
 from tests.transcriptions.bandits import epoch
 from tests.transcriptions.world import clip, d_epsilon, highest, kl, rule
@@ -50,7 +51,7 @@ def lazy_dp_ts(w, epsilon):
     return lazy(w, [epsilon] * w.K, choose)
 
 
-def hybrid(w, epsilon, choose):
+def hybrid(w, epsilon, choose, as_printed=False):
     """Every node of every tree is kept, and read afresh through the digits of the count."""
     n, closed, mean = [0] * w.K, [0.0] * w.K, [0.0] * w.K
     r, block, nodes = [0] * w.K, [[] for _ in w.arms], [{} for _ in w.arms]
@@ -59,7 +60,12 @@ def hybrid(w, epsilon, choose):
         block[j].append((yield from w.pull(j))[j])
         n[j] += 1
         p = len(block[j])
+        through_root = None
         if p == 2 ** r[j]:
+            if as_printed and r[j]:
+                through_root = (
+                    closed[j] + sum(block[j]) + w.laplace(2 * r[j] / epsilon, n[j], w.K + j)
+                )
             closed[j] += sum(block[j]) + w.laplace(2 / epsilon, n[j], j)
             r[j], block[j], nodes[j], p = r[j] + 1, [], {}, 0
         else:
@@ -69,11 +75,11 @@ def hybrid(w, epsilon, choose):
         for digit in reversed(range(r[j])):
             if p >> digit & 1:
                 total, start = total + nodes[j][start, start + 2**digit], start + 2**digit
-        mean[j] = total / n[j]
+        mean[j] = (total if through_root is None else through_root) / n[j]
 
 
 @rule("hybrid-ucb")
-def hybrid_ucb(w, epsilon):
+def hybrid_ucb(w, epsilon, as_printed=False):
     def choose(mean, n):
         def index(j):
             privacy = 6 * sqrt(8) * log2(w.t) * math.floor(log2(n[j] + 1)) / (epsilon * n[j])
@@ -81,7 +87,7 @@ def hybrid_ucb(w, epsilon):
 
         return w.best(lambda j: index(j) if n[j] else inf)
 
-    return hybrid(w, epsilon, choose)
+    return hybrid(w, epsilon, choose, as_printed)
 
 
 @rule("dp-ts")
@@ -185,3 +191,23 @@ def dp_imed(w, epsilon, **sizes):
         return -(n * d_epsilon(mean, top, epsilon) + log(n))
 
     return batches(w, epsilon, index, **sizes)
+
+
+@rule("adac-ucb")
+def adac_ucb(w, rho, beta=1):
+    pulls, size, mean, episode = [0] * w.K, [0] * w.K, [0.0] * w.K, [0] * w.K
+
+    def index(j):
+        return mean[j] + sqrt((1 / (2 * size[j]) + 1 / (rho * size[j] ** 2)) * beta * log(w.t))
+
+    while True:
+        j = w.best(lambda j: index(j) if size[j] else inf)
+        size[j], total = max(pulls[j], 1), 0
+        for _ in range(size[j]):
+            total += (yield from w.pull(j))[j]
+        noise = sqrt(1 / (2 * rho)) * NormalDist().inv_cdf(w.private_coin(episode[j], j))
+        pulls[j], mean[j], episode[j] = (
+            pulls[j] + size[j],
+            (total + noise) / size[j],
+            episode[j] + 1,
+        )
