@@ -6,6 +6,7 @@ from typing import Any
 
 from jbandit.auditing.evidence import Claim
 from jbandit.auditing.ledger import count_spending
+from jbandit.auditing.ledger_report import LedgerReport
 from jbandit.auditing.pairs import Pair, watched_sets
 from jbandit.auditing.probe import Probe, observed_rounds
 from jbandit.auditing.report import AuditReport
@@ -13,7 +14,7 @@ from jbandit.auditing.search import candidates, search
 from jbandit.auditing.stage import staged
 from jbandit.core.errors import InputError, warn
 from jbandit.core.guarantee import USUAL_DELTA, Guarantee
-from jbandit.core.limits import check_epsilon, whole_number
+from jbandit.core.limits import MAX_SEED, check_epsilon, whole_number
 from jbandit.core.protocol import GaussianNoise, Policy
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import own_settings
@@ -66,6 +67,7 @@ def audit(
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
     problem = staged(policy, arms, graph, cliques, groups, usual_arms=2)
+    seed = whole_number("the seed", seed, 0, MAX_SEED)
     if horizon is not None:
         horizon = whole_number("an audit's horizon", horizon, 2, MAX_AUDIT_HORIZON)
     if runs is not None:
@@ -75,11 +77,11 @@ def audit(
         claim = _claim(policy, policy.guarantee(setting), epsilon, delta, rho)
         engine = choose_engine(sweep, [(problem.example, setting)])
     with progress_bar(progress) as show:
-        spent = count_spending(sweep, problem, horizon=None, seed=seed)
+        spent = _ledger_if_possible(sweep, problem, seed)
 
         def probe_on(engine: Engine) -> tuple[Probe, list[Pair]]:
             rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else _ROUNDS)
-            hint = spent.costliest if spent.costliest.round < rounds else None
+            hint = spent.costliest if spent and spent.costliest.round < rounds else None
             setting, checkpoints = (
                 problem.setting_for(policy, rounds),
                 observed_rounds(rounds, hint),
@@ -112,6 +114,15 @@ def audit(
         ledger=spent,
     )
     return dataclasses.replace(report, inconclusive=not report.rho_lower_bound)
+
+
+def _ledger_if_possible(sweep: Sweep, problem: Problem, seed: int) -> LedgerReport | None:
+    """An audit needs only the pulls, so it goes on even if the ledger cannot watch the policy."""
+    try:
+        return count_spending(sweep, problem, horizon=None, seed=seed)
+    except Exception as error:  # whatever a user's code raises under a callback
+        warn(f"the ledger could not run, so the audit goes without it: {error!r:.200}")
+        return None
 
 
 def _claim(

@@ -111,14 +111,14 @@ class Desk:
     book: Book = dataclasses.field(default_factory=Book)
     mechanisms: int = 0
     raw_noise: bool = False
+    t: Array | int = 0  # the round that is being traced
 
 
 @dataclasses.dataclass(eq=False)
 class Clerk(Watcher):
-    """Passes each release of one traced round to the open book, through a callback."""
+    """Passes each release to the open book, through a callback."""
 
     desk: Desk
-    t: Array
     private: bool  # whether it rides on the privacy stream
 
     def drawn(self) -> None:
@@ -135,7 +135,7 @@ class Clerk(Watcher):
         answer = jax.pure_callback(
             functools.partial(self._write, release.kind),
             jax.ShapeDtypeStruct(numbers.shape, numbers.dtype),
-            *(self.t.astype(jnp.uint32), jnp.stack(name, -1), numbers, release.among),
+            *(jnp.asarray(self.desk.t, jnp.uint32), jnp.stack(name, -1), numbers, release.among),
             vmap_method="sequential",
         )
         answer = lax.bitcast_convert_type(answer, jnp.float64)

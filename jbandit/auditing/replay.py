@@ -70,9 +70,13 @@ class Replayer:
             yield Stretch(first, np.asarray(arms)[:count], np.asarray(indices)[:count])
 
     def _watched(self, game: Game, t: Array) -> Game:
-        """The policy's own draws are watched too, since a mechanism may be given those."""
+        """The policy's own draws are watched too, since a mechanism may be given those.
+
+        The clerks are new, so that a user's jitted helper is traced again with this t.
+        """
+        self.desk.t = t
         streams = {
-            name: stream.replace(watcher=Clerk(self.desk, t, private=name == "privacy"))
+            name: stream.replace(watcher=Clerk(self.desk, private=name == "privacy"))
             for name, stream in vars(game.streams).items()
             if name != "rewards"
         }

@@ -61,8 +61,7 @@ def audit(arguments: argparse.Namespace) -> None:
         witness = dataclasses.asdict(report.pair) | {"event": str(report.event)}
         witness |= {key: getattr(report, key) for key in ("horizon", "runs", "hits")}
         findings = {key: getattr(report, key) for key in keys}
-        assert report.ledger
-        spent = {"rho_spent": report.ledger.rho_spent, "unexplained": report.ledger.unexplained}
+        spent = {key: getattr(report.ledger, key, None) for key in ("rho_spent", "unexplained")}
         output.print_json(findings | spent | {"verdict": report.verdict, "witness": witness})
     else:
         print(report)

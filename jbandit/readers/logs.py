@@ -11,7 +11,7 @@ from jbandit.core.limits import MAX_ARMS
 from jbandit.problems.recorded import Log
 from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_summary, is_value, key
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
-from jbandit.readers.numbers import Numbers
+from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
 from jbandit.readers.sheet import Sheet, counted
 
@@ -43,7 +43,9 @@ def read_log(
         if arm == reward:
             raise sheet.error(None, "the arm column and the reward column must differ")
         arms = _Arms(sheet, skip_missing, spellings)
-        numbers = Numbers(sheet, "reward", reward_range, success=success, skip_missing=skip_missing)
+        numbers = NumberReader(
+            sheet, "reward", reward_range, success=success, skip_missing=skip_missing
+        )
         pulled, paid, rows = list[np.ndarray](), list[np.ndarray](), 0
         for chunk, last in sheet.chunks():
             if (rows := rows + len(chunk.rows)) > MAX_LOG_ROWS:
@@ -99,7 +101,7 @@ def _refuse_footer(sheet: Sheet, rows: list[Row], arm: int, arms: "_Arms") -> No
 
 
 class _Arms:
-    """Numbers the arms as they first appear."""
+    """NumberReader the arms as they first appear."""
 
     def __init__(self, sheet: Sheet, skip_missing: bool, spellings: str | None) -> None:
         self._sheet, self._skip_missing, self._spellings = sheet, skip_missing, spellings

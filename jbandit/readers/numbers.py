@@ -18,7 +18,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _PLAIN = re.compile(r"[0-9.e+-]*")
 
 
-class Numbers:
+class NumberReader:
     """Reads cells some at a time. `finish` then settles what only all of them can show."""
 
     def __init__(

@@ -199,9 +199,9 @@ class Sheet:
 
     def _check_width(self, row: Row, width: int) -> None:
         if len(row.cells) > width:
-            advice = "is a decimal comma unquoted? " * (self.delimiter == ",")
-            advice += f"If the delimiter is not {self.delimiter!r}, give {flag('delimiter')}"
-            advice = f"; {advice[0].lower()}{advice[1:]}" * bool(self.delimiter)
+            advice = "; is a decimal comma unquoted?" if self.delimiter == "," else "."
+            if self.delimiter:
+                advice += f" If the delimiter is not {self.delimiter!r}, give {flag('delimiter')}"
             raise self.error(row, f"{len(row.cells)} cells, but {width} columns{advice}")
 
     def _before_footer(self, lines: list[int], note: bool) -> int:

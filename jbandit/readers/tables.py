@@ -13,7 +13,7 @@ from jbandit.core.errors import InputError
 from jbandit.problems.recorded import Table
 from jbandit.readers.cells import clean, is_summary, is_value, key, parse
 from jbandit.readers.files import WAY_ROUND, opened
-from jbandit.readers.numbers import Numbers
+from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
 from jbandit.readers.rows import Chunk
 from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counted, counts_up
@@ -42,7 +42,9 @@ def read_table(
     """
     with opened(path) as file:
         sheet = Sheet(file, layout, whole=False)
-        numbers = Numbers(sheet, "reward", reward_range, success=success, skip_missing=skip_missing)
+        numbers = NumberReader(
+            sheet, "reward", reward_range, success=success, skip_missing=skip_missing
+        )
         _find_header(sheet, numbers.high, coded=success is not None)
         found = sheet.columns()
         chosen = [columns] if isinstance(columns, str) else columns
@@ -128,7 +130,7 @@ def _arm_columns(sheet: Sheet, columns: list[int]) -> list[int]:
     return arms
 
 
-def _read(sheet: Sheet, numbers: Numbers, chunk: Chunk, arms: list[int]) -> np.ndarray:
+def _read(sheet: Sheet, numbers: NumberReader, chunk: Chunk, arms: list[int]) -> np.ndarray:
     lines = chunk.lines
     try:
         block = np.transpose([numbers.read(chunk.column(c), lines, c) for c in arms])

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import dis
 import functools
 import hashlib
 import inspect
@@ -11,10 +12,13 @@ import re
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+
+from jbandit.core.parameters import Named
 
 _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
@@ -42,29 +46,34 @@ def fingerprint(*things: object) -> str | None:
 class _Walk:
     def __init__(self) -> None:
         self.found_code = False
-        self._inside: set[int] = set()
+        # Holding each object keeps its id from passing to another.
+        self._seen: dict[int, tuple[int, object]] = {}
 
     def describe(self, thing: object) -> Iterator[str]:
-        if id(thing) in self._inside:
-            return
-        self._inside.add(id(thing))
-        if isinstance(thing, np.ndarray | jax.Array) and thing.dtype.kind in "biuf":
+        if isinstance(thing, np.ndarray | jax.Array) and jnp.issubdtype(thing.dtype, np.number):
             yield f"{thing.shape} {hashlib.sha256(np.asarray(thing).tobytes()).hexdigest()}"
         elif thing is None or isinstance(thing, str | bytes | numbers.Number | range | np.generic):
             yield repr(thing)
+        elif id(thing) in self._seen:
+            yield f"as {self._seen[id(thing)][0]}"
         else:
+            if not isinstance(thing, tuple | frozenset):  # Python may or may not share equal ones
+                self._seen[id(thing)] = len(self._seen), thing
             yield "("
             for piece in self._pieces(thing):
                 yield from self.describe(piece)
             yield ")"
-        self._inside.remove(id(thing))
 
     def _pieces(self, thing: object) -> list[object]:
         if isinstance(thing, list | tuple):
             return list(thing)
         if isinstance(thing, set | frozenset):
             return sorted(thing, key=in_words)
-        if isinstance(thing, Mapping):
+        if isinstance(thing, np.ndarray):
+            return [thing.tolist()]
+        if isinstance(thing, jax.Array):  # of booleans, or a key
+            return [repr(thing)]
+        if isinstance(thing, Named) and not isinstance(thing, type | types.ModuleType):
             return list(thing.items())
         if isinstance(thing, functools.partial):
             return [thing.func, thing.args, thing.keywords]
@@ -104,10 +113,14 @@ class _Walk:
         if not users and "<" not in function.__qualname__:  # an installed one, known by its name
             return [in_words(function)]
         self.found_code = True
-        names = set(_names_in(code))
-        read = {
-            name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
-        }
+        uses = list(_instructions(code))
+        names = {use.argval for use in uses if use.opname in ("LOAD_ATTR", "LOAD_METHOD")}
+        loaded = {use.argval for use in uses if use.opname == "LOAD_GLOBAL"}
+        read = {k: function.__globals__[k] for k in sorted(loaded & function.__globals__.keys())}
+        for module in [v for v in read.values() if isinstance(v, types.ModuleType)]:
+            if _is_users_module(module.__name__):  # as in `config.WIDTH`
+                used = sorted(names & vars(module).keys())
+                read |= {f"{module.__name__}.{name}": vars(module)[name] for name in used}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # not assigned yet
                 read[name] = cell.cell_contents
@@ -121,17 +134,23 @@ class _Walk:
         ]
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+            yield from _instructions(constant)
 
 
 def _is_users(thing: type | types.FunctionType) -> bool:
+    return _is_users_module(thing.__module__ or "")
+
+
+def _is_users_module(name: str) -> bool:
     """Whether it was written by the user, as opposed to coming with Python or a package."""
-    package = (thing.__module__ or "").partition(".")[0]
+    package = name.partition(".")[0]
+    if package == "__main__":
+        return True
     if package == "jbandit" or package in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(package), "__file__", None)
-    return package == "__main__" or not (file and file.startswith(_INSTALLED))
+    return not (file and file.startswith(_INSTALLED))

@@ -1,5 +1,6 @@
 import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -75,6 +76,25 @@ class NoisyChoice(jb.UCB1):
         return privacy.report_noisy_max(state.sums, self.epsilon, rng.noise(t), monotone=True)
 
 
+class KeepsItsStream(jb.Policy):
+    """Keeps a stream from `init`, and uses it in a jitted helper."""
+
+    epsilon: Param
+
+    def init(self, setting, rng):
+        return rng.noise(7), 0.0
+
+    def select(self, state, t, rng):
+        return (state[1] > 0.5).astype(int)
+
+    def update(self, state, observation, rng):
+        noise = state[0].at(observation.t)
+        return state[0], jitted_laplace(observation.reward, self.epsilon, noise)
+
+
+jitted_laplace = jax.jit(privacy.laplace)
+
+
 class GaussianBlocks(GaussianNoise, parts.LazyPolicy):
     def index(self, state, t):
         return state.means + jnp.sqrt(ln(t) / state.counts)
@@ -93,6 +113,7 @@ class GaussianTree(GaussianNoise, parts.HybridPolicy):
         (jb.DPUCBN(1, as_printed=True), {"cliques": [1, 8]}, 4, 1),
         (LouderWhenHappy(1), {}, math.inf, math.inf),
         (NoisyChoice(0.25), {"horizon": 21}, 20 * 0.25, 20 * 0.25**2 / 2),
+        (KeepsItsStream(2), {}, 2, 2),
         (GaussianBlocks(0.3), {}, math.inf, 0.3),
         (GaussianTree(0.3), {}, math.inf, 0.3),
     ],

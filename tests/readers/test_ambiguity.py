@@ -179,6 +179,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
         ("edges", "1 2 12\n2 3 0\n3 4 7", "12 34", "1 edge of weight 0; weights are in column 3"),
         ("edges", "a b {'weight': 1}\nb c {'weight': 0}", "ab", "1 edge of weight 0"),
         ("edges", '1.0,2\n1E+00,3\n"1,147",2', "11472 12 13", "nodes such as '1.0' as 1"),
+        ("edges", "0 1 {}\n1 2 {'weight': 3}", "01 12", "2 edges"),
         ("edges", "*Vertices 3\n*Arcs\n*Edgeslist\n1 2 3", "12 13", "as pajek"),
         (
             "edges",

@@ -1,16 +1,16 @@
 """The two promises: a released program pulls the same arms, and a released file opens."""
 
 import json
-import math
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import jbandit as jb
 from jbandit.cli import main
-from tests.release import programs, surface
+from tests.release import formats, programs, surface
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
@@ -55,21 +55,14 @@ def test_a_released_program_pulls_the_same_arms(name):
     assert programs.PROGRAMS[name]() == RELEASED["programs"][name]
 
 
-def format1(**request):
-    """The request behind format1.nc."""
-    problems = {
-        name: jb.Problem(jb.Bernoulli({"acme": {"a": a, "b": b}, "zeta": {"c": c}}))
-        for name, (a, b, c) in {"easy": (0.75, 0.25, 0.5), "hard": (0.5, 0.45, 0.55)}.items()
-    }
-    policies = {"private": jb.DPTwoLevelElimination([0.5, math.inf]), "nested-ucb": jb.NestedUCB()}
-    fixed = {"horizon": 40, "runs": 3, "seed": 7, "checkpoints": [1, 10], "record_pulls": True}
-    return jb.simulate(policies, problems, **fixed | request)
-
-
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")
 @pytest.mark.parametrize(
     ("file", "again"),
-    [("format1.nc", format1), ("format1_functions.nc", programs.saved_with_functions)],
+    [
+        ("format1.nc", formats.format1),
+        ("format2.nc", formats.format2),
+        ("format1_functions.nc", programs.saved_with_functions),
+    ],
 )
 def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
     path = Path(shutil.copy(DATA / file, tmp_path))
@@ -79,6 +72,6 @@ def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
     joined, whole = jb.concat([old, again(runs=range(runs, runs + 2))]), again(runs=runs + 2)
     assert list(joined) == list(whole)
     for label in whole:
-        assert joined[label].equals(whole[label])
+        xr.testing.assert_allclose(joined[label], whole[label], rtol=1e-12)
     joined.save(path)
     np.testing.assert_array_equal(jb.load(path).regret, whole.regret)

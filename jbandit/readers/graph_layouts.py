@@ -1,0 +1,146 @@
+"""Telling an edge list from adjacency lists and from an adjacency matrix."""
+
+import re
+
+import numpy as np
+
+from jbandit.core.errors import InputError
+from jbandit.problems.arms import whole_name
+from jbandit.readers.cells import Row, key, parse
+from jbandit.readers.options import flag
+from jbandit.readers.sheet import Sheet
+
+END_HEADING = re.compile(
+    r"(from|to|source|target|src|dst|dest|u|v)( ?(node|id|node ?id))?|(node|id|vertex) ?[12ab]"
+)
+
+
+def only_reading(sheet: Sheet) -> str:
+    rows = sheet.rows
+    if header_row(sheet, usual_only=True) is not None:
+        return "edgelist"
+    grid, widest = square(sheet), max(len(row.cells) for row in rows)
+    if grid is not None:
+        weights = grid[1]
+        binary, symmetric = np.isin(weights, (0, 1)).all(), (weights == weights.T).all()
+        if len(weights) > 1 and not rows[0].cells[0]:  # no edge lacks its first end
+            return "matrix"
+        if len(weights) > 2 and (binary or symmetric):
+            if binary or widest > 3 or not all(map(whole_name, rows[0].cells[:2])):
+                return "matrix"
+            raise _ambiguous(sheet, rows[0], ["edgelist", "matrix"])
+    if header_row(sheet) is not None:
+        return "edgelist"
+    if _could_be_counts(rows):
+        raise sheet.error(
+            rows[0],
+            "is this an edge, or the numbers of nodes and edges? Say which with "
+            f"{flag('graph_format', 'edgelist')} or {flag('graph_format', 'headed-edgelist')}",
+        )
+    if widest <= 2:
+        return "edgelist"
+    return _list_reading(sheet)
+
+
+def _list_reading(sheet: Sheet) -> str:
+    """Rows of over two cells, with no header: are the further cells nodes?"""
+    rows = [row.cells for row in sheet.rows]
+    further = [cell for row in rows for cell in row[2:]]
+    firsts, ends = {row[0] for row in rows}, {cell for row in rows for cell in row[:2]}
+    widths = {len(row) for row in rows} - {1}
+    # Adjacency lists give each node one row, and as a rule every node has one.
+    lists = len(firsts) == len(rows) and all(len(set(row)) == len(row) for row in rows)
+    complete = lists and firsts.issuperset([*ends, *further])
+    weights = widths <= {2, 3} and all(parse(cell) is not None for cell in further)
+    if complete and not weights:
+        return "adjlist"
+    if all(map(whole_name, ends)):
+        nodes = all(map(whole_name, further)) and (complete or len(widths) > 1)
+    else:
+        nodes = not weights and (len(widths) > 1 or not ends.isdisjoint(further))
+    if nodes or max(widths) > 3:
+        first_long = next(row for row in sheet.rows if len(row.cells) > 2)
+        raise _ambiguous(sheet, first_long, ["edgelist", "adjlist"])
+    return "edgelist"
+
+
+def _ambiguous(sheet: Sheet, row: Row, readings: list[str]) -> InputError:
+    words = {
+        "edgelist": "an edge list with further columns",
+        "adjlist": "adjacency lists",
+        "matrix": "an adjacency matrix",
+    }
+    options = " or ".join(flag("graph_format", reading) for reading in readings)
+    return sheet.error(
+        row,
+        f"this could be {' or '.join(map(words.__getitem__, readings))}; say which with {options}, "
+        f"or pick an edge's ends with {flag('graph_columns')}",
+    )
+
+
+def _could_be_counts(rows: list[Row]) -> bool:
+    first = rows[0].cells
+    if (
+        len(rows) < 2
+        or len(first) < 2
+        or not all(re.fullmatch(r"[0-9]{1,12}", cell) for cell in first)
+    ):
+        return False
+    nodes = {cell for row in rows[1:] for cell in row.cells[:2]}
+    highest = max((int(n) for n in nodes if re.fullmatch(r"[0-9]{1,12}", n)), default=0)
+    counts = first[1] if len(first) == 2 or first[0] != first[1] else first[2]
+    return int(counts) == len(rows) - 1 and int(first[0]) >= max(len(nodes), highest)
+
+
+def has_usual_headings(cells: list[str]) -> bool:
+    return sum(bool(END_HEADING.fullmatch(key(cell))) for cell in cells) >= 2
+
+
+def header_row(sheet: Sheet, *, usual_only: bool = False) -> int | None:
+    """A header has the usual headings, or is the last row of words above numbered nodes.
+
+    Its words are not nodes in any later row, and only a title stands above it.
+    """
+
+    def numbered(row: Row) -> bool:
+        return any(map(whole_name, row.cells[:2]))
+
+    rows = sheet.rows
+    for position, row in enumerate(rows[:20]):
+        if numbered(row):
+            break
+        above, later = rows[:position], rows[position + 1 :]
+        titled = not above or len(above[-1].cells) == 1 or row.line > above[-1].line + 1
+        over_numbers = (
+            not usual_only and len(row.cells) > 1 and bool(later) and all(map(numbered, later))
+        )
+        words = set(filter(None, row.cells))
+        if ((has_usual_headings(row.cells) and titled) or over_numbers) and all(
+            words.isdisjoint(r.cells) for r in later
+        ):
+            return position
+    return None
+
+
+def square(sheet: Sheet) -> tuple[list[str], np.ndarray] | None:
+    """The names, if any, and the weights of a square of numbers with or without labels."""
+    cells = [row.cells for row in sheet.rows]
+    top, side, size = cells[0], [row[0] for row in cells[1:]], len(cells) - 1
+    corner = top[0] if len(top) > size else ""
+    counting = [[str(n + start) for n in range(size)] for start in (0, 1)]
+    names: list[str] = []
+    if (
+        size
+        and len(cells[1]) == size + 1
+        and parse(corner) is None
+        and (side == top[-size:] or (not corner and side in counting))
+    ):
+        names, cells = top[-size:], [row[1:] for row in cells[1:]]
+    elif len(top) == size:
+        names, cells = top, cells[1:]
+    elif len(top) == size + 2 and all(parse(row[0]) is None for row in cells):
+        names, cells = [row[0] for row in cells], [row[1:] for row in cells]
+    if any(len(row) != len(cells) for row in cells) or len(set(names)) not in (0, len(cells)):
+        return None
+    weights = np.array([np.array(list(map(parse, row)), float) for row in cells])
+    return None if np.isnan(weights).any() else (names, weights)

@@ -1,0 +1,36 @@
+"""The requests behind the kept result files."""
+
+import math
+import os
+from pathlib import Path
+
+import jbandit as jb
+
+
+def format1(**request):
+    problems = {
+        name: jb.Problem(jb.Bernoulli({"acme": {"a": a, "b": b}, "zeta": {"c": c}}))
+        for name, (a, b, c) in {"easy": (0.75, 0.25, 0.5), "hard": (0.5, 0.45, 0.55)}.items()
+    }
+    policies = {"private": jb.DPTwoLevelElimination([0.5, math.inf]), "nested-ucb": jb.NestedUCB()}
+    fixed = {"horizon": 40, "runs": 3, "seed": 7, "checkpoints": [1, 10], "record_pulls": True}
+    return jb.simulate(policies, problems, **fixed | request)
+
+
+def format2(**request):
+    """It has ρ, records, a source, and sweeps over arms and horizons."""
+    means = os.path.relpath(Path(__file__).parents[1] / "data" / "means.xlsx")
+    rewards = {"three": jb.read_means(means, quiet=True), "two": jb.Bernoulli({"c": 0.5, "a": 1})}
+    record = {
+        "estimate": lambda view: view.state.means,
+        "earned": jb.Recording(lambda view: view.earned, final=True),
+    }
+    fixed = {
+        "horizon": [20, 40],
+        "runs": 3,
+        "checkpoints": [10],
+        "record": record,
+        "engine": "rounds",
+    }
+    problems = {name: jb.Problem(model) for name, model in rewards.items()}
+    return jb.simulate(jb.AdaCUCB([0.5, math.inf]), problems, **fixed | request)
