@@ -85,13 +85,10 @@ def run(report: Report) -> None:
     with report.figure(
         "audit", "Bars are lower bounds at 99.9% confidence. One under the line is no proof."
     ) as ax:
-        bars = ax.barh(
-            table.policy, table.measured, color=convicted.map({True: "#D55E00", False: "#0072B2"})
-        )
-        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-        ax.bar_label(bars, fmt="%.2f", padding=3, fontsize="x-small", bbox=backing)
+        names = [f"{row.policy}: {row.measured:.2f}" for row in table.itertuples()]
+        ax.barh(names, table.measured, color=convicted.map({True: "#D55E00", False: "#0072B2"}))
         ax.axvline(1, color="black", linestyle="--", linewidth=1, label="claimed ε = 1")
-        ax.plot(table.spent, table.policy, "k|", label="spent, by the ledger")
+        ax.plot(table.spent, names, "kD", markersize=3, label="spent, by the ledger")
         ax.invert_yaxis()
         ax.tick_params(axis="y", labelsize="x-small")
         ax.set(xlabel="measured lower bound on ε")

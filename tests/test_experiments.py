@@ -20,7 +20,18 @@ FIGURES = {
 }
 
 # For each experiment, a claim that must hold even at a token size.
-AT_ANY_SIZE = {}
+AT_ANY_SIZE = {
+    "chapter2": "UCB1 stays under Theorem 1's bound",
+    "chapter3": "UCB-MaxN equals UCB-N",
+    "chapter4": "the naive form's grows",
+    "chapter5": "ε = 100 is about the non-private regret",
+    "chapter6": "DP-UCB-N's regret follows the number of cliques",
+    "privacy_cost": "under global privacy",
+    "audit": "every known leak is caught",
+    "leaderboard": "each winner is within",
+    "benchmark": "the regrets agree",
+    "audit_seeds": "every seed convicts the policy",
+}
 
 
 @pytest.mark.parametrize("name", FIGURES)

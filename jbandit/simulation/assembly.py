@@ -18,7 +18,7 @@ def with_outputs(description: xr.Dataset, jobs: Sequence[Job]) -> xr.Dataset:
     for output in entry.outputs:
         array = _side_by_side(output, jobs)
         variables[output.name] = (*dims, *output.dims), array.reshape(*shape, *array.shape[2:])
-    return description.assign(variables)[[*variables, *description.data_vars]]
+    return description.assign(variables)
 
 
 def _side_by_side(output: Output, jobs: Sequence[Job]) -> np.ndarray:

@@ -30,7 +30,7 @@ def described(request: Request) -> Result:
     horizon = grid.horizons if grid.sweeps_horizon else grid.horizons[0]
     means = _means(request)
     return Result(
-        {entry.label: _policy(request, entry).assign(means=means) for entry in request.entries},
+        {entry.label: _policy(request, entry, means) for entry in request.entries},
         {"horizon": horizon, "seed": request.seed, "versions": versions},
         [_problem(problem) for problem in grid.problems],
     )
@@ -44,15 +44,17 @@ def _means(request: Request) -> xr.Variable:
         row[..., grid.places(scenario.problem)["arm"]] = scenario.means
     shape = *map(len, grid.swept.values()), *means.shape[1:]
     variable = xr.Variable((*grid.swept, *["run"] * by_run, "arm"), means.reshape(shape))
-    first = variable.isel(horizon=0, missing_dims="ignore")
-    return first if variable.broadcast_equals(first) else variable
+    if grid.sweeps_horizon and variable.broadcast_equals(first := variable.isel(horizon=0)):
+        return first
+    return variable
 
 
-def _policy(request: Request, entry: Entry) -> xr.Dataset:
+def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
     grid, sweep = request.grid, entry.sweep
     dims, shape = (*grid.swept, *sweep.axes), (*map(len, grid.swept.values()), *sweep.shape)
     claims = [point.guarantee(s) for s in entry.settings for point in sweep.points(s.names)]
-    variables = {
+    variables: dict[str, Any] = {
+        "means": means,
         "guarantee_epsilon": (dims, np.reshape([float(claim.epsilon) for claim in claims], shape)),
         "guarantee_delta": (dims, np.reshape([float(claim.delta) for claim in claims], shape)),
     }
