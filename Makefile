@@ -9,7 +9,7 @@ run: .venv/ready  ## chapter 4's private bandits: a table, and plots in figures/
 test: .venv/ready-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
-test-slow: .venv/ready-dev  ## the manual, the experiments, and the longest statistical checks
+test-slow: .venv/ready-dev  ## the manual, the experiments, and the checks that compile most
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: .venv/ready-dev

@@ -32,6 +32,7 @@ def test_traced_epsilon_means_seed_and_run_give_what_simulate_gives():
 
 
 @pytest.mark.parametrize("policy", [jb.Thompson(), jb.DPSE(1), jb.DPKLUCB(1)], ids=repr)
+@pytest.mark.slow
 def test_a_vmap_outside_a_32_bit_jit_and_nested_vmaps(policy):
     play = jax.jit(lambda seed, run: jb.rollout(policy, PROBLEM, seed, run, horizon=500).pulls[-1])
     pulls = jax.vmap(jax.vmap(play, (None, 0)), (0, None))(jnp.arange(2), jnp.arange(3))

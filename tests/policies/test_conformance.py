@@ -193,6 +193,7 @@ def test_spends_just_what_it_claims(case):
         )
 
 
+@pytest.mark.slow
 def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
     policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
     problem = case.problem()
@@ -206,6 +207,7 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
         assert not any(word in text for word in ("callback", "infeed", "outfeed", "stablehlo.send"))
 
 
+@pytest.mark.slow
 def test_one_arm(case):
     structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
     agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)

@@ -23,6 +23,7 @@ def long_table():
 
 
 @pytest.mark.parametrize("policy", [jb.DPTwoLevelElimination(0.5), jb.TwoLevelUCB(0.5)], ids=repr)
+@pytest.mark.slow
 def test_engines_and_transcription_agree_until_a_group_is_left(policy, long_table):
     problem, horizon = jb.Problem(jb.Table(long_table), groups=GROUPS), len(long_table)
     rounds, leap = (
@@ -38,6 +39,7 @@ def test_engines_and_transcription_agree_until_a_group_is_left(policy, long_tabl
     assert set(pulls[horizon // 2 :]) == {0}
 
 
+@pytest.mark.slow
 def test_limits_are_the_simpler_policies():
     rewards = jb.Bernoulli([0.9, 0.8, 0.6, 0.5])
     policies = [jb.DPTwoLevelElimination(math.inf), jb.TwoLevelElimination(), jb.Elimination()]

@@ -51,6 +51,7 @@ def test_a_released_command_prints_what_it_printed(line, capsys):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", RELEASED["programs"])
+@pytest.mark.slow
 def test_a_released_program_pulls_the_same_arms(name):
     assert programs.PROGRAMS[name]() == RELEASED["programs"][name]
 
