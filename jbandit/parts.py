@@ -19,9 +19,12 @@ from jbandit.policies.bases.blocks import BlockPolicy, Blocks, EpisodicPolicy, L
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.policies.bases.index import IndexPolicy, Tally
 from jbandit.policies.hybrid import HybridPolicy
+from jbandit.policies.leaps.safe import MonotoneIndex
+from jbandit.policies.leaps.thinning import BetaThinning
 from jbandit.problems.rewards import Rounds
 
 __all__ = [
+    "BetaThinning",
     "BlockPolicy",
     "Blocks",
     "EliminationPolicy",
@@ -31,6 +34,7 @@ __all__ = [
     "HybridPolicy",
     "IndexPolicy",
     "LazyPolicy",
+    "MonotoneIndex",
     "Observation",
     "Order",
     "Param",

@@ -131,7 +131,7 @@ def test_policies_lists_them_all(command):
     rows = {line.split()[0]: line.split()[1:4] for line in command("policies").splitlines()[1:]}
     assert list(rows) == list(jb.POLICIES)
     assert rows["dp-ucb-n"] == ["graph", "global", "leap"]
-    assert rows["ldp-ts"] == ["bandit", "local", "rounds"]
+    assert rows["ldp-ts"] == ["bandit", "local", "either"]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_policies_lists_them_all(command):
         (f"{RUN} --set growth", "NAME=VALUE"),
         (f"{RUN} --horizon 10,000", "thousands separators"),
         (f"{RUN} --groups 1,2", "add up to 3"),
-        (f"{RUN} --engine leap", "cannot leap"),
+        (f"{RUN} --policy gradient --engine leap", "cannot leap"),
         (f"{RUN} --out absent/r.nc", "folder absent does not exist"),
         (f"{RUN} --plot absent/r.png", "folder absent does not exist"),
         (f"{RUN} --plot r.doc", "must end in"),

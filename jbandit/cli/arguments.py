@@ -88,7 +88,12 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     feedback = parser.add_mutually_exclusive_group()
     _shared(feedback, "--graph", "--cliques", "--groups")
     feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
-    add("--engine", choices=["auto", "rounds", "leap"], default="auto", help="auto leaps if it can")
+    add(
+        "--engine",
+        choices=["auto", "rounds", "leap"],
+        default="auto",
+        help="auto leaps if the policy has a plan",
+    )
     add("--out", metavar="FILE.nc", help="save the result")
     add("--resume", action="store_true", help="keep finished work, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")

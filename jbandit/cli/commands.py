@@ -6,6 +6,7 @@ import inspect
 
 import jbandit as jb
 from jbandit.cli import choices, inputs, output
+from jbandit.core.leap import leap_of
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -99,7 +100,13 @@ def policies(arguments: argparse.Namespace) -> None:
         claim = policy.guarantee(problem.setting_for(policy, 1))
         privacy = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
         rows.append(
-            [name, kind.feedback, privacy, "leap" if kind.leaps() else "rounds", _summary(kind)]
+            [
+                name,
+                kind.feedback,
+                privacy,
+                "leap" if kind.leaps() else "either" if leap_of(policy) else "rounds",
+                _summary(kind),
+            ]
         )
     output.print_table(rows)
 

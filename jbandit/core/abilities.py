@@ -1,10 +1,10 @@
 """What a class may be trusted to do."""
 
 
-def keeps(kind: type, ability: str, rests_on: str) -> bool:
-    """Whether a class has the method `ability`, and has not since overridden what it rests on."""
+def keeps(kind: type, ability: str, *rests_on: str) -> bool:
+    """Whether a class has `ability`, and has not since overridden what it rests on."""
     for base in kind.__mro__:
-        if ability in vars(base) or rests_on in vars(base):
+        if ability in vars(base) or not vars(base).keys().isdisjoint(rests_on):
             return ability in vars(base)
     return False
 

@@ -28,7 +28,8 @@ class Policy(Record, abc.ABC):
     it. A private policy calls its budget `epsilon`.
 
     A subclass may also define `plan(state, t) -> Plan`, a promise about the coming rounds that
-    holds whatever they pay. It can then leap: one `update` covers the whole plan.
+    holds whatever they pay. It can then leap: one `update` covers the whole plan. A policy
+    that learns in every round can name a way to leap instead, as in `leaps_by = MonotoneIndex()`.
     """
 
     name: ClassVar[str]
@@ -75,7 +76,7 @@ class Policy(Record, abc.ABC):
     @classmethod
     def leaps(cls) -> bool:
         """Whether the policy has a plan. Overriding `select` voids an inherited one."""
-        return keeps(cls, "plan", rests_on="select")
+        return keeps(cls, "plan", "select")
 
 
 class PlanPolicy(Policy):

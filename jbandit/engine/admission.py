@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jbandit.core.errors import InputError, listing, warn
+from jbandit.core.leap import leap_of
 from jbandit.core.limits import MAX_HORIZON, MAX_NUMBERS, at_most, check_epsilon, whole_number
 from jbandit.core.parameters import Numbers, PerArm
 from jbandit.core.protocol import budget_name, with_inner
@@ -16,6 +17,7 @@ from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.engine.recording import Recorder
 from jbandit.engine.vetting import check_draws, plan_failure
 from jbandit.problems.problem import Problem
+from jbandit.problems.recorded import pays_coins
 from jbandit.problems.rewards import Rewards, sums
 
 
@@ -73,7 +75,7 @@ def choose_engine(
     if wanted not in ("auto", "rounds", "leap"):
         raise InputError(f"engine must be 'auto', 'rounds' or 'leap', not {wanted!r}")
     engine = LEAP if wanted != "rounds" and _leaps(sweep, games, wanted, recorder) else ROUNDS
-    advice = f" when {sweep.policy.label} plays round by round; only policies that leap go further"
+    advice = f" when {sweep.policy.label} plays round by round; only engine='leap' goes further"
     longest = max(int(setting.horizon) for _, setting in games)
     whole_number("the horizon", longest, 1, engine.max_horizon, advice)
     return engine
@@ -94,9 +96,15 @@ def _leaps(
             )
         return False
 
-    if not sweep.policy.leaps():
+    if (leap := leap_of(sweep.policy)) is None:
         return cannot(f"{label} has no plan, so it cannot leap", surprising=False)
+    # Release 0.1.0 played every other policy by rounds, and its seeds must keep their pulls.
+    past_rounds = all(setting.horizon > ROUNDS.max_horizon for _, setting in games)
+    if wanted == "auto" and not (sweep.policy.leaps() or past_rounds):
+        return False
     for rewards, _ in games:
+        if leap.needs_coins and not pays_coins(rewards):
+            return cannot(f"{label} cannot leap unless all rewards are 0 or 1", surprising=False)
         if not sums(rewards):
             return cannot(f"{type(rewards).__name__} rewards cannot leap", surprising=False)
     if recorder and (names := recorder.names(final=False)):

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.leap import Memo
 from jbandit.core.parameters import Numbers
 from jbandit.core.protocol import Policy
 from jbandit.core.record import Record, static
@@ -31,6 +32,7 @@ class Progress(Record):
     t: Array  # rounds played, by all lanes or by each
     runs: Run
     saved: Any  # what the engine keeps about the checkpoints that it has passed
+    memo: Memo = None  # of each lane's way to leap
 
 
 class Slice(Record):

@@ -6,10 +6,11 @@ from jax import Array
 
 from jbandit.core.abilities import built_in
 from jbandit.core.errors import InputError
+from jbandit.core.leap import Leap, Memo, leap_of
 from jbandit.core.numerics import once
 from jbandit.core.observation import Observation
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy, State, plans
+from jbandit.core.protocol import Policy, State
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import RunStreams
@@ -67,22 +68,32 @@ class Game(Record):
             raise InputError(f"{self.policy.label}: select must return one arm, not {arm!r:.60}")
         return as_arms(arm)
 
-    def plan(self, run: Run, t: Array) -> Plan:
-        planner = self.policy
-        assert plans(planner)
-        plan = planner.plan(self.state(run), t)
+    @property
+    def leap(self) -> Leap:
+        leap = leap_of(self.policy)
+        assert leap is not None
+        return leap
+
+    def plan(self, run: Run, memo: Memo, t: Array) -> tuple[Plan, Memo]:
+        plan, memo = self.leap.plan(
+            self.policy, self.state(run), memo, t, self.streams.for_select(t)
+        )
         if not isinstance(plan, Plan) or (jnp.ndim(plan.arms), jnp.shape(plan.rounds)) != (1, ()):
             raise InputError(f"{self.policy.label}: plan must return a Plan, as Plan.repeat does")
         rounds = jnp.maximum(jnp.asarray(plan.rounds, int), 1)
-        return Plan(as_arms(plan.arms), jnp.asarray(plan.size, int), rounds)
+        return Plan(as_arms(plan.arms), jnp.asarray(plan.size, int), rounds), memo
 
     def step(self, run: Run, t: Array) -> Run:
         """Play round t."""
         return self.learn(run, self.draw_round(t, self.select(run, t)))
 
-    def learn(self, run: Run, outcome: Outcome) -> Run:
-        seen = outcome.seen
-        state = self.policy.update(self.state(run), seen, self.streams.for_update(seen.t))
+    def learn(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
+        """Take in what came of a round, or of this plan."""
+        seen, rng = outcome.seen, self.streams.for_update(outcome.seen.t)
+        if plan is None:
+            state = self.policy.update(self.state(run), seen, rng)
+        else:
+            state = self.leap.update(self.policy, self.state(run), seen, plan, rng)
         state, setting_kept = pack_like(run.state, state, self.setting)
         faults = run.faults | Fault.SETTING.unless(setting_kept)
         if not built_in(type(self.rewards)):

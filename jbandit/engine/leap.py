@@ -17,9 +17,9 @@ from jbandit.engine.game import Game, Run
 
 def start(batch: Batch, checkpoints: Array) -> Progress:
     def start_one(game: Game, run: Run) -> Progress:
-        t = jnp.zeros((), int)
-        row = jax.eval_shape(lambda: _row(t, run, game.plan(run, t + 1)))
-        return Progress(t, run, jnp.zeros((len(checkpoints), *row.shape), int))
+        t, memo = jnp.zeros((), int), game.leap.start(game.policy, game.state(run))
+        row = jax.eval_shape(lambda: _row(t, run, game.plan(run, memo, t + 1)[0]))
+        return Progress(t, run, jnp.zeros((len(checkpoints), *row.shape), int), memo)
 
     return batch.mapper()(start_one, batch.start())
 
@@ -47,14 +47,15 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
 def _step(game: Game, lane: Progress, checkpoints: Array) -> tuple[Progress, Array]:
     """Save the next plan, and play it unless it runs past the last checkpoint."""
     t, run = lane.t, lane.runs
-    plan = game.plan(run, t + 1)
+    plan, memo = game.plan(run, lane.memo, t + 1)
     coming = jnp.searchsorted(checkpoints, t, "right", method="scan_unrolled")
     saved = lane.saved.at[coming].set(_row(t, run, plan), mode="drop")
     rounds = jnp.minimum(plan.rounds, game.setting.horizon - t)
     fits = (rounds > 0) & (rounds <= checkpoints[-1] - t)
     plan = plan.replace(rounds=jnp.where(fits, rounds, 0))
-    played, t = game.learn(run, game.draw_plan(t + 1, plan)), t + plan.rounds
-    return Progress(t, choose(fits, played, run), saved), fits & (t < checkpoints[-1])
+    played, t = game.learn(run, game.draw_plan(t + 1, plan), plan), t + plan.rounds
+    run, memo = choose(fits, (played, memo), (run, lane.memo))
+    return Progress(t, run, saved, memo), fits & (t < checkpoints[-1])
 
 
 def _row(t: Array, run: Run, plan: Plan) -> Array:

@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from jbandit.core.abilities import built_in
 from jbandit.core.errors import InputError
+from jbandit.core.leap import leap_of
 from jbandit.core.parameters import Numbers
 from jbandit.core.protocol import with_inner
 from jbandit.core.setting import Setting
@@ -25,8 +26,9 @@ from jbandit.engine.faults import Fault, explain
 from jbandit.problems.rewards import Rewards, Rounds
 
 _LANES = 8
+_SAMPLE = 256  # the lanes that show a difference in distribution
 _ROUNDS = 4096
-_MOST_WORK = 2**27  # rounds × arms, in one lane
+_MOST_WORK = 2**30  # lanes × rounds × arms
 _DRAWS = 4096
 
 _failures: dict[object, str | None] = {}
@@ -49,15 +51,19 @@ def plan_failure(sweep: Sweep, setting: Setting) -> str | None:
     """How a user's policy pulls differently on the two engines, if it does. It is tried once."""
     if all(built_in(type(policy)) for policy in with_inner(sweep.policy)):
         return None
+    leap = leap_of(sweep.policy)
+    lanes = _LANES if leap is None or leap.same_pulls else _SAMPLE
     sweep = dataclasses.replace(sweep, parameters=jax.tree.map(_or_one, sweep.parameters))
-    points = np.linspace(0, sweep.size - 1, _LANES).round().astype(int)
+    points = np.linspace(0, sweep.size - 1, lanes).round().astype(int)
     policy = sweep.take(points, setting.names)
-    rounds = min(max(_ROUNDS, 4 * setting.arms), _MOST_WORK // setting.arms, int(setting.horizon))
+    rounds = min(
+        max(_ROUNDS, 4 * setting.arms), _MOST_WORK // (lanes * setting.arms), int(setting.horizon)
+    )
     leaves, structure = jax.tree.flatten(policy)
     trial = structure, tuple(leaf.tobytes() for leaf in leaves), setting.arms, rounds
     if trial not in _failures:
-        coins = _CoinTable(np.random.default_rng(0).uniform(size=(_LANES, setting.arms)))
-        batch = Batch(policy, np.arange(_LANES), Stream.from_seed(0), setting, coins, True)
+        coins = _CoinTable(np.random.default_rng(0).uniform(size=(lanes, setting.arms)))
+        batch = Batch(policy, np.arange(lanes), Stream.from_seed(0), setting, coins, True)
         _failures[trial] = outside_any_trace(lambda: _compare_engines(batch, rounds))
     return _failures[trial]
 
@@ -68,7 +74,7 @@ def _or_one(value: Numbers) -> Numbers:
 
 
 def _compare_engines(batch: Batch, rounds: int) -> str | None:
-    count = min(max(2**20 // (_LANES * batch.setting.arms), 1), 128)
+    count = min(max(2**20 // (len(batch.runs) * batch.setting.arms), 1), 128)
     checkpoints = np.geomspace(rounds, 1, count)[::-1].round().astype(int)
     if (t := first_difference(batch, checkpoints)) is None:
         return None
@@ -79,9 +85,17 @@ def _compare_engines(batch: Batch, rounds: int) -> str | None:
 
 
 def first_difference(batch: Batch, checkpoints: np.ndarray) -> int | None:
-    """The first checkpoint by which the engines have pulled differently on a batch of tables."""
+    """The first checkpoint by which the engines have pulled differently on a batch of tables.
+
+    For a way of leaping that is exact only in distribution, that means by six standard errors.
+    """
     stepped, leapt = (play_through(e, batch, checkpoints).reading.pulls for e in (ROUNDS, LEAP))
-    differs = (np.asarray(stepped) != np.asarray(leapt)).any(axis=(0, 2))
+    change, leap = np.asarray(stepped) - np.asarray(leapt), leap_of(batch.policy)
+    if leap is None or leap.same_pulls:
+        differs = change.any(axis=(0, 2))
+    else:
+        cost = (change * np.asarray(batch.rewards.means)[:, None]).sum(axis=2)
+        differs = abs(cost.mean(axis=0)) > 6 * cost.std(axis=0) / len(cost) ** 0.5 + 1e-9
     return int(checkpoints[differs.argmax()]) if differs.any() else None
 
 

@@ -11,6 +11,8 @@ from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.policies.bases.index import IndexPolicy, Tally
+from jbandit.policies.leaps.safe import LeadingTotal, MonotoneIndex
+from jbandit.policies.leaps.thinning import BetaThinning
 
 
 class UCB1(IndexPolicy):
@@ -20,9 +22,14 @@ class UCB1(IndexPolicy):
     """
 
     name = "ucb1"
+    leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
         return state.means + jnp.sqrt(2 * ln(t) / state.counts)
+
+
+def posterior(policy: Policy, state: Tally, t: Array) -> tuple[Array, Array]:
+    return state.sums + 1, state.counts - state.sums + 1
 
 
 class Thompson(Policy):
@@ -32,12 +39,13 @@ class Thompson(Policy):
     """
 
     name = "thompson"
+    leaps_by = BetaThinning(posterior)
 
     def init(self, setting: Setting, rng: Rng) -> Tally:
         return Tally.start(setting, rng)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
-        return state.order.best(beta(rng.draws, state.sums + 1, state.counts - state.sums + 1))
+        return state.order.best(beta(rng.draws, *posterior(self, state, t)))
 
     def update(self, state: Tally, observation: Observation, rng: Rng) -> Tally:
         def toss(rewards: Array) -> Array:
@@ -71,6 +79,7 @@ class FTL(IndexPolicy):
 
     name = "ftl"
     feedback = "full"
+    leaps_by = LeadingTotal()
 
     def index(self, state: Tally, t: Array) -> Array:
         return state.sums

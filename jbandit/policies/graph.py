@@ -10,7 +10,10 @@ from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.index import Tally
-from jbandit.policies.classic import UCB1, Thompson
+from jbandit.policies.classic import UCB1, Thompson, posterior
+from jbandit.policies.leaps.corners import best_nearby
+from jbandit.policies.leaps.safe import MonotoneIndex
+from jbandit.policies.leaps.thinning import BetaThinning
 
 
 class UCBN(UCB1):
@@ -21,6 +24,7 @@ class UCBN(UCB1):
 
     name = "ucb-n"
     feedback = "graph"
+    leaps_by = MonotoneIndex()
 
 
 class UCBNE(UCBN):
@@ -30,6 +34,7 @@ class UCBNE(UCBN):
     """
 
     name = "ucb-ne"
+    leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
         return super().index(state, jnp.sqrt(jnp.sqrt(1.0 * state.setting.graph.sizes)) * t)
@@ -42,10 +47,11 @@ class UCBMaxN(UCBN):
     """
 
     name = "ucb-maxn"
+    leaps_by = MonotoneIndex(then_nearby=True)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
         arm = super().select(state, t, rng)
-        return jnp.where(state.counts[arm] > 0, _best_nearby(state, arm), arm)
+        return jnp.where(state.counts[arm] > 0, best_nearby(state, arm), arm)
 
 
 class TSN(Thompson):
@@ -56,6 +62,7 @@ class TSN(Thompson):
 
     name = "ts-n"
     feedback = "graph"
+    leaps_by = BetaThinning(posterior)
 
 
 class TSMaxN(TSN):
@@ -65,14 +72,10 @@ class TSMaxN(TSN):
     """
 
     name = "ts-maxn"
+    leaps_by = BetaThinning(posterior, then_nearby=True)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
-        return _best_nearby(state, super().select(state, t, rng))
-
-
-def _best_nearby(state: Tally, arm: Array) -> Array:
-    best = state.order.best(state.means, among=state.setting.graph.neighbourhood(arm))
-    return jnp.where(arm < state.setting.arms, best, arm)  # do not hide a NaN index
+        return best_nearby(state, super().select(state, t, rng))
 
 
 class Phase(Record):

@@ -5,6 +5,7 @@ from jax import Array
 from jbandit.core.divergences import kl, kl_upper
 from jbandit.core.numerics import ln
 from jbandit.policies.bases.index import IndexPolicy, Tally
+from jbandit.policies.leaps.safe import MonotoneIndex
 
 
 class KLUCB(IndexPolicy):
@@ -14,6 +15,7 @@ class KLUCB(IndexPolicy):
     """
 
     name = "kl-ucb"
+    leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
         return kl_upper(state.means, ln(t) / state.counts)
@@ -26,6 +28,9 @@ class IMED(IndexPolicy):
     """
 
     name = "imed"
+    leaps_by = (
+        MonotoneIndex()
+    )  # a leader that loses only helps its rivals, so its corner is theirs too
 
     def index(self, state: Tally, t: Array) -> Array:
         return -(state.counts * kl(state.means, state.means.max()) + ln(state.counts))

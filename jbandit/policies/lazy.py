@@ -6,7 +6,8 @@ from jax import Array
 from jbandit.core.numerics import ln, log2
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks, LazyPolicy
-from jbandit.policies.bases.index import best_posterior_draw
+from jbandit.policies.bases.index import best_posterior_draw, posterior_around
+from jbandit.policies.leaps.thinning import BlockThinning
 
 
 class AnytimeLazyUCB(LazyPolicy):
@@ -33,6 +34,7 @@ class LazyDPTS(BlockPolicy):
     """
 
     name = "lazy-dp-ts"
+    leaps_by = BlockThinning(lambda self, state, t: posterior_around(state, self.index(state, t)))
 
     def index(self, state: Blocks, t: Array) -> Array:
         return state.means + 3 * log2(t) / (self.epsilon * state.counts)

@@ -6,14 +6,18 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import ClassVar
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.binomial import binomial
 from jbandit.core.errors import InputError
 from jbandit.core.guarantee import Guarantee
+from jbandit.core.leap import Leap, Memo, leap_of
 from jbandit.core.numerics import ln
 from jbandit.core.observation import Observation
 from jbandit.core.parameters import Param
+from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy, State
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
@@ -21,6 +25,7 @@ from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Thompson
 from jbandit.policies.kl import KLUCB
 from jbandit.privacy import laplace, randomised_response
+from jbandit.privacy.mechanisms import response_probability
 
 _MECHANISMS: dict[str, Callable[..., Array]] = {
     "randomised-response": randomised_response,
@@ -28,8 +33,58 @@ _MECHANISMS: dict[str, Callable[..., Array]] = {
 }
 
 
+class _OnSummedResponses(Leap):
+    """The learner's way to leap. Over coins, a sum of randomised responses is two binomials."""
+
+    same_pulls = False
+    needs_coins = True
+
+    def of(self, policy: Policy) -> Leap | None:
+        learner, _, mechanism = _wiring(policy)
+        return self if mechanism == "randomised-response" and leap_of(learner) else None
+
+    def start(self, policy: Policy, state: State) -> Memo:
+        learner, leap = _leaping_learner(policy)
+        return leap.start(learner, state)
+
+    def plan(
+        self, policy: Policy, state: State, memo: Memo, t: Array, rng: Rng
+    ) -> tuple[Plan, Memo]:
+        learner, leap = _leaping_learner(policy)
+        return leap.plan(learner, state, memo, t, _for_learner(rng))
+
+    def update(
+        self, policy: Policy, state: State, observation: Observation, plan: Plan, rng: Rng
+    ) -> State:
+        (learner, leap), pulls = _leaping_learner(policy), plan.shares(plan.rounds)
+        ones = jnp.where(pulls > 0, observation.sums[plan.arms], 0)
+        trials = jnp.concatenate([ones, pulls - ones])
+        lie = response_probability(0, _wiring(policy)[1])
+        noise = rng.noise(2, observation.t).rekeyed()
+        lies = jax.vmap(lambda n, place: binomial(noise.at(place), n, lie))(
+            trials, jnp.arange(len(trials))
+        )
+        reports = ones - lies[: len(ones)] + lies[len(ones) :]
+        sums = plan.per_arm(reports, len(observation.sums))
+        reported = observation.replace(reward=reports.sum(), sums=sums)
+        return leap.update(learner, state, reported, plan, _for_learner(rng))
+
+
+def _wiring(policy: Policy) -> tuple[Policy, Array, str]:
+    assert isinstance(policy, LocalPolicy)
+    return policy.wiring()
+
+
+def _leaping_learner(policy: Policy) -> tuple[Policy, Leap]:
+    leap = leap_of(learner := _wiring(policy)[0])
+    assert leap is not None
+    return learner, leap
+
+
 class LocalPolicy(Policy):
     """Stand between a learner and the rewards, and pass on private reports in their place."""
+
+    leaps_by = _OnSummedResponses()
 
     def __init_subclass__(cls) -> None:
         # Release 0.1.0 called `wiring` `parts`. Either name may be called or overridden.

@@ -13,7 +13,7 @@ from jbandit.core.parameters import Named, as_numbers
 from jbandit.core.record import static
 from jbandit.core.streams import Stream
 from jbandit.problems.arms import check_arms, checked_range, rescaled, split_names
-from jbandit.problems.rewards import Rewards, Rounds
+from jbandit.problems.rewards import Bernoulli, Rewards, Rounds
 
 _GRID = 2.0**24
 _ROWS_AT_ONCE = 64
@@ -165,3 +165,12 @@ class Log(Rewards):
 
         start = rounds.count.astype(float), jnp.zeros(())
         return lax.fori_loop(self.starts[arm], end, take_value, start)[1]
+
+
+def pays_coins(rewards: Rewards) -> bool:
+    """Whether every reward is known to be 0 or 1, so that a sum is a count of successes."""
+    if type(rewards) is Table:
+        return not (rewards.running % 1).any()
+    if type(rewards) is Log:
+        return not (rewards.values % 1).any()
+    return type(rewards) is Bernoulli

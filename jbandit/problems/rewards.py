@@ -73,7 +73,7 @@ class Summable(Protocol):
 
 def sums(rewards: object) -> TypeGuard[Summable]:
     """Whether a model can draw the sum of many rewards at once, which a leap needs."""
-    return keeps(type(rewards), "total", rests_on="draw")
+    return keeps(type(rewards), "total", "draw")
 
 
 class Bernoulli(Rewards):

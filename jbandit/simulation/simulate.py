@@ -54,7 +54,8 @@ def simulate(
         runs: how many runs, or which: `range(1000, 2000)` extends an experiment of 1,000.
         seed: any whole number from 0.
         checkpoints: the rounds at which regret is recorded; by default about a hundred.
-        engine: "rounds", "leap", or "auto" to leap where possible.
+        engine: "rounds", "leap", or "auto" to leap if the policy has a plan or the horizon is past
+            2³².
         record: more to keep, as functions of a `View` or as `Recording`s, by name. They are read
             at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.

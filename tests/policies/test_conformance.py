@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
+from jbandit.core.leap import leap_of
 from jbandit.core.streams import Stream
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.batch import Batch
@@ -67,8 +68,12 @@ class Case:
         return ROWS if self.kind.leaps() else 2500 if "elimination" in self.name else 700
 
     @property
+    def leap(self):
+        return leap_of(self.policy())
+
+    @property
     def engines(self):
-        return [ROUNDS, LEAP] if self.kind.leaps() else [ROUNDS]
+        return [ROUNDS, LEAP] if self.leap else [ROUNDS]
 
     @property
     def structure(self):
@@ -120,11 +125,12 @@ def test_counts_and_regret_follow_from_the_pulls(case, played):
 
 
 def test_leaps_to_the_same_pulls_or_refuses_to(case, played):
-    if case.kind.leaps():
-        np.testing.assert_array_equal(case.play(engine="leap").choices, played.choices)
-    else:
+    """Those that leap only in distribution are in test_leaps.py."""
+    if case.leap is None or case.leap.needs_coins:
         with pytest.raises(jb.InputError, match="cannot leap"):
             case.play(engine="leap")
+    elif case.leap.same_pulls:
+        np.testing.assert_array_equal(case.play(engine="leap").choices, played.choices)
 
 
 def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, played, compilations):

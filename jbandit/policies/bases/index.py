@@ -70,6 +70,10 @@ class IndexPolicy(Policy):
 
 def best_posterior_draw(state: Tally, means: Array, rng: Rng) -> Array:
     """Try each arm, then pull the highest draw from a Beta posterior around these means."""
+    return state.best(beta(rng.draws, *posterior_around(state, means)))
+
+
+def posterior_around(state: Tally, means: Array) -> tuple[Array, Array]:
     check_index(means, len(state.counts))
     means = jnp.where(state.counts > 0, jnp.clip(means, 0, 1), 0)
-    return state.best(beta(rng.draws, means * state.counts + 1, (1 - means) * state.counts + 1))
+    return means * state.counts + 1, (1 - means) * state.counts + 1

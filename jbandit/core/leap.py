@@ -1,0 +1,63 @@
+"""Ways to leap. A policy with a `plan` has one already, and any other can name one."""
+
+import abc
+from typing import ClassVar, TypeAlias
+
+from jax import Array
+
+from jbandit.core.abilities import keeps
+from jbandit.core.observation import Observation
+from jbandit.core.plan import Plan
+from jbandit.core.protocol import Policy, State, plans
+from jbandit.core.streams import Rng
+
+Memo: TypeAlias = State  # what a way of leaping keeps from one plan to the next
+
+_RESTS_ON = ("init", "select", "update", "index", "feedback")
+
+
+class Leap(abc.ABC):
+    """An exact method for finding plans. A policy opts in with `leaps_by = Method()`.
+
+    A subclass that overrides its rule does not inherit the line, and must repeat it.
+    """
+
+    # Whether on a table it pulls what the rounds engine pulls, or only as likely ones.
+    same_pulls: ClassVar[bool] = True
+    needs_coins: ClassVar[bool] = False  # rewards of 0 and 1 alone
+
+    def of(self, policy: Policy) -> "Leap | None":
+        """The method as it serves this policy, if it does."""
+        return self
+
+    def start(self, policy: Policy, state: State) -> Memo:
+        return None
+
+    @abc.abstractmethod
+    def plan(
+        self, policy: Policy, state: State, memo: Memo, t: Array, rng: Rng
+    ) -> tuple[Plan, Memo]:
+        """The pulls from round t on, and the memo for the round after them."""
+
+    def update(
+        self, policy: Policy, state: State, observation: Observation, plan: Plan, rng: Rng
+    ) -> State:
+        return policy.update(state, observation, rng)
+
+
+class OwnPlan(Leap):
+    def plan(
+        self, policy: Policy, state: State, memo: Memo, t: Array, rng: Rng
+    ) -> tuple[Plan, Memo]:
+        assert plans(policy)
+        return policy.plan(state, t), None
+
+
+def leap_of(policy: Policy) -> Leap | None:
+    """How a policy can leap. `engine="auto"` uses only its own plan, while rounds are possible."""
+    if policy.leaps():
+        return OwnPlan()
+    declared = getattr(type(policy), "leaps_by", None)
+    if isinstance(declared, Leap) and keeps(type(policy), "leaps_by", *_RESTS_ON):
+        return declared.of(policy)
+    return None

@@ -1,0 +1,1 @@
+"""Exact ways to leap for policies that learn in every round."""
