@@ -17,8 +17,16 @@ from jbandit.core.tracing import own_settings
 
 Value = TypeVar("Value")
 
-_enclave = Primitive("jbandit_in_64_bits")
-_enclave.multiple_results = True
+
+class _Enclave(Primitive):
+    multiple_results = True
+
+    def is_high(self, *_: object, **__: object) -> bool:
+        """It has a lowering of its own, so JAX must not expand it under the user's setting."""
+        return False
+
+
+_enclave = _Enclave("jbandit_in_64_bits")
 
 
 def in_64_bits(function: Callable[..., Value], *arguments: Any) -> Value:

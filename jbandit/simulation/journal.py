@@ -30,11 +30,16 @@ class Journal:
         if self._folder.is_file():
             raise InputError(f"cannot resume: {self._folder} is a file; move it away")
 
+    @property
+    def finished(self) -> bool:
+        """Whether the result is saved. An empty file, as mktemp makes, only holds its place."""
+        return self._out.exists() and self._out.stat().st_size > 0
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Wait for any other command on this folder, and clear it away once there is a result."""
         lock, told = filelock.FileLock(self._folder / "lock"), False
-        while not self._out.exists():
+        while not self.finished:
             try:
                 self._folder.mkdir(exist_ok=True)
                 lock.acquire(timeout=1)
@@ -51,7 +56,7 @@ class Journal:
                         file=sys.stderr,
                     )
                 told = True
-        ours = lock.is_locked or told or not self._out.exists()
+        ours = lock.is_locked or told or not self.finished
         try:
             yield
         finally:

@@ -86,7 +86,7 @@ def simulate(
     journal = Journal(path, settings)
     with journal.locked() if jax.process_index() == 0 else contextlib.nullcontext():
         hosts.all_agree(True)  # the first has the lock
-        if hosts.all_agree(path.exists()):
+        if hosts.all_agree(journal.finished):
             finished = load(path)
             require_same_settings(path, all_settings(finished), settings)
             return finished

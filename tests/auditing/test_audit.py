@@ -112,6 +112,7 @@ def test_the_witness_replays_through_simulate():
     ]
 
 
+@pytest.mark.slow
 def test_pulls_that_never_vary_are_inconclusive():
     report = jb.audit(DPSEWithHalfTheNoise(1), horizon=1000, runs=200)
     assert report.inconclusive
@@ -159,6 +160,7 @@ class PeekingAtFractions(LazyPolicy):
 
 
 @pytest.mark.parametrize(("policy", "at_least"), [(Peeking(1), 2), (PeekingAtFractions(1), 0)])
+@pytest.mark.slow
 def test_a_false_plan_cannot_hide_a_leak(policy, at_least):
     with pytest.warns(UserWarning, match="plan is false"):
         report = jb.audit(policy, horizon=64, runs=2000)

@@ -58,6 +58,7 @@ def test_goes_on_after_a_full_disk_without_repeating_work(broken, monkeypatch):
 def test_a_damaged_tile_is_played_again(broken):
     tile = next(broken.parent.glob("*.partial/*.npz"))
     tile.write_bytes(tile.read_bytes()[:-99])
+    broken.touch()  # and an empty file is no result
     assert same(jb.simulate(**REQUEST, out=broken, resume=True), jb.simulate(**REQUEST))
 
 
