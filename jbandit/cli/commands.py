@@ -10,7 +10,7 @@ from jbandit.core.leap import leap_of
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from jbandit.cli.results import print_result, records  # xarray is slow to import
+    from jbandit.cli.results import print_result, result_rows  # xarray is slow to import
 
     chosen = choices.from_arguments(arguments)
     inputs.check_outputs(arguments)
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         output.print_json(
             {
-                "results": records(result),
+                "results": result_rows(result),
                 "arms": next(iter(result.values())).arm.values.tolist(),
                 "sources": result.sources,
                 "seconds": result.experiment["seconds"],

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.cli.output import figure_text, print_table
-from jbandit.results.axes import at_horizon, parameters, points
+from jbandit.results.axes import at_horizon, parameters, points, symbol
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
@@ -20,8 +20,8 @@ def _printed(data: xr.Dataset) -> list[Output]:
     return [output for output in BUILT_IN if output.heading and output.name in data]
 
 
-def records(result: Result) -> list[dict[str, Any]]:
-    """One record for each policy and point of its sweep."""
+def result_rows(result: Result) -> list[dict[str, Any]]:
+    """One row for each policy and point of its sweep."""
     found = []
     for label, data in result.items():
         means = {o.name: interval(at_horizon(data, o.name)) for o in _printed(data)}
@@ -47,28 +47,12 @@ def records(result: Result) -> list[dict[str, Any]]:
 
 def print_result(result: Result, named: Sequence[str] = ()) -> None:
     """`named` are the parameters to show beside ε."""
-    rows, data = records(result), next(iter(result.values()))
+    rows, data = result_rows(result), next(iter(result.values()))
     horizon = result.experiment["horizon"]
     print(f"Regret {after_rounds(horizon)}, over {rows[0]['runs']:,} runs")
     if (scale := result.problems[0].attrs.get("reward_range", "[0.0, 1.0]")) != "[0.0, 1.0]":
         print(f"Rewards, means and regret are rescaled from {scale} to [0, 1]")
-    shown = [
-        n
-        for n in dict.fromkeys(["epsilon", *named])
-        if n == "epsilon" or any(n in row["parameters"] for row in rows)
-    ]
-    labels = [
-        [
-            "policy",
-            *({"epsilon": "ε", "rho": "ρ"}.get(n, n) for n in shown),
-            *["horizon"] * isinstance(horizon, list),
-        ]
-    ]
-    for row in rows:
-        values = [f"{row['parameters'][n]:g}" if n in row["parameters"] else "" for n in shown]
-        labels.append(
-            [row["policy"], *values, *[f"{row['horizon']:,}"] * isinstance(horizon, list)]
-        )
+    labels = _labels(rows, named, by_horizon=isinstance(horizon, list))
 
     columns = {"regret_mean": "regret", "regret_se": "std. error"}
     columns |= {f"{o.name}_mean": o.heading for o in _printed(data) if o.clock}
@@ -83,6 +67,18 @@ def print_result(result: Result, named: Sequence[str] = ()) -> None:
             _print_by_arm(
                 labels, np.array([row[f"{output.name}_mean"] for row in rows]), output, data
             )
+
+
+def _labels(rows: list[dict[str, Any]], named: Sequence[str], by_horizon: bool) -> list[list[str]]:
+    """The first columns of every table, under their headings."""
+    present = [name for name in named if any(name in row["parameters"] for row in rows)]
+    columns = {"policy": [row["policy"] for row in rows]}
+    for name in ("epsilon", *present):
+        values = (row["parameters"].get(name) for row in rows)
+        columns[symbol(name)] = ["" if value is None else f"{value:g}" for value in values]
+    if by_horizon:
+        columns["horizon"] = [f"{row['horizon']:,}" for row in rows]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
 def _print_beside(labels: list[list[str]], table: list[list[str]], numeric: int) -> None:

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from jbandit.core.errors import InputError
 from jbandit.plot.limits import epsilons, limits
-from jbandit.plot.style import Series, axes, finished, literal, number_text, series, symbol
-from jbandit.results.axes import at_horizon, has_axis
+from jbandit.plot.style import Series, axes, finished, literal, number_text, series
+from jbandit.results.axes import at_horizon, has_axis, symbol
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
 

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jbandit.results.axes import points
+from jbandit.results.axes import points, symbol
 from jbandit.results.result import Result
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
@@ -53,10 +53,6 @@ def series(result: Result, keep: str | None = None) -> Iterator[Series]:
             yield Series(
                 literal(f"{label}, {values}" if values else label), data.sel(where), hue, variant
             )
-
-
-def symbol(parameter: str) -> str:
-    return {"epsilon": "ε", "rho": "ρ"}.get(parameter, parameter)
 
 
 def number_text(value: object) -> str:

@@ -13,6 +13,10 @@ def parameters(data: xr.Dataset) -> list[str]:
     return json.loads(data.attrs["parameters"])
 
 
+def symbol(parameter: str) -> str:
+    return {"epsilon": "ε", "rho": "ρ"}.get(parameter, parameter)
+
+
 def swept(data: xr.Dataset) -> list[str]:
     """The dimensions before the runs: problems, horizons and parameters."""
     return [str(dim) for dim in data["regret"].dims[:-2]]
