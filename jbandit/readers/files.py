@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import gc
 import gzip
 import io
 import os
@@ -101,9 +100,6 @@ def check_bytes(path: object, size: int, most: int) -> None:
 @contextlib.contextmanager
 def opened(path: str | os.PathLike[str], most: int = MAX_BYTES) -> Iterator[File]:
     with contextlib.ExitStack() as stack:
-        if gc.isenabled():  # rows hold no cycles, and looking for some takes a third of the time
-            gc.disable()
-            stack.callback(gc.enable)
 
         def copy_of(stream: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
             copy = stack.enter_context(tempfile.TemporaryFile())
