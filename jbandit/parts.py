@@ -5,8 +5,9 @@ Outside a policy's or a model's own methods, call these inside `with jax.enable_
 
 from jbandit.core.beta import beta
 from jbandit.core.binomial import binomial
+from jbandit.core.branching import when
 from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl, kl_upper
-from jbandit.core.numerics import ln, log2, when
+from jbandit.core.numerics import ln, log2
 from jbandit.core.observation import Observation
 from jbandit.core.order import Order
 from jbandit.core.parameters import Param

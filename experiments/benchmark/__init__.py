@@ -5,7 +5,7 @@ import platform
 
 import jax
 
-from experiments.benchmark import races, scaling
+from experiments.benchmark import leaps, races, scaling
 from experiments.report import Report
 
 
@@ -16,4 +16,5 @@ def run(report: Report) -> None:
         f"{platform.machine()} with {os.cpu_count()} cores. Numba and river always use the CPU."
     )
     races.run(report)
+    leaps.run(report)
     scaling.run(report)

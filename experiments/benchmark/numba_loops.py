@@ -38,6 +38,29 @@ def ucb(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.n
 
 
 @njit(parallel=True)
+def ucb_with_cached_roots(
+    problems: np.ndarray, horizon: int, clique: int, epsilon: float
+) -> np.ndarray:
+    """Only the pulled arm's mean and root change, so a round takes two roots, whatever K is."""
+    runs, arms = problems.shape
+    pulls = np.zeros((runs, arms), np.int64)
+    for run in prange(runs):
+        np.random.seed(run)
+        means, mine = problems[run], np.zeros(arms, np.int64)
+        sums, estimate, root = np.zeros(arms), np.full(arms, np.inf), np.zeros(arms)
+        for t in range(1, horizon + 1):
+            width, top, arm = math.sqrt(2 * math.log(t)), -np.inf, 0
+            for j in range(arms):
+                if (index := estimate[j] + width * root[j]) > top:
+                    top, arm = index, j
+            mine[arm] += 1
+            sums[arm] += np.random.random() < means[arm]
+            estimate[arm], root[arm] = sums[arm] / mine[arm], 1 / math.sqrt(mine[arm])
+        pulls[run] = mine
+    return pulls
+
+
+@njit(parallel=True)
 def thompson(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
     runs, arms = problems.shape
     pulls = np.zeros((runs, arms), np.int64)
@@ -80,6 +103,33 @@ def lazy_ucb(problems: np.ndarray, horizon: int, clique: int, epsilon: float) ->
             mine[arm] += 1
             block[arm] += np.random.random() < means[arm]
             if mine[arm] & (mine[arm] + 1) == 0:  # 1, 3, 7, … pulls fill a block
+                last[arm] = (mine[arm] + 1) // 2
+                estimate[arm] = (block[arm] + np.random.laplace(0.0, 1 / epsilon)) / last[arm]
+                block[arm] = 0
+        pulls[run] = mine
+    return pulls
+
+
+@njit(parallel=True)
+def lazy_thompson(problems: np.ndarray, horizon: int, clique: int, epsilon: float) -> np.ndarray:
+    runs, arms = problems.shape
+    pulls = np.zeros((runs, arms), np.int64)
+    for run in prange(runs):
+        np.random.seed(run)
+        means, mine = problems[run], np.zeros(arms, np.int64)
+        estimate, last, block = np.zeros(arms), np.zeros(arms), np.zeros(arms)
+        for t in range(1, horizon + 1):
+            bonus, top, arm = 3 * math.log2(t) / epsilon, -np.inf, 0
+            for j in range(arms):
+                draw = np.inf
+                if last[j]:
+                    wins = min(max(estimate[j] * last[j] + bonus, 0.0), last[j])
+                    draw = np.random.beta(wins + 1, last[j] - wins + 1)
+                if draw > top:
+                    top, arm = draw, j
+            mine[arm] += 1
+            block[arm] += np.random.random() < means[arm]
+            if mine[arm] & (mine[arm] + 1) == 0:
                 last[arm] = (mine[arm] + 1) // 2
                 estimate[arm] = (block[arm] + np.random.laplace(0.0, 1 / epsilon)) / last[arm]
                 block[arm] = 0

@@ -94,7 +94,7 @@ def _race(race: Race, with_river: bool) -> dict[str, Any]:
         "times_numba": their_time / our_time,
         "jbandit_compile": max(first_call - our_time, 0),
         "numba_compile": numba_compile,
-        "numba_gap_in_se": _gap(_regret(our_pulls, means), _regret(their_pulls, shuffled)),
+        "numba_gap_in_se": gap_in_errors(_regret(our_pulls, means), _regret(their_pulls, shuffled)),
     }
     if with_river and race.policy.name in ("ucb1", "thompson"):
         runs = min(race.runs, 16)  # river is too slow for all the runs, so rates are compared
@@ -102,7 +102,7 @@ def _race(race: Race, with_river: bool) -> dict[str, Any]:
             race.policy.name, race.means, race.horizon, runs, numba.get_num_threads()
         )
         row["times_river"] = seconds * race.runs / runs / our_time
-        row["river_gap_in_se"] = _gap(_regret(our_pulls, means), _regret(pulls, means))
+        row["river_gap_in_se"] = gap_in_errors(_regret(our_pulls, means), _regret(pulls, means))
     return row
 
 
@@ -116,7 +116,7 @@ def _regret(pulls: np.ndarray, means: np.ndarray) -> np.ndarray:
     return (pulls * (means.max() - means)).sum(axis=1)
 
 
-def _gap(a: np.ndarray, b: np.ndarray) -> float:
+def gap_in_errors(a: np.ndarray, b: np.ndarray) -> float:
     """The difference of the mean regrets, in standard errors."""
     error = np.concatenate([a, b]).std(ddof=1) * math.sqrt(1 / len(a) + 1 / len(b))
     return float((a.mean() - b.mean()) / error) if error else 0.0

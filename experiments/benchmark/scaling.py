@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,8 @@ print(json.dumps([peak / 2**20, result.experiment["seconds"]["run"]]))
 
 def run(report: Report) -> None:
     _growth(report)
+    if not report.quick:
+        _many_arms(report)
     _cold_start(report)
     _memory(report)
 
@@ -56,6 +59,21 @@ def _growth(report: Report) -> None:
             }
         )
     report.table("growth", pd.DataFrame(rows), "Run time, and its ratio at ten times the size")
+
+
+def _many_arms(report: Report) -> None:
+    rows = []
+    for arms in (1000, 3000, 10_000):
+        problem = bandit(np.linspace(0.75, 0.25, arms))
+        request: dict[str, Any] = {"runs": 8, "checkpoints": []}
+        plans = {"plans": jb.Recording(lambda view: view.state.number.sum(), final=True)}
+        ours = jb.simulate(jb.DPKLUCB(1), problem, horizon=10**7, record=plans, **request)
+        plain = jb.simulate(jb.UCB1(), problem, horizon=20_000, **request)
+        seconds, count = ours.experiment["seconds"]["run"], float(ours["dp-klucb"].plans.mean())
+        in_rounds = seconds / count / (plain.experiment["seconds"]["run"] / 20_000)
+        rows.append([arms, seconds, count, in_rounds])
+    table = pd.DataFrame(rows, columns=["arms", "seconds", "plans", "a plan in rounds of UCB1"])
+    report.table("many_arms", table, "Eight runs of DP-KLUCB to T = 10⁷")
 
 
 def _cold_start(report: Report) -> None:

@@ -18,7 +18,8 @@ from jbandit.core.limits import MAX_SEED, check_epsilon, whole_number
 from jbandit.core.protocol import GaussianNoise, Policy
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import own_settings
-from jbandit.engine.admission import checked_setting, choose_engine
+from jbandit.engine.admission import checked_setting
+from jbandit.engine.choice import choose_engine
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.problems.problem import Problem
 from jbandit.simulation.progress import progress_bar
@@ -75,7 +76,7 @@ def audit(
     with own_settings():
         setting, policy = checked_setting(sweep, problem, _ROUNDS), sweep.take(0, problem.names)
         claim = _claim(policy, policy.guarantee(setting), epsilon, delta, rho)
-        engine = choose_engine(sweep, [(problem.example, setting)])
+        engine = choose_engine(sweep, (problem.example, setting))
     with progress_bar(progress) as show:
         spent = _ledger_if_possible(sweep, problem, seed)
 

@@ -90,9 +90,9 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
     add(
         "--engine",
-        choices=["auto", "rounds", "leap"],
+        choices=["auto", "fastest", "rounds", "leap"],
         default="auto",
-        help="auto leaps if the policy has a plan",
+        help="auto leaps if the policy has a plan; fastest also lets UCB and Thompson sampling",
     )
     add("--out", metavar="FILE.nc", help="save the result")
     add("--resume", action="store_true", help="keep finished work, and go on after a break")

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.cli.output import figure_text, print_table
-from jbandit.results.axes import at_horizon, parameters, points, symbol
+from jbandit.results.axes import at_horizon, engines, parameters, points, symbol
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
@@ -38,7 +38,7 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
                     "runs": data.sizes["run"],
                     **{f"{k}_mean": v.mean.sel(point).values.tolist() for k, v in means.items()},
                     "regret_se": means["regret"].se.sel(point).item(),
-                    "engine": data.attrs["engine"],
+                    "engine": engines(data).sel(point).item(),
                     "guarantee": claims.sel(point).item(),
                 }
             )

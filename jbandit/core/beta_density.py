@@ -13,10 +13,14 @@ _SHIFT = 8
 
 def log_density(x: Array, a: Array, b: Array) -> Array:
     """In Stirling's form. The usual one subtracts terms of the size of a + b, and loses all."""
+    errors = _stirling_error(jnp.stack([a + b, a, b]))
+    return log_density_at_most(x, a, b) + errors[0] - errors[1] - errors[2]
+
+
+def log_density_at_most(x: Array, a: Array, b: Array) -> Array:
+    """A cheaper upper bound, too high by less than 1/(12a) + 1/(12b)."""
     n = a + b
-    errors = _stirling_error(jnp.stack([n, a, b]))
-    spread = ln(a * b / (2 * math.pi * n * (x * (1 - x)) ** 2)) / 2
-    return spread - n * kl(a / n, x) + errors[0] - errors[1] - errors[2]
+    return ln(a * b / (2 * math.pi * n * (x * (1 - x)) ** 2)) / 2 - n * kl(a / n, x)
 
 
 def log_slope(x: Array, a: Array, b: Array) -> Array:
@@ -30,7 +34,7 @@ def _stirling_error(x: Array) -> Array:
     y = jnp.where(x < _SHIFT, x + _SHIFT, x)
     r = 1 / y**2
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / y
-    ratio = math.prod((small + _SHIFT) / (small + step) for step in range(_SHIFT))
+    ratio = (small + _SHIFT) ** _SHIFT / math.prod(small + step for step in range(_SHIFT))
     return series + jnp.where(
         x < _SHIFT, (small - 0.5) * ln(1 + _SHIFT / small) + ln(ratio) - _SHIFT, 0
     )

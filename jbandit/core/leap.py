@@ -1,19 +1,22 @@
 """Ways to leap. A policy with a `plan` has one already, and any other can name one."""
 
 import abc
+import math
 from typing import ClassVar, TypeAlias
 
+import numpy as np
 from jax import Array
 
 from jbandit.core.abilities import keeps
 from jbandit.core.observation import Observation
 from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy, State, plans
+from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 
 Memo: TypeAlias = State  # what a way of leaping keeps from one plan to the next
 
-_RESTS_ON = ("init", "select", "update", "index", "feedback")
+_RESTS_ON = ("init", "select", "plan", "update", "index", "feedback")
 
 
 class Leap(abc.ABC):
@@ -29,6 +32,18 @@ class Leap(abc.ABC):
     def of(self, policy: Policy) -> "Leap | None":
         """The method as it serves this policy, if it does."""
         return self
+
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        """About how many rounds take as long as all the plans of a run.
+
+        `engine="fastest"` leaps if that is under the horizon. A seed's pulls rest on its choice,
+        so a released estimate cannot change.
+        """
+        return 10.0 * setting.arms * math.log2(setting.horizon + 1)
+
+    def busy_share(self, policy: Policy) -> float:
+        """A typical run's plans over the slowest run's. Only that share of lanes plays at once."""
+        return 1.0
 
     def start(self, policy: Policy, state: State) -> Memo:
         return None
@@ -55,9 +70,8 @@ class OwnPlan(Leap):
 
 def leap_of(policy: Policy) -> Leap | None:
     """How a policy can leap. `engine="auto"` uses only its own plan, while rounds are possible."""
-    if policy.leaps():
-        return OwnPlan()
+    own = OwnPlan() if policy.leaps() else None
     declared = getattr(type(policy), "leaps_by", None)
     if isinstance(declared, Leap) and keeps(type(policy), "leaps_by", *_RESTS_ON):
-        return declared.of(policy)
-    return None
+        return declared.of(policy) or own
+    return own

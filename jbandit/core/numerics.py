@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,6 @@ from jax.typing import ArrayLike
 
 from jbandit.core.tracing import require_float64
 
-Tree = TypeVar("Tree")
 Function: TypeAlias = Callable[[Any], Array]
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -99,21 +98,3 @@ def _either(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
 def once(x: Array) -> Array:
     """Return x, computed once and stored; see `together`."""
     return together(x, jnp.zeros(x.shape, jnp.int8))[0]
-
-
-def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-    """`change(tree)` if the condition holds, else `tree`: for work that is rarely needed.
-
-    Under `vmap`, `lax.cond` computes both branches for every run in every round. A loop of at
-    most one pass is skipped unless some run needs it.
-    """
-    return lax.while_loop(
-        lambda carry: carry[0],
-        lambda carry: (jnp.zeros_like(condition), change(carry[1])),
-        (condition, tree),
-    )[1]
-
-
-def choose(condition: Array, yes: Tree, no: Tree) -> Tree:
-    """`jnp.where` over two pytrees."""
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)

@@ -39,22 +39,20 @@ class Order(Record):
         check_index(values, len(self.tickets))
         if among is not None:
             values = jnp.where(among, values, -jnp.inf)
+        entries = self._entries(values)
+        if len(values) >= 16 * _HEATS:  # one long scan is sequential, but heats vectorise
+            entries = _heats(*entries)
+        return _arm(_winner(*entries)[1])
+
+    def finalists(self, values: Array) -> Array:
+        """The best arm of each of some sets of 64, which together hold every arm."""
+        return _arm(_heats(*_heats(*self._entries(values)))[1])
+
+    def _entries(self, values: Array) -> tuple[Array, Array]:
         unknown = jnp.isnan(values)
-        entries = (
-            jnp.where(unknown, jnp.inf, values.astype(float)),
-            self.tickets | -unknown.astype(int),
+        return jnp.where(unknown, jnp.inf, values.astype(float)), self.tickets | -unknown.astype(
+            int
         )
-        if len(values) >= 16 * _HEATS:
-            # One long scan is sequential. Heats that run side by side vectorise.
-            padding = (0, -len(values) % _HEATS)
-            entries = _winner(
-                *(
-                    jnp.pad(x, padding, constant_values=last).reshape(_HEATS, -1)
-                    for x, last in zip(entries, _LAST, strict=True)
-                )
-            )
-        _, ticket = _winner(*entries)
-        return ticket & (2**_ARM_BITS - 1)
 
     def lineup(self) -> Array:
         """All the arms, earliest first."""
@@ -66,6 +64,16 @@ def check_index(values: ArrayLike, arms: int) -> None:
         raise InputError(
             f"an index needs one value for each arm, of shape ({arms},), not {jnp.shape(values)}"
         )
+
+
+def _arm(ticket: Array) -> Array:
+    return ticket & (2**_ARM_BITS - 1)
+
+
+def _heats(*entries: Array) -> tuple[Array, Array]:
+    padding = (0, -len(entries[0]) % _HEATS)
+    padded = (jnp.pad(x, padding, constant_values=y) for x, y in zip(entries, _LAST, strict=True))
+    return _winner(*(x.reshape(_HEATS, -1) for x in padded))
 
 
 def _winner(values: Array, tickets: Array) -> tuple[Array, Array]:

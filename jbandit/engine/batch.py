@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.abilities import built_in
 from jbandit.core.leap import Memo
 from jbandit.core.parameters import Numbers
-from jbandit.core.protocol import Policy
+from jbandit.core.protocol import Policy, with_inner
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import RunStreams, Stream
@@ -51,6 +52,22 @@ class Batch(Record):
     rewards: Rewards
     rewards_by_lane: bool = False
     recorder: Recorder = static(default=Recorder())
+    accelerated: bool = False  # whether to play in the form that suits a GPU
+
+    def on(self, platform: str) -> "Batch":
+        """The batch as it is compiled. Arms lose their names if no user's code could read them."""
+        setting, rewards = self.setting, self.rewards
+        if all(built_in(type(policy)) for policy in with_inner(self.policy)):
+            setting = setting.replace(names=("",) * setting.arms)
+        if built_in(type(rewards)):
+            rewards = rewards.replace(
+                **dict.fromkeys({"names", "groups"} & vars(rewards).keys(), ())
+            )
+        return self.replace(
+            setting=self.setting if self.recorder.recordings else setting,
+            rewards=rewards,
+            accelerated=platform != "cpu",
+        )
 
     def mapper(self) -> Callable[..., Any]:
         """A function that applies `function(game, *arguments)` in every lane."""
@@ -64,6 +81,11 @@ class Batch(Record):
             return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)
 
         return in_lanes
+
+    def take(self, lanes: Array) -> "Batch":
+        """The batch of these lanes alone."""
+        by_lane = ("policy", "runs", *["rewards"] * self.rewards_by_lane)
+        return self.replace(**jax.tree.map(lambda x: x[lanes], {k: vars(self)[k] for k in by_lane}))
 
     def start(self) -> Run:
         return self.mapper()(lambda game: game.start(keep_earned=self.recorder.keeps_earned))

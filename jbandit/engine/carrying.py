@@ -70,3 +70,12 @@ def unpack(packed: State, setting: Setting) -> State:
         packed,
         is_leaf=_is_shared,
     )
+
+
+def with_names(state: State, setting: Setting) -> State:
+    """Give the arms back the names that they lost to share a compilation."""
+    return jax.tree.map(
+        lambda node: node.replace(names=setting.names) if isinstance(node, Setting) else node,
+        state,
+        is_leaf=lambda node: isinstance(node, Setting),
+    )

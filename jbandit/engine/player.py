@@ -34,6 +34,7 @@ def _cpu_options() -> dict[str, Any] | None:
     """Use wide vectors, and leave the cores to the tiles. These change speed, never results."""
     options = {
         "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_experimental_ynn_fusion_type": "",  # its reductions are slow over a few arms
         "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     }
     try:
@@ -91,7 +92,7 @@ class Player:
             yield reading
 
     def _place(self, batch: Batch) -> Batch:
-        return jax.device_put(batch, self.device)
+        return jax.device_put(batch.on(self.device.platform), self.device)
 
     def _start(self, batch: Batch, checkpoints: np.ndarray) -> Progress:
         return compiled(self.engine.start, self.device.platform)(batch, checkpoints)

@@ -22,10 +22,10 @@ from jbandit.engine.admission import (
     checked_checkpoints,
     checked_horizon,
     checked_setting,
-    choose_engine,
 )
 from jbandit.engine.batch import Batch, shapes
-from jbandit.engine.carrying import unpack
+from jbandit.engine.carrying import unpack, with_names
+from jbandit.engine.choice import choose_engine
 from jbandit.engine.engines import Engine, play_through
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.recording import Recorder, Wanted
@@ -84,11 +84,11 @@ def rollout(
         sweep, number = Sweep.single(policy, "rollout"), run_number(run)
         setting, rewards = checked_setting(sweep, problem, horizon), _rewards(problem, key, run)
         means = jnp.asarray(rewards.expected(horizon))
-        chosen = choose_engine(sweep, [(rewards, setting)], engine, recorder)
+        chosen = choose_engine(sweep, (rewards, setting), engine, recorder)
         in_one_lane = jax.tree.map(lambda value: value[None], sweep.take(0, problem.names))
         batch = Batch(
             in_one_lane, number[None], Stream.from_seed(key), setting, rewards, recorder=recorder
-        )
+        ).on(jax.default_backend())
         size = sum(leaf.size for leaf in jax.tree.leaves(shapes(batch)[1]))
         check_size(size * len(rounds), "ask for fewer checkpoints")
         faults = input_faults(sweep, setting, key, number)
@@ -98,7 +98,7 @@ def rollout(
         if not is_traced(faults) and faults:
             cause = explain(int(faults), policy.label, type(rewards).__name__)
             warn(f"this run is not valid: {cause}")
-    return trace
+    return trace.replace(state=with_names(trace.state, setting))
 
 
 def _rewards(problem: Problem, key: Key, run: Key) -> Rewards:

@@ -1,11 +1,16 @@
 """The engine that plays every round. It runs any policy, and defines what is right."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit.core.branching import without_skipping
 from jbandit.engine.batch import Batch, Progress, Reading, Slice
 from jbandit.engine.game import Run
+
+_CHUNK = 128
 
 
 def start(batch: Batch, checkpoints: Array) -> Progress:
@@ -29,7 +34,9 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
     def play_to(carry: tuple[Array, Run], goal: Array) -> tuple[tuple[Array, Run], Reading]:
         t, runs = carry
         goal = jnp.clip(goal, t, limit)
-        runs = lax.fori_loop(t + 1, goal + 1, play_round, runs)
+        runs = (_in_chunks if batch.accelerated else lax.fori_loop)(
+            t + 1, goal + 1, play_round, runs
+        )
         return (goal, runs), batch.read(runs, goal)
 
     def unless_passed(new: Array, old: Array) -> Array:
@@ -39,3 +46,19 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
     reading = jax.tree.map(unless_passed, reading, progress.saved)
     by_lane = jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
     return Slice(Progress(t, runs, reading), t == checkpoints[-1], by_lane)
+
+
+def _in_chunks(first: Array, end: Array, play_round: Callable[[Array, Run], Run], runs: Run) -> Run:
+    """`lax.fori_loop`, as scans of a fixed length and then the few rounds that are left.
+
+    A GPU copies the test of a loop to the host in every pass, unless the loop's length is fixed.
+    """
+    chunks = (end - first) // _CHUNK
+
+    def play_chunk(number: Array, runs: Run) -> Run:
+        rounds = first + number * _CHUNK + jnp.arange(_CHUNK)
+        return lax.scan(lambda runs, t: (play_round(t, runs), None), runs, rounds)[0]
+
+    with without_skipping():
+        runs = lax.fori_loop(0, chunks, play_chunk, runs)
+        return lax.fori_loop(first + chunks * _CHUNK, end, play_round, runs)

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.beta import beta
-from jbandit.core.numerics import ln, log2, when
+from jbandit.core.branching import when
+from jbandit.core.numerics import ln, log2
 from jbandit.core.observation import Observation
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting

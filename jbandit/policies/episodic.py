@@ -8,10 +8,11 @@ from jax import Array
 
 from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl_upper
 from jbandit.core.errors import InputError
-from jbandit.core.numerics import ln
+from jbandit.core.numerics import ln, once
 from jbandit.core.parameters import Param
 from jbandit.core.protocol import GaussianNoise
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
+from jbandit.policies.leaps.contenders import Contenders
 
 
 class DoublingPolicy(EpisodicPolicy):
@@ -47,6 +48,7 @@ class AdaPKLUCB(AdaPUCB):
     """
 
     name = "adap-klucb"
+    leaps_by = Contenders()
 
     def index(self, state: Blocks, t: Array) -> Array:
         x = self.alpha * ln(t) / state.counts
@@ -88,6 +90,12 @@ class BatchPolicy(EpisodicPolicy):
     def block_size(self, number: Array) -> Array:
         return self.first_batch * self.growth ** number.astype(float)
 
+    def _next_sizes(self, state: Blocks, pulled: Array) -> Array:
+        """A power for every arm would cost more than the rest of a plan."""
+        if self.feedback != "bandit":
+            return super()._next_sizes(state, pulled)
+        return once(self._sizes(state.number[pulled, None] + 1))
+
 
 class DPKLUCB(BatchPolicy):
     """Give the next batch to the highest q with n·d_ε(μ̃, q) ≤ ln t.
@@ -96,6 +104,7 @@ class DPKLUCB(BatchPolicy):
     """
 
     name = "dp-klucb"
+    leaps_by = Contenders()
 
     def index(self, state: Blocks, t: Array) -> Array:
         return d_epsilon_upper(jnp.clip(state.means, 0, 1), ln(t) / state.counts, self.epsilon)

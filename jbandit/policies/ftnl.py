@@ -6,8 +6,8 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.branching import when
 from jbandit.core.guarantee import Guarantee
-from jbandit.core.numerics import when
 from jbandit.core.observation import Observation
 from jbandit.core.order import Order
 from jbandit.core.parameters import Param

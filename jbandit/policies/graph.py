@@ -3,7 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.numerics import log2, when
+from jbandit.core.branching import when
+from jbandit.core.numerics import log2
 from jbandit.core.observation import Observation
 from jbandit.core.protocol import Policy
 from jbandit.core.record import Record

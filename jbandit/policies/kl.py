@@ -28,9 +28,8 @@ class IMED(IndexPolicy):
     """
 
     name = "imed"
-    leaps_by = (
-        MonotoneIndex()
-    )  # a leader that loses only helps its rivals, so its corner is theirs too
+    # A leader that loses only helps its rivals, so its worst corner is their best.
+    leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
         return -(state.counts * kl(state.means, state.means.max()) + ln(state.counts))

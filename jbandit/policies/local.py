@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jbandit.core.binomial import binomial
@@ -42,6 +43,14 @@ class _OnSummedResponses(Leap):
     def of(self, policy: Policy) -> Leap | None:
         learner, _, mechanism = _wiring(policy)
         return self if mechanism == "randomised-response" and leap_of(learner) else None
+
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        (learner, leap), truth = _leaping_learner(policy), np.tanh(_wiring(policy)[1] / 2)
+        return 1.5 * leap.cost(learner, 0.5 + truth * (means - 0.5), setting)
+
+    def busy_share(self, policy: Policy) -> float:
+        learner, leap = _leaping_learner(policy)
+        return leap.busy_share(learner)
 
     def start(self, policy: Policy, state: State) -> Memo:
         learner, leap = _leaping_learner(policy)

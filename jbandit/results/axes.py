@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 
@@ -56,3 +57,14 @@ def exists(values: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
         for clock in {"round", "step"} & set(values.dims):
             real &= data[clock] <= data["horizon"]
     return real
+
+
+def engine_name(leaps: np.ndarray) -> str:
+    """The engine of all these points, or "fastest" if that chose differently among them."""
+    return "leap" if leaps.all() else "fastest" if leaps.any() else "rounds"
+
+
+def engines(data: xr.Dataset) -> xr.DataArray:
+    """The name of the engine at each point."""
+    leaps = data.get("leaps", data.attrs["engine"] == "leap")
+    return xr.where(xr.ones_like(data["guarantee_epsilon"], bool) & leaps, "leap", "rounds")

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.core.errors import InputError
-from jbandit.results.axes import has_axis, parameters
+from jbandit.results.axes import engine_name, has_axis, parameters
 from jbandit.results.result import Result
 from jbandit.results.settings import difference, policy_settings, shared_settings
 
@@ -58,6 +58,8 @@ def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:
     )
     if dim != "run":  # xarray repeats it along a parameter that had one value
         joined["means"] = first["means"].variable
+    if "leaps" in joined:
+        joined.attrs = joined.attrs | {"engine": engine_name(joined["leaps"].values)}
     order = ["problem", *["horizon"] * has_axis(first, "horizon"), *parameters(first), "run"]
     return joined.sortby(dim).transpose(*order, ..., missing_dims="ignore")
 

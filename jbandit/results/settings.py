@@ -37,7 +37,8 @@ def shared_settings(result: Result) -> dict[str, str]:
 
 def policy_settings(label: str, data: xr.Dataset) -> dict[str, str]:
     """What a policy is, but for its parameters' values."""
-    return {f"{label}'s {key}": str(value) for key, value in data.attrs.items()}
+    attributes = data.attrs | ({"engine": "fastest"} if "leaps" in data else {})
+    return {f"{label}'s {key}": str(value) for key, value in attributes.items()}
 
 
 def all_settings(result: Result) -> dict[str, str]:

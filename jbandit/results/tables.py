@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.core.guarantee import Guarantee
-from jbandit.results.axes import at_horizon, exists
+from jbandit.results.axes import at_horizon, engines, exists
 from jbandit.results.statistics import interval
 
 
@@ -64,7 +64,7 @@ def summary(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataFra
         for name, values in zip(("q05", "median", "q95"), quantiles, strict=True):
             columns[name] = columns["mean"].copy(data=values)
         columns["runs"] = xr.DataArray(data.sizes["run"])
-        columns["engine"] = xr.DataArray(data.attrs["engine"])
+        columns["engine"] = engines(data)
         columns["guarantee"] = guarantees(data)
         frames[label] = flat(columns)
     return stacked(frames, list(columns))

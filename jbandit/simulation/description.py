@@ -15,6 +15,7 @@ from jbandit.core.protocol import GaussianNoise, Policy, with_inner
 from jbandit.core.record import fields_of, is_static
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior
+from jbandit.results.axes import engine_name
 from jbandit.results.result import Result
 from jbandit.simulation.fingerprints import fingerprint, in_words
 from jbandit.simulation.request import Entry, Request
@@ -62,6 +63,8 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         c.is_zcdp for c in claims
     ):
         variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
+    if request.engine == "fastest":
+        variables["leaps"] = dims, entry.leaps.reshape(shape)
     coordinates = {**grid.swept, **sweep.values, "run": request.runs, **grid.coordinates()}
     coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
     recordings = dict(request.recorder.recordings)
@@ -70,7 +73,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "policy": sweep.policy.name,
         "parameters": json.dumps(list(sweep.values)),
         "options": json.dumps(_options(sweep.policy), default=in_words),
-        "engine": entry.engine.name,
+        "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
         "code": fingerprint(code),
         "records": json.dumps(sorted(recordings)) if recordings else None,

@@ -9,7 +9,7 @@ import numpy as np
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
 from jbandit.engine.batch import Batch, Reading
-from jbandit.engine.engines import Engine
+from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.results.outputs import Evidence
 from jbandit.simulation.grid import Scenario
 from jbandit.simulation.request import Entry, Request
@@ -25,10 +25,16 @@ class Job:
     scenario: Scenario
     setting: Setting
     arrays: Arrays  # lane × …, for each output; filled in place
+    leaps: np.ndarray  # for each point of the sweep
+    engine: Engine = ROUNDS
 
-    @property
-    def engine(self) -> Engine:
-        return self.entry.engine
+    def by_engine(self, wanted: np.ndarray) -> list[tuple["Job", np.ndarray]]:
+        """The job on each engine, with those of the wanted lanes that the engine plays."""
+        leaps = np.repeat(self.leaps, len(self.request.runs))
+        return [
+            (dataclasses.replace(self, engine=engine), np.flatnonzero(wanted & mine))
+            for engine, mine in ((ROUNDS, ~leaps), (LEAP, leaps))
+        ]
 
     @property
     def lanes(self) -> int:
@@ -90,10 +96,10 @@ class Job:
 def jobs_of(request: Request, entry: Entry) -> list[Job]:
     lanes = entry.sweep.size * len(request.runs)
 
-    def job(scenario: Scenario, setting: Setting) -> Job:
+    def job(scenario: Scenario, setting: Setting, leaps: np.ndarray) -> Job:
         arrays = {
             o.name: np.zeros((lanes, *o.shape(scenario.sizes)), o.dtype) for o in entry.outputs
         }
-        return Job(request, entry, scenario, setting, arrays)
+        return Job(request, entry, scenario, setting, arrays, leaps)
 
-    return list(map(job, request.scenarios, entry.settings))
+    return list(map(job, request.scenarios, entry.settings, entry.leaps))

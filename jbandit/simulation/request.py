@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jbandit.core.devices import usable_cores
 from jbandit.core.errors import InputError
 from jbandit.core.limits import (
     MAX_HORIZONS,
@@ -26,12 +27,12 @@ from jbandit.engine.admission import (
     checked_checkpoints,
     checked_horizon,
     checked_setting,
-    choose_engine,
 )
-from jbandit.engine.engines import Engine
+from jbandit.engine.choice import where_to_leap
 from jbandit.engine.recording import Recorder, Wanted
 from jbandit.problems.problem import Problem
 from jbandit.results.outputs import ALWAYS, CHOICES, WITH_GROUPS, Output
+from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
 from jbandit.simulation.recorded_outputs import recorded_outputs
 
@@ -42,7 +43,7 @@ class Entry:
 
     label: str
     sweep: Sweep
-    engine: Engine
+    leaps: np.ndarray  # scenario × point of the sweep
     settings: list[Setting]  # one for each scenario
     outputs: tuple[Output, ...]
 
@@ -55,6 +56,7 @@ class Request:
     runs: np.ndarray
     seed: int
     recorder: Recorder
+    engine: str  # as it was asked for
 
 
 def checked_request(
@@ -82,7 +84,7 @@ def checked_request(
     shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
     _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
-    entries = []
+    entries, forgone = [], {}
     for label, sweep in sweeps.items():
         games = [
             (p.example, checked_setting(sweep, p, t))
@@ -90,12 +92,14 @@ def checked_request(
         ]
         outputs = *shared, *recorded_outputs(sweep, games, recorder)
         _check_names(label, sweep, grid, outputs)
-        chosen = choose_engine(sweep, games, engine, recorder)
-        entries.append(Entry(label, sweep, chosen, [setting for _, setting in games], outputs))
+        leaps = where_to_leap(sweep, games, engine, recorder)
+        entries.append(Entry(label, sweep, leaps, [setting for _, setting in games], outputs))
+        if engine == "auto" and not recorder.names(final=False):
+            forgone[label] = seconds_forgone(sweep, games, leaps) * len(numbers) / usable_cores()
     _check_size(grid, [(lanes * entry.sweep.size, entry.outputs) for entry in entries])
-    return Request(
-        entries, grid, grid.scenarios(seed, np.array(numbers)), np.array(numbers), seed, recorder
-    )
+    advise_fastest(forgone)
+    scenarios = grid.scenarios(seed, np.array(numbers))
+    return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine)
 
 
 def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> None:
@@ -109,7 +113,7 @@ def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> N
 def _check_names(label: str, sweep: Sweep, grid: Grid, outputs: Sequence[Output]) -> None:
     """Parameters, variables and coordinates all share one Dataset."""
     taken = {"policy", "problem", "run", "step", "group", "means", *grid.names}
-    taken |= {"guarantee_epsilon", "guarantee_delta", "guarantee_rho"}
+    taken |= {"guarantee_epsilon", "guarantee_delta", "guarantee_rho", "leaps"}
     for name in (
         *(output.name for output in outputs),
         *dict.fromkeys(axis for o in outputs for axis in o.own_axes),

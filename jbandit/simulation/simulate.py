@@ -54,8 +54,8 @@ def simulate(
         runs: how many runs, or which: `range(1000, 2000)` extends an experiment of 1,000.
         seed: any whole number from 0.
         checkpoints: the rounds at which regret is recorded; by default about a hundred.
-        engine: "rounds", "leap", or "auto" to leap if the policy has a plan or the horizon is past
-            2³².
+        engine: "rounds", "leap", "fastest" to choose between those for each policy, problem and
+            horizon, or "auto" to leap only if the policy has a plan or the horizon is past 2³².
         record: more to keep, as functions of a `View` or as `Recording`s, by name. They are read
             at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.
@@ -121,12 +121,14 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
             jobs[number].keep(lanes, arrays)
             wanted[number][lanes] = False
 
-    def keep(number: int, lanes: np.ndarray, arrays: Arrays) -> None:
+    parts = [(n, part) for n, job in enumerate(jobs) for part in job.by_engine(wanted[n])]
+
+    def keep(part: int, lanes: np.ndarray, arrays: Arrays) -> None:
+        number = parts[part][0]
         jobs[number].keep(lanes, arrays)
         if journal:
             journal.add(number, lanes, arrays)
 
-    work = [(job, np.flatnonzero(lanes)) for job, lanes in zip(jobs, wanted, strict=True)]
-    seconds = play_tiles(work, keep, progress=progress)
+    seconds = play_tiles([part for _, part in parts], keep, progress=progress)
     hosts.gather([output for job in jobs for output in job.arrays.values()])
     return seconds

@@ -204,7 +204,9 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
     policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
     problem = case.problem()
     setting = problem.setting_for(case.policy(1.0), 100)
-    batch = Batch(policy, np.arange(2), Stream.from_seed(0), setting, jb.Bernoulli(TABLE[0]))
+    batch = Batch(policy, np.arange(2), Stream.from_seed(0), setting, jb.Bernoulli(TABLE[0])).on(
+        "gpu"
+    )
     checkpoints = np.array([10, 100])
     for engine in case.engines:
         export = jax.export.export(play_through, platforms=["cuda"])

@@ -191,3 +191,26 @@ def test_a_method_that_does_not_fit_the_rule_is_found(policy):
             runs=2,
             engine="leap",
         )
+
+
+@pytest.mark.slow
+def test_solving_only_the_contenders_pulls_what_solving_every_arm_pulls():
+    class Plain(jb.DPKLUCB):
+        leaps_by = None
+
+    problem = jb.Problem(jb.Bernoulli(np.linspace(0.9, 0.1, 600)))
+    quick, plain = (
+        play(kind([0.1, 3, np.inf]), problem, horizon=10**6, runs=2).regret
+        for kind in (jb.DPKLUCB, Plain)
+    )
+    np.testing.assert_array_equal(quick, plain)
+
+
+@pytest.mark.slow
+def test_lanes_that_play_in_shifts_pull_what_they_pull_alone(monkeypatch):
+    problem = jb.Problem(jb.Prior(lambda rng: jb.Bernoulli(rng.uniform(size=3))))
+    found = []
+    for width in (200, 50):
+        monkeypatch.setattr(tiles, "tile_width", lambda *_, width=width: width)
+        found.append(play(jb.UCB1(), problem, horizon=20_000, runs=200, engine="leap").regret)
+    np.testing.assert_array_equal(*found)

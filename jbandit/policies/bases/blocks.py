@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.numerics import when
+from jbandit.core.branching import when
 from jbandit.core.observation import Observation
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER, Plan
@@ -79,10 +79,13 @@ class BlockPolicy(IndexPolicy):
             counts=jnp.where(full, counts + state.size, state.counts),
             sums=jnp.where(full, sums + noisy, state.sums),
             number=state.number + full,
-            size=jnp.where(full, self._sizes(state.number + 1), state.size),
+            size=jnp.where(full, self._next_sizes(state, observation.arm), state.size),
             filled=jnp.where(full, 0, state.filled),
             secret=jnp.where(full, 0, state.secret),
         )
+
+    def _next_sizes(self, state: Blocks, pulled: Array) -> Array:
+        return self._sizes(state.number + 1)
 
     def _sizes(self, number: Array) -> Array:
         return jnp.ceil(jnp.clip(self.block_size(number), 1, FOREVER)).astype(int)

@@ -6,7 +6,7 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.numerics import when
+from jbandit.core.branching import when
 from jbandit.core.observation import Observation
 from jbandit.core.order import Order
 from jbandit.core.plan import FOREVER, Plan

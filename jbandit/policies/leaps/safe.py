@@ -1,16 +1,21 @@
 """Plans that hold even if the leader pays 0 every time, and every other arm in sight pays 1."""
 
 import dataclasses
+import math
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jbandit.core.leap import Leap, Memo
+from jbandit.core.numerics import once
 from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy
+from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.index import IndexPolicy, Tally
 from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby, shown_by
+from jbandit.policies.leaps.costs import exploration, rivals
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,9 +28,21 @@ class MonotoneIndex(Leap):
 
     then_nearby: bool = False
 
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        pulls = exploration((means.max() - means) ** 2 / 2, means, setting)  # as UCB1 explores
+        plans = pulls * max(math.log(setting.horizon / pulls), 4) ** 2 / 2.5
+        return plans * (16 if setting.graph else 8)
+
+    def busy_share(self, policy: Policy) -> float:
+        return 0.75
+
+    def start(self, policy: Policy, state: Tally) -> Array:
+        """For each arm, the rounds that last cost it a unit of lead, over its count."""
+        return jnp.ones((1 + self.then_nearby, state.setting.arms))
+
     def plan(
-        self, policy: Policy, state: Tally, memo: Memo, t: Array, rng: Rng
-    ) -> tuple[Plan, Memo]:
+        self, policy: Policy, state: Tally, memo: Array, t: Array, rng: Rng
+    ) -> tuple[Plan, Array]:
         assert isinstance(policy, IndexPolicy)
         index = policy.index(state, t)
         leader = arm = state.best(index)
@@ -49,16 +66,25 @@ class MonotoneIndex(Leap):
                 corner = corner.replace(sums=jnp.where(shown & ~leading, highest, state.sums))
             return leads(policy.index(corner, t + jnp.where(leading, 0, more)), more)
 
-        # Guess the length from the slope of the lead, and then verify the guess.
-        now, step = leads(index, jnp.zeros(())), jnp.ceil(t / 4096)
-        slope = (now - leads_after(step)) / step
-        more = jnp.floor(jnp.where(slope > 0, 0.98 * now / slope, jnp.inf).min().clip(0, t))
-        safe = (leads_after(more) > 0).all() & (state.counts > 0).all()
-        return Plan.repeat(arm, 1 + jnp.where(safe, more, 0)), None
+        # Guess the length from how fast the lead last shrank, and then verify the guess.
+        now, count = once(leads(index, jnp.zeros(()))), state.counts[leader]
+        guess = (0.98 * now * count * memo[:, leader]).min()
+        more = once(jnp.floor(jnp.where(guess > 1, jnp.minimum(guess, t), 1)))
+        after = once(leads_after(more))
+        safe = (after > 0).all() & (state.counts > 0).all()
+        share = once(jnp.where(now > after, more / (count * (now - after)), jnp.inf))
+        return Plan.repeat(arm, 1 + jnp.where(safe, more, 0)), jnp.where(
+            leading, share[:, None], memo
+        )
 
 
 class LeadingTotal(Leap):
     """For a policy that pulls the highest total, which a rival gains on by at most 1 a round."""
+
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        gap = max(np.min(means.max() - means, initial=1, where=rivals(means)), 1e-30)
+        plans = 2 / gap**2 + math.log(setting.horizon) / gap
+        return 30 * min(plans, 6 * math.sqrt(setting.horizon))
 
     def plan(
         self, policy: Policy, state: Tally, memo: Memo, t: Array, rng: Rng

@@ -13,19 +13,22 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jbandit.core.beta import beta
-from jbandit.core.beta_density import log_density, log_slope
+from jbandit.core.beta_density import log_density, log_density_at_most, log_slope
 from jbandit.core.leap import Leap
 from jbandit.core.numerics import ln, ln1p, once
 from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy
 from jbandit.core.record import Record
+from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
-from jbandit.policies.bases.blocks import Blocks
+from jbandit.policies.bases.blocks import BlockPolicy, Blocks
 from jbandit.policies.bases.index import Tally
 from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby, shown_by
+from jbandit.policies.leaps.costs import exploration
 
 
 class Alarms(Record):
@@ -51,6 +54,18 @@ class BetaThinning(Leap):
 
     same_pulls = False
     needs_coins = True
+
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        pulls = exploration(self.evidence(policy, means), means, setting)
+        return 16 * (3 * pulls + 100 * setting.arms)
+
+    def evidence(self, policy: Policy, means: np.ndarray) -> np.ndarray:
+        """What one observation of each arm tells against it: its divergence, to second order."""
+        middle = (means + means.max()) / 2
+        return (means.max() - means) ** 2 / np.maximum(2 * middle * (1 - middle), 1e-30)
+
+    def busy_share(self, policy: Policy) -> float:
+        return 0.25
 
     def start(self, policy: Policy, state: Tally) -> Alarms:
         ones = jnp.ones(state.setting.arms)
@@ -84,7 +99,7 @@ class BetaThinning(Leap):
 
         side = jnp.where(leading, -1.0, 1.0)
         rate = -side * log_slope(bar, a, b)
-        chance = jnp.exp(log_density(bar, a, b)) / rate
+        chance = jnp.exp(log_density_at_most(bar, a, b)) / rate
         # Past both the mode and the mean, the envelope's mass is highest at the worst state.
         covered = (rate > 0) & (side * (bar - a / (a + b)) > 0) & (bar > 0) & (chance <= 0.5)
         chance = once(jnp.where(covered, jnp.maximum(chance, 1e-300), 1))
@@ -108,6 +123,11 @@ class BlockThinning(BetaThinning):
     """The same over blocks, on any rewards. Posteriors move only with t until a block is full."""
 
     needs_coins = False
+
+    def evidence(self, policy: Policy, means: np.ndarray) -> np.ndarray:
+        assert isinstance(policy, BlockPolicy)
+        private = min(float(policy.epsilon), 1e30) * (means.max() - means) / 16
+        return np.minimum(super().evidence(policy, means) / 4, private)
 
     def winner(self, state: Tally, draws: Array) -> Array:
         return state.best(draws)

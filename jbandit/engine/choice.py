@@ -1,0 +1,105 @@
+"""Which engine plays what."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from jbandit.core.errors import InputError, listing, warn
+from jbandit.core.leap import OwnPlan, leap_of
+from jbandit.core.limits import whole_number
+from jbandit.core.setting import Setting
+from jbandit.core.sweeps import Sweep
+from jbandit.core.tracing import is_traced
+from jbandit.engine.engines import LEAP, ROUNDS, Engine
+from jbandit.engine.recording import Recorder
+from jbandit.engine.vetting import check_draws, plan_failure
+from jbandit.problems.recorded import pays_coins
+from jbandit.problems.rewards import Rewards, sums
+
+Match: TypeAlias = tuple[Rewards, Setting]
+
+
+def choose_engine(
+    sweep: Sweep, match: Match, wanted: str = "auto", recorder: Recorder | None = None
+) -> Engine:
+    """The engine of one policy on one problem."""
+    return LEAP if where_to_leap(sweep, [match], wanted, recorder).all() else ROUNDS
+
+
+def where_to_leap(
+    sweep: Sweep, matches: Sequence[Match], wanted: str, recorder: Recorder | None
+) -> np.ndarray:
+    """Whether each point of a sweep leaps in each match, as match × point."""
+    if wanted not in ("auto", "fastest", "rounds", "leap"):
+        raise InputError(f"engine must be 'auto', 'fastest', 'rounds' or 'leap', not {wanted!r}")
+    leaps = np.zeros((len(matches), sweep.size), bool)
+    if wanted == "fastest":
+        for row, match in zip(leaps, matches, strict=True):
+            pays = rounds_saved(sweep, match) > 0
+            row[:] = pays & (pays.any() and _can_leap(sweep, [match], recorder))
+    elif wanted == "leap":
+        leaps[:] = _can_leap(sweep, matches, recorder, insist=True)
+    elif wanted == "auto":
+        # Release 0.1.0 played every other policy by rounds, and its seeds must keep their pulls.
+        past_rounds = all(setting.horizon > ROUNDS.max_horizon for _, setting in matches)
+        leaps[:] = (sweep.policy.leaps() or past_rounds) and _can_leap(sweep, matches, recorder)
+    advice = f" when {sweep.policy.label} plays round by round; only engine='leap' goes further"
+    for row, (_, setting) in zip(leaps, matches, strict=True):
+        limit = (LEAP if row.all() else ROUNDS).max_horizon
+        whole_number("the horizon", int(setting.horizon), 1, limit, advice)
+    return leaps
+
+
+def rounds_saved(sweep: Sweep, match: Match) -> np.ndarray:
+    """For each point, about how many rounds' time a run saves by leaping; 0 if it would not."""
+    (rewards, setting), leap = match, leap_of(sweep.policy)
+    horizon = float(setting.horizon)
+    if leap is None or _obstacle(sweep, rewards):
+        return np.zeros(sweep.size)
+    if isinstance(leap, OwnPlan) or horizon > ROUNDS.max_horizon:
+        return np.full(sweep.size, horizon)
+    if is_traced([rewards, sweep.parameters]):
+        raise InputError(
+            f"engine='fastest' chooses for {sweep.policy.label} from the means and parameters, "
+            "which are traced here; ask for 'leap' or 'rounds'"
+        )
+    means = rewards.expected(int(horizon))
+    costs = [leap.cost(point, means, setting) for point in sweep.points(setting.names)]
+    return np.maximum(horizon - np.array(costs), 0)
+
+
+def _obstacle(sweep: Sweep, rewards: Rewards) -> str | None:
+    if (leap := leap_of(sweep.policy)) is None:
+        return f"{sweep.policy.label} has no plan, so it cannot leap"
+    if leap.needs_coins and not pays_coins(rewards):
+        return f"{sweep.policy.label} cannot leap unless all rewards are 0 or 1"
+    return None if sums(rewards) else f"{type(rewards).__name__} rewards cannot leap"
+
+
+def _can_leap(
+    sweep: Sweep, matches: Sequence[Match], recorder: Recorder | None, *, insist: bool = False
+) -> bool:
+    label = sweep.policy.label
+
+    def cannot(cause: str, *, surprising: bool) -> bool:
+        if insist:
+            raise InputError(f"{cause}; use the rounds engine")
+        if surprising:
+            warn(
+                f"{cause}. It plays round by round instead, which is slower and draws other "
+                "random rewards than a leap; engine='rounds' asks for that without this warning"
+            )
+        return False
+
+    for rewards, _ in matches:
+        if cause := _obstacle(sweep, rewards):
+            return cannot(cause, surprising=False)
+    if recorder and (names := recorder.names(final=False)):
+        cause = f"{label} cannot leap and record {listing(names)} before the horizon"
+        return cannot(f"{cause} (Recording(..., final=True) can)", surprising=True)
+    for rewards, setting in matches:
+        if failure := plan_failure(sweep, setting):
+            return cannot(f"{label} cannot leap, because {failure}", surprising=True)
+        check_draws(rewards, int(setting.horizon))
+    return True
