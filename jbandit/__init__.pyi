@@ -36,6 +36,7 @@ from .policies.graph import (
     TSMaxN as TSMaxN,
     UCBMaxN as UCBMaxN,
 )
+from .policies.hosted import DPKLUCBN as DPKLUCBN
 from .policies.hybrid import DPTS as DPTS, HybridUCB as HybridUCB
 from .policies.kl import IMED as IMED, KLUCB as KLUCB
 from .policies.lazy import AnytimeLazyUCB as AnytimeLazyUCB, LazyDPTS as LazyDPTS
@@ -46,6 +47,7 @@ from .policies.local import (
     LDPUCBLaplace as LDPUCBLaplace,
     LocallyPrivate as LocallyPrivate,
 )
+from .policies.paced import PacedIMED as PacedIMED
 from .policies.private_graph import DPUCBN as DPUCBN, LazyUCBN as LazyUCBN
 from .policies.two_level import (
     DPTwoLevelElimination as DPTwoLevelElimination,

@@ -51,7 +51,8 @@ def ucb_with_cached_roots(
         for t in range(1, horizon + 1):
             width, top, arm = math.sqrt(2 * math.log(t)), -np.inf, 0
             for j in range(arms):
-                if (index := estimate[j] + width * root[j]) > top:
+                index = estimate[j] + width * root[j]
+                if index > top:
                     top, arm = index, j
             mine[arm] += 1
             sums[arm] += np.random.random() < means[arm]

@@ -9,10 +9,12 @@ from jbandit.policies.episodic import DPIMED, DPKLUCB, AdaCUCB, AdaPKLUCB, AdaPU
 from jbandit.policies.ftnl import FTNL, NaiveFTNL
 from jbandit.policies.gradient import Gradient
 from jbandit.policies.graph import TSN, UCBN, UCBNE, AlphaElimination, TSMaxN, UCBMaxN
+from jbandit.policies.hosted import DPKLUCBN
 from jbandit.policies.hybrid import DPTS, HybridUCB
 from jbandit.policies.kl import IMED, KLUCB
 from jbandit.policies.lazy import AnytimeLazyUCB, LazyDPTS
 from jbandit.policies.local import LDPKLUCB, LDPTS, LDPUCB, LDPUCBLaplace
+from jbandit.policies.paced import PacedIMED
 from jbandit.policies.private_graph import DPUCBN, LazyUCBN
 from jbandit.policies.two_level import (
     DPTwoLevelElimination,
@@ -24,10 +26,10 @@ from jbandit.policies.two_level import (
 _ALL: tuple[type[Policy], ...] = (
     *(UCB1, Thompson, Elimination, KLUCB, IMED, Gradient),
     *(AnytimeLazyUCB, HybridUCB, DPSE, AdaPUCB, AdaPKLUCB, LazyDPTS, DPTS, DPKLUCB, DPIMED),
-    AdaCUCB,
+    *(PacedIMED, AdaCUCB),
     *(LDPUCB, LDPTS, LDPKLUCB, LDPUCBLaplace),
     *(FTL, FTNL, NaiveFTNL),
-    *(UCBN, UCBNE, UCBMaxN, TSN, TSMaxN, AlphaElimination, DPUCBN, LazyUCBN),
+    *(UCBN, UCBNE, UCBMaxN, TSN, TSMaxN, AlphaElimination, DPUCBN, LazyUCBN, DPKLUCBN),
     *(TwoLevelElimination, DPTwoLevelElimination, TwoLevelUCB, NestedUCB),
 )
 

@@ -3,11 +3,13 @@
 Give a mechanism what is to be released and nothing more: the ledger counts all that enters one.
 """
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core.numerics import once
+from jbandit.core.numerics import ln, once
 from jbandit.core.order import Order
 from jbandit.core.streams import Stream
 from jbandit.core.watcher import Kind, Release
@@ -32,7 +34,8 @@ def laplace(
     ...     float(laplace(3.0, float("inf"), Stream.from_seed(0)))
     3.0
     """
-    return _with_noise("Laplace", value, jnp.divide(sensitivity, epsilon), noise, among)
+    scale = jnp.divide(sensitivity, epsilon)
+    return _with_noise("Laplace", value, scale, noise, among, Stream.laplace)
 
 
 def gaussian(
@@ -49,7 +52,7 @@ def gaussian(
     length (Bun and Steinke 2016). The rest is as for `laplace`.
     """
     deviation = jnp.divide(sensitivity, jnp.sqrt(2 * jnp.asarray(rho, float)))
-    return _with_noise("Gaussian", value, deviation, noise, among)
+    return _with_noise("Gaussian", value, deviation, noise, among, Stream.normal)
 
 
 def report_noisy_max(
@@ -60,15 +63,18 @@ def report_noisy_max(
     monotone: bool = False,
     order: Order | None = None,
     among: Array | None = None,
+    one_sided: bool = False,
 ) -> Array:
     """The index, and nothing else, of the highest value after Laplace noise of scale 2/ε.
 
     This is ε-DP when one person moves each value by at most 1. `monotone` halves the noise, and
     is right only if all values always move the same way. `order` breaks ties at ε = ∞, and
-    `among` marks the candidates.
+    `among` marks the candidates. `one_sided` adds exponential noise of the same scale, which is as
+    private and less noisy (Ding et al. 2021).
     """
     scale = jnp.divide(1 if monotone else 2, epsilon)
-    noisy = _with_noise("Report Noisy Max", values, scale, noise, among)
+    draw = _exponential if one_sided else Stream.laplace
+    noisy = _with_noise("Report Noisy Max", values, scale, noise, among, draw)
     return (order or Order.listed(len(values))).best(noisy)
 
 
@@ -85,11 +91,20 @@ def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
     return (reward + (1 - reward) * lie) / (1 + lie)
 
 
+def _exponential(noise: Stream) -> Array:
+    return once(-ln(noise.uniform()))
+
+
 def _with_noise(
-    kind: Kind, value: ArrayLike, scale: Array, noise: Stream, among: Array | None
+    kind: Kind,
+    value: ArrayLike,
+    scale: Array,
+    noise: Stream,
+    among: Array | None,
+    draw: Callable[[Stream], Array],
 ) -> Array:
     value, scale, noise = _enter(kind, value, scale, noise, among)
-    noisy = value + scale * (noise.normal() if kind == "Gaussian" else noise.laplace())
+    noisy = value + scale * draw(noise)
     return noisy if among is None else jnp.where(among, noisy, -jnp.inf)
 
 

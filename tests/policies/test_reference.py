@@ -67,13 +67,33 @@ def test_dp_se_can_give_the_value_of_hu_and_hegde():
     assert abs(final - 3436.9).min() < 0.05
 
 
-def test_adac_ucb_agrees_with_the_reference():
-    """A separate implementation's mean and standard deviation, over 8,000 runs."""
-    problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
-    ours = jb.simulate(
-        jb.AdaCUCB([0.01, 0.1, math.inf]), problem, horizon=10**6, runs=8000
-    ).summary()
-    for row, (mean, sd) in zip(ours.itertuples(), [(597, 101), (359, 77), (303, 73)], strict=True):
-        assert row.mean == pytest.approx(
-            mean, abs=4 * math.hypot(row.se, sd / 8000**0.5) + 0.005 * mean
-        )
+def on_graph(graph):
+    means = [0.1 + 0.07 * (3 * j % 11) for j in range(len(graph))]
+    means[len(graph) // 2] = 0.9
+    return jb.Problem(jb.Bernoulli(means), graph=nx.to_numpy_array(graph, weight=None))
+
+
+SPREAD, CLOSE = (
+    jb.Problem(jb.Bernoulli(means))
+    for means in ([0.75, 0.625, 0.5, 0.375, 0.25], [0.75, 0.7, 0.7, 0.7, 0.7])
+)
+KARATE, CAVES = on_graph(nx.karate_club_graph()), on_graph(nx.caveman_graph(4, 16))
+
+
+@pytest.mark.parametrize(
+    ("kind", "problem", "their_runs", "theirs"),
+    [
+        (jb.AdaCUCB, SPREAD, 8000, {0.01: (597, 101), 0.1: (359, 77), math.inf: (303, 73)}),
+        (jb.PacedIMED, SPREAD, 10**4, {0.03: (1589.5, 632), 1: (94.6, 28), math.inf: (64.5, 15)}),
+        (jb.PacedIMED, CLOSE, 10**4, {1: (218.3, 146)}),
+        (jb.DPKLUCBN, KARATE, 2000, {0.1: (5550, 2402), 1: (734.4, 128), 8: (455.2, 55)}),
+        (jb.DPKLUCBN, CAVES, 2000, {1: (359.9, 252)}),
+    ],
+)
+def test_newer_policies_agree_with_their_references(kind, problem, their_runs, theirs):
+    """`theirs` has a separate implementation's mean and deviation at each budget, at T = 10⁶."""
+    runs = their_runs // 4
+    ours = jb.simulate(kind(list(theirs)), problem, horizon=10**6, runs=runs).summary()
+    for row, (mean, sd) in zip(ours.itertuples(), theirs.values(), strict=True):
+        error = sd * math.sqrt(1 / runs + 1 / their_runs)
+        assert row.mean == pytest.approx(mean, abs=4 * error + 0.005 * mean)

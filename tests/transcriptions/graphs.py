@@ -1,11 +1,12 @@
 """Rules for feedback graphs. `w.neighbours[i]` includes i."""
 
+import itertools
 import math
 from math import inf, log, log2, sqrt
 
 from tests.transcriptions.bandits import by_index, thompson, ucb1
 from tests.transcriptions.private import lazy_ucb
-from tests.transcriptions.world import rule
+from tests.transcriptions.world import clip, d_epsilon, highest, rule
 
 
 def best_neighbour(w):
@@ -99,3 +100,37 @@ def dp_ucb_n(w, epsilon, as_printed=False):
                 leader[c] = w.best(noisy.get, c)
                 total = sums[leader[c]] + w.laplace(2 / epsilon, number[c], leader[c])
             value[c], block[c], number[c] = total / len(block[c]), [], number[c] + 1
+
+
+@rule("dp-klucb-n")
+def dp_klucb_n(w, epsilon):
+    size, host, winner = [1] * w.K, list(w.arms), [None] * w.K
+    solo, shared = ([[0, 0.0] for _ in w.arms] for _ in range(2))
+
+    def index(j):
+        tallies = [(*solo[j], epsilon), (*shared[j], 2 * epsilon / 3)]
+
+        def allowed(q):
+            return sum(n * d_epsilon(clip(s / n), q, e) for n, s, e in tallies if n) <= log(w.t)
+
+        return min(highest(allowed, 0.0), 1 - 2**-48) if solo[j][0] + shared[j][0] else inf
+
+    for batch in itertools.count():
+        a = w.best(index)
+        if (leader := winner[a]) is not None and size[leader] == (level := size[a]):
+            for j in (j for j in w.neighbours[leader] if size[j] <= level):
+                size[j], host[j], winner[j] = 2 * level, leader, None
+        sums = {j: 0.0 for j in w.neighbours[host[a]] if size[j] == size[a]}
+        for _ in range(size[a]):
+            row = yield from w.pull(host[a])
+            sums = {j: total + row[j] for j, total in sums.items()}
+        if len(sums) == 1:
+            noisy = sums[a] + w.laplace(1 / epsilon, batch, w.K)
+            solo[a], winner[a] = [solo[a][0] + size[a], solo[a][1] + noisy], a
+            continue
+        largest = max(sums.values()) + w.laplace(3 / (2 * epsilon), batch, w.K)
+        votes = {j: sums[j] - 6 / epsilon * log(w.private_coin(batch, j)) for j in sums}
+        for j in sums:
+            shared[j][0] += size[a]
+            shared[j][1] += largest + (0 if winner[j] is None else 3 / (4 * epsilon))
+            winner[j] = w.best(votes.get, list(sums))

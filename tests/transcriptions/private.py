@@ -211,3 +211,29 @@ def adac_ucb(w, rho, beta=1):
             (total + noise) / size[j],
             episode[j] + 1,
         )
+
+
+@rule("paced-imed")
+def paced_imed(w, epsilon):
+    n, k, total = [0] * w.K, [0] * w.K, [0.0] * w.K
+
+    def mean(j):
+        return clip((total[j] + 1) / (n[j] + 2))
+
+    def gap_and_variance(j):
+        return max(map(mean, w.arms)) - mean(j), 2 * k[j] / (epsilon * n[j]) ** 2
+
+    def score(j):
+        g, v = gap_and_variance(j)
+        plain = n[j] * d_epsilon(mean(j), max(map(mean, w.arms)), epsilon)
+        evidence = 1 / (1 / plain + v / g**2) if plain else 0
+        return evidence + log(1 + evidence) / 2 + log(n[j])
+
+    while True:
+        j = w.best(lambda j: -score(j) if n[j] else inf)
+        length = max(1, math.ceil(8 / epsilon))
+        if n[j]:
+            g, v = gap_and_variance(j)
+            length = math.ceil(max(n[j] / 10, 5 / (epsilon * (g + sqrt(1 / (4 * n[j]) + v)))))
+        total[j] += (yield from epoch(w, [j], length))[j] + w.laplace(1 / epsilon, k[j], j)
+        n[j], k[j] = n[j] + length, k[j] + 1

@@ -88,7 +88,11 @@ class BlockPolicy(IndexPolicy):
         return self._sizes(state.number + 1)
 
     def _sizes(self, number: Array) -> Array:
-        return jnp.ceil(jnp.clip(self.block_size(number), 1, FOREVER)).astype(int)
+        return whole_size(self.block_size(number))
+
+
+def whole_size(size: Array) -> Array:
+    return jnp.ceil(jnp.clip(size, 1, FOREVER)).astype(int)
 
 
 class LazyPolicy(BlockPolicy):
