@@ -33,13 +33,17 @@ LEAKY: list[tuple[jb.Policy, dict[str, Any]]] = [
 ]
 
 
+def _budget(kind: type) -> str:
+    return next(
+        (name for name in ("epsilon", "rho") if name in inspect.signature(kind).parameters), ""
+    )
+
+
 def run(report: Report) -> None:
     # The corrected policies face the same arms that convict their printed forms.
     arms = {policy.name: options for policy, options in LEAKY}
-    kinds: list[Any] = [
-        k for k in jb.POLICIES.values() if {"epsilon", "rho"} & {*inspect.signature(k).parameters}
-    ]
-    sound = [(kind(1), arms.get(kind.name, {})) for kind in kinds]
+    kinds: list[Any] = [kind for kind in jb.POLICIES.values() if _budget(kind)]
+    sound = [(kind(**{_budget(kind): 1}), arms.get(kind.name, {})) for kind in kinds]
     sound.append((jb.HybridUCB(1, as_printed=True), {}))  # its leak is too faint to convict
     small: dict[str, Any] = report.size({}, {"runs": 300, "horizon": 16})
     leaky, sound = report.size((LEAKY, sound), (LEAKY[-1:], sound[1:2]))

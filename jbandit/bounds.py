@@ -1,6 +1,7 @@
-"""Published bounds on expected regret, for Bernoulli arms, as plain functions.
+"""Published bounds on expected regret, as plain functions.
 
-`means` is a list or a mapping, and `graph` is as for `Problem`. Below, Δ is an arm's gap and
+`means` is a list or a mapping of Bernoulli means. `lai_robbins` and `graph` also take a `Gaussian`
+model, whose divergence is Δ²/(2σ²). `graph` is as for `Problem`. Below, Δ is an arm's gap and
 c = Σ Δ/kl(μ, μ*). Lower bounds with ln T are asymptotic: a policy may lie under them at any
 finite horizon.
 
@@ -18,19 +19,21 @@ import jax
 import numpy as np
 
 from jbandit.core.divergences import d_epsilon
+from jbandit.core.errors import InputError
 from jbandit.core.limits import MAX_HORIZON, check_epsilon, whole_number
 from jbandit.core.tracing import own_settings
 from jbandit.privacy.mechanisms import response_probability
 from jbandit.problems.cliques import clique_partition
+from jbandit.problems.gaussian import Gaussian
 from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Bernoulli
+from jbandit.problems.rewards import Bernoulli, Rewards
 
 _d_epsilon = jax.jit(d_epsilon)
 
 
 def lai_robbins(means: Any, horizon: int) -> float:
     """Asymptotic lower bound: c·ln T (Lai and Robbins 1985)."""
-    return global_dp(means, horizon, math.inf)
+    return _logarithmic(*_with_divergences(means), horizon)
 
 
 def minimax(means: Any, horizon: int) -> float:
@@ -77,10 +80,10 @@ def graph(means: Any, horizon: int, graph: Any) -> float:
     """
     from scipy.optimize import linprog
 
-    setting, means = _on_graph(means, graph), _means(means)
+    setting, (means, divergences) = _on_graph(means, graph), _with_divergences(means)
     gaps = means.max() - means
     with np.errstate(divide="ignore"):
-        needed = np.where(gaps > 0, 1 / _divergences(means), 0)
+        needed = np.where(gaps > 0, 1 / divergences, 0)
     shown = setting.graph.matrix().astype(float)
     needed[shown @ (gaps == 0) > 0] = 0  # what a best arm shows is free
     if not 0 < (scale := needed.max()) < math.inf:
@@ -174,6 +177,12 @@ _ALL: tuple[Callable[..., float], ...] = (
     *(ucb1_upper, ucb_ne_upper, ucb_n_upper),
 )
 BOUNDS = MappingProxyType({bound.__name__: bound for bound in _ALL})
+FOR_GAUSSIAN = ("lai_robbins", "graph")
+# These rest on nothing but steady rewards in [0, 1]. The others need Bernoulli rewards.
+FOR_ANY_BOUNDED = (
+    *("minimax", "minimax_proven", "global_dp_minimax", "basu_global_minimax"),
+    *("basu_local_minimax", "ucb1_upper", "ucb_ne_upper", "ucb_n_upper"),
+)
 __all__ = ["BOUNDS", "evaluate"]
 __all__ += BOUNDS
 
@@ -186,13 +195,22 @@ def evaluate(
     values = {}
     for name, bound in BOUNDS.items():
         arguments = [given[parameter] for parameter in inspect.signature(bound).parameters]
-        if all(argument is not None for argument in arguments):
+        applies = type(means) is not Gaussian or name in FOR_GAUSSIAN
+        if applies and all(argument is not None for argument in arguments):
             values[name] = float(bound(*arguments))
     return values
 
 
 def _means(means: Any) -> np.ndarray:
+    if isinstance(means, Rewards):
+        raise InputError(f"this bound takes a list of Bernoulli means, not {type(means).__name__}")
     return Bernoulli(means).means
+
+
+def _with_divergences(means: Any) -> tuple[np.ndarray, np.ndarray]:
+    if type(means) is Gaussian:
+        return means.means, (means.means.max() - means.means) ** 2 / (2 * means.sd**2)
+    return _means(means), _divergences(_means(means))
 
 
 def _horizon(horizon: int) -> int:
@@ -224,7 +242,7 @@ def _local_factor(epsilon: float) -> float:
 
 
 def _on_graph(means: Any, graph: Any) -> Any:
-    return Problem(Bernoulli(means), graph=graph)
+    return Problem(means if type(means) is Gaussian else Bernoulli(means), graph=graph)
 
 
 def _cliques(means: Any, graph: Any) -> Iterator[tuple[float, float, int, int]]:

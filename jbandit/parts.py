@@ -15,10 +15,13 @@ from jbandit.core.plan import Plan
 from jbandit.core.protocol import GaussianNoise, PlanPolicy
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
+from jbandit.core.stopping import Stopping, Verdict
 from jbandit.core.streams import Rng, Stream
+from jbandit.core.support import Support
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks, EpisodicPolicy, LazyPolicy
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.policies.bases.index import IndexPolicy, Tally
+from jbandit.policies.bases.sampling import SamplingPolicy
 from jbandit.policies.hybrid import HybridPolicy
 from jbandit.policies.leaps.safe import MonotoneIndex
 from jbandit.policies.leaps.thinning import BetaThinning
@@ -44,9 +47,13 @@ __all__ = [
     "Record",
     "Rng",
     "Rounds",
+    "SamplingPolicy",
     "Setting",
+    "Stopping",
     "Stream",
+    "Support",
     "Tally",
+    "Verdict",
     "beta",
     "binomial",
     "d_epsilon",

@@ -77,7 +77,7 @@ def _race(
 def _where_fastest_starts_to_leap(report: Report) -> None:
     """That is where a wrong estimate would cost the most. Rounds are timed on a shorter run."""
     rows = []
-    for policy in (jb.UCB1(), jb.KLUCB(), jb.Thompson(), jb.LazyDPTS(1), jb.LDPTS(1)):
+    for policy in (jb.UCB1(), jb.KLUCB(), jb.IMED(), jb.Thompson(), jb.LazyDPTS(1), jb.LDPTS(1)):
         for name, means in PROBLEMS.items():
             horizon = _first_leap(policy, means)
             row = {"policy": policy.name, "means": name, "horizon": horizon}

@@ -16,6 +16,7 @@ from jbandit.core.errors import InputError, warn
 from jbandit.core.guarantee import USUAL_DELTA, Guarantee
 from jbandit.core.limits import MAX_SEED, check_epsilon, whole_number
 from jbandit.core.protocol import GaussianNoise, Policy
+from jbandit.core.stopping import all_reasons, stops
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import own_settings
 from jbandit.engine.admission import checked_setting
@@ -76,7 +77,8 @@ def audit(
     with own_settings():
         setting, policy = checked_setting(sweep, problem, _ROUNDS), sweep.take(0, problem.names)
         claim = _claim(policy, policy.guarantee(setting), epsilon, delta, rho)
-        engine = choose_engine(sweep, (problem.example, setting))
+        wanted = "auto" if policy.leaps() else "rounds"  # only a plan is exact on every table
+        engine = choose_engine(sweep, (problem.example, setting), wanted)
     with progress_bar(progress) as show:
         spent = _ledger_if_possible(sweep, problem, seed)
 
@@ -85,7 +87,7 @@ def audit(
             hint = spent.costliest if spent and spent.costliest.round < rounds else None
             setting, checkpoints = (
                 problem.setting_for(policy, rounds),
-                observed_rounds(rounds, hint),
+                observed_rounds(policy, rounds, hint),
             )
             probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
             return probe, candidates(probe, hint)
@@ -113,6 +115,7 @@ def audit(
         varied=lead.varied or bool((fresh[0] != fresh[1]).any()),
         engine=probe.engine.name,
         ledger=spent,
+        reasons=all_reasons(policy) if stops(policy) else (),
     )
     return dataclasses.replace(report, inconclusive=not report.rho_lower_bound)
 

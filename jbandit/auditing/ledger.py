@@ -6,8 +6,7 @@ only through mechanisms, it must now behave just as before, and the pair costs t
 changed inputs cost.
 """
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -131,8 +130,7 @@ def _try_table(
     pairs = []
     for t in _odd_rounds(np.concatenate([stretch.arms for stretch in original]), count):
         neighbour, second = table.replace(odd_round=np.int64(t)), Book(answers=book)
-        stretches = zip(original, replayer.play(setting, neighbour, run, second), strict=True)
-        difference = next(filter(None, itertools.starmap(_difference, stretches)), None)
+        difference = _difference(original, replayer.play(setting, neighbour, run, second))
         witness = min(filter(None, (book.clash, second.clash, difference)), default=None)
         pairs.append(
             Neighbours(t, (table.row(t), neighbour.row(t)), tuple(second.charges()), witness)
@@ -142,16 +140,24 @@ def _try_table(
 
 def _odd_rounds(arms: np.ndarray, count: int) -> list[int]:
     """Early pulls, where trees are shallow and every clique has its turn, and then deeper ones."""
+    arms = arms[arms >= 0]
     ordinal = [np.flatnonzero(arms == arm)[:4] + 1 for arm in np.unique(arms)]
     early = [int(rounds[n]) for n in (0, 1, 3) for rounds in ordinal if len(rounds) > n]
-    deep = np.geomspace(0.7 * len(arms), 1, count, endpoint=False).round().astype(int).tolist()
+    deep = (
+        np.geomspace(max(0.7 * len(arms), 1), 1, count, endpoint=False).round().astype(int).tolist()
+    )
     return sorted(list(dict.fromkeys([*early[: count * 5 // 8], *deep]))[:count])
 
 
-def _difference(old: Stretch, new: Stretch) -> tuple[int, str] | None:
-    pull = old.arms != new.arms
-    index = ~np.isclose(old.indices, new.indices, rtol=1e-9, atol=1e-9, equal_nan=True).all(axis=1)
-    if not (differs := pull | index).any():
-        return None
-    step = int(differs.argmax())
-    return old.first + step, f"the {'pull' if pull[step] else 'index'} changes"
+def _difference(original: list[Stretch], replayed: Iterable[Stretch]) -> tuple[int, str] | None:
+    first = 1
+    for old, new in zip(original, replayed, strict=True):
+        same = (
+            np.isclose(a, b, rtol=1e-9, atol=1e-9, equal_nan=True).all(axis=tuple(range(1, a.ndim)))
+            for a, b in zip(old, new, strict=True)
+        )
+        if (differs := np.argwhere(~np.column_stack(list(same)))).size:
+            step, what = differs[0]
+            return first + int(step), f"the {('pull', 'index', 'verdict')[what]} changes"
+        first += len(old.arms)
+    return None

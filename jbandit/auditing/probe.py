@@ -10,6 +10,7 @@ from jbandit.auditing.ledger_report import Neighbours
 from jbandit.auditing.pairs import Pair, SteadyTable, odd_rounds
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
+from jbandit.core.stopping import all_reasons, stops
 from jbandit.core.streams import Stream
 from jbandit.core.tracing import own_settings
 from jbandit.engine.batch import Batch, Reading
@@ -20,12 +21,17 @@ from jbandit.simulation.pool import play_tiles
 _CHECKED_WORK, _LONGEST_CHECK = 2**24, 2**22
 
 
-def observed_rounds(horizon: int, hint: Neighbours | None) -> np.ndarray:
-    """Where pulls are counted: around each odd round, in the first rounds, and on a log grid."""
+def observed_rounds(policy: Policy, horizon: int, hint: Neighbours | None) -> np.ndarray:
+    """Where pulls are counted: around each odd round, in the first rounds, and on a log grid.
+
+    A verdict is shown as rounds past the horizon. The named arm counts as pulled in the first of
+    them, and each reason has a round in which every set counts as pulled if that is the reason.
+    """
     odd = np.append(odd_rounds(horizon), hint.round if hint else 1)
     grid = np.geomspace(min(16, horizon), horizon, 72).round().astype(int)
     rounds = np.unique(np.concatenate([odd - 1, odd, odd + 1, np.arange(16), grid[::-1]]))
-    return rounds[(rounds >= 1) & (rounds <= horizon)]
+    verdict = horizon + 1 + np.arange(1 + len(all_reasons(policy)) if stops(policy) else 0)
+    return np.append(rounds[(rounds >= 1) & (rounds <= horizon)], verdict)
 
 
 @dataclasses.dataclass
@@ -39,6 +45,11 @@ class Probe:
     sets: np.ndarray
     checkpoints: np.ndarray
     runs_used: int = 0
+
+    @property
+    def played(self) -> np.ndarray:
+        """The checkpoints that are real rounds."""
+        return self.checkpoints[self.checkpoints <= self.setting.horizon]
 
     def counts(self, pairs: Sequence[Pair], runs: int, sides: int = 2) -> np.ndarray:
         """Each watched set's pulls so far: pair × table × run × set × checkpoint.
@@ -58,7 +69,7 @@ class Probe:
 
     def leaps_truly(self, pairs: Sequence[Pair]) -> bool:
         """Whether both engines pull the same arms on a sample of these very tables."""
-        checkpoints = self.checkpoints[self.checkpoints <= _LONGEST_CHECK]
+        checkpoints = self.played[self.played <= _LONGEST_CHECK]
         lanes = int(np.clip(_CHECKED_WORK // checkpoints[-1], 4, 512))
         sample = [pairs[n] for n in np.random.default_rng(0).integers(len(pairs), size=lanes)]
         batch = _Tables(self, _tables(sample, 1), np.zeros(1, int)).batch(np.arange(lanes))
@@ -86,7 +97,7 @@ class _Tables:
 
     @property
     def checkpoints(self) -> np.ndarray:
-        return self.probe.checkpoints
+        return self.probe.played
 
     def batch(self, lanes: np.ndarray) -> Batch:
         table, run = np.divmod(lanes, len(self.runs))
@@ -102,10 +113,15 @@ class _Tables:
         )
 
     def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> dict[str, np.ndarray]:
-        by_set = [
-            np.stack(
-                [sum(pulls[..., arm] for arm in np.flatnonzero(s)) for s in self.probe.sets], 1
+        by_set, sets = [], self.probe.sets
+        for reading in readings:
+            pulls = reading.pulls
+            by_set.append(
+                np.stack([sum(pulls[..., a] for a in np.flatnonzero(s)) for s in sets], 1)
             )
-            for pulls in (reading.pulls for reading in readings)
-        ]
+        if shown := len(self.probe.checkpoints) - len(self.checkpoints):
+            chosen, reason = (reading.records[name][:, -1:] for name in ("chosen", "reason"))
+            named = sets.T[chosen[:, 0]] & (chosen >= 0)
+            given = np.arange(shown) > reason
+            by_set.append(by_set[-1][..., -1:] + named[:, :, None] + given[:, None])
         return {"counts": np.concatenate(by_set, axis=2)}

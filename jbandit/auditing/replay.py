@@ -10,13 +10,15 @@ from jax import Array, lax
 
 from jbandit.auditing.book import Book, Clerk, Desk
 from jbandit.core.errors import InputError
+from jbandit.core.parameters import Numbers
 from jbandit.core.protocol import Policy, State
 from jbandit.core.setting import Setting
 from jbandit.core.streams import RunStreams, Stream
 from jbandit.engine.faults import explain
 from jbandit.engine.game import Game, Run
 from jbandit.policies.bases.index import IndexPolicy, Tally
-from jbandit.policies.local import LocalPolicy
+from jbandit.policies.local import learner_of
+from jbandit.policies.scheduled import Scheduled
 from jbandit.problems.rewards import Rewards
 
 _ROUNDS_AT_ONCE = 1024
@@ -43,9 +45,9 @@ def _row(table: Tosses, t: Array) -> Array:
 class Stretch(NamedTuple):
     """What an observer gets from some rounds."""
 
-    first: int
-    arms: np.ndarray
-    indices: np.ndarray  # round × arm; with no columns if the policy has no index to compare
+    arms: Numbers  # −1 once the run has stopped
+    indices: Numbers  # round × arm; with no columns if the policy has no index to compare
+    verdicts: Numbers  # likewise
 
 
 class Replayer:
@@ -62,12 +64,10 @@ class Replayer:
         state = self._start(game)
         for first in range(1, horizon + 1, _ROUNDS_AT_ONCE):
             count = min(_ROUNDS_AT_ONCE, horizon + 1 - first)
-            state, arms, indices, faults = self._advance(
-                game, state, np.int64(first), np.int64(count)
-            )
+            state, stretch, faults = self._advance(game, state, np.int64(first), np.int64(count))
             if faults and book.answers is None:
                 raise InputError(explain(int(faults), self._policy.label))
-            yield Stretch(first, np.asarray(arms)[:count], np.asarray(indices)[:count])
+            yield Stretch(*(np.asarray(column)[:count] for column in stretch))
 
     def _watched(self, game: Game, t: Array) -> Game:
         """The policy's own draws are watched too, since a mechanism may be given those.
@@ -87,7 +87,7 @@ class Replayer:
 
     def _traced_advance(
         self, game: Game, run: Run, first: Array, count: Array
-    ) -> tuple[Run, Array, Array, Array]:
+    ) -> tuple[Run, Stretch, Array]:
         def choose(run: Run, t: Array) -> tuple[Array, Array]:
             before = self.desk.mechanisms
             arm = self._watched(game, t).select(run, t)
@@ -95,18 +95,25 @@ class Replayer:
             private_choice = self.desk.mechanisms > before
             return arm, jnp.zeros(0) if private_choice else _index(game.policy, game.state(run), t)
 
-        def play_round(step: Array, carry: tuple[Run, Array, Array]) -> tuple[Run, Array, Array]:
-            (run, arms, indices), t = carry, first + step
+        def play_round(run: Run, t: Array) -> tuple[Run, Stretch]:
             arm, index = choose(run, t)
             run = self._watched(game, t).learn(run, game.draw_round(t, arm))
-            return run, arms.at[step].set(arm), indices.at[step].set(index)
+            public = [x for name, x in game.ending(run).items() if name != "successes"]
+            return run, Stretch(arm, index, jnp.hstack([jnp.zeros(0), *public]))
 
-        blank = [
-            jnp.zeros((_ROUNDS_AT_ONCE, *x.shape), x.dtype)
-            for x in jax.eval_shape(choose, run, first)
-        ]
-        run, arms, indices = lax.fori_loop(0, count, play_round, (run, blank[0], blank[1]))
-        return run, arms, indices, run.faults_after(first + count - 1)
+        def step(carry: tuple[Array, Run, Stretch]) -> tuple[Array, Run, Stretch]:
+            played, run, stretch = carry
+            run, row = play_round(run, first + played)
+            return played + 1, run, jax.tree.map(lambda x, y: x.at[played].set(y), stretch, row)
+
+        row = jax.eval_shape(play_round, run, first)[1]
+        blank = jax.tree.map(lambda x: jnp.full((_ROUNDS_AT_ONCE, *x.shape), -1, x.dtype), row)
+        _, run, stretch = lax.while_loop(
+            lambda carry: (carry[0] < count) & jnp.logical_not(carry[1].stopped),
+            step,
+            (0 * count, run, blank),
+        )
+        return run, stretch, run.faults_after(first + count - 1)
 
 
 _streams = jax.jit(RunStreams.of)
@@ -114,8 +121,9 @@ _streams = jax.jit(RunStreams.of)
 
 def _index(policy: Policy, state: State, t: Array) -> Array:
     """The index that the choice rests on. A leak shows there long before it changes a pull."""
-    if isinstance(policy, LocalPolicy):
-        return _index(policy.wiring()[0], state, t)
+    if isinstance(policy, Scheduled):
+        return _index(policy.room.policy, state.room.inner, t)
+    policy = learner_of(policy)
     if not isinstance(policy, IndexPolicy) or type(policy).index is IndexPolicy.index:
         return jnp.zeros(0)
     index = jnp.asarray(policy.index(state, t), float)

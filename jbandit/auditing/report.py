@@ -33,6 +33,7 @@ class AuditReport:
     varied: bool = False  # whether a change of a reward ever changed a pull
     engine: str = "rounds"
     ledger: LedgerReport | None = None
+    reasons: tuple[str, ...] = ()  # for which the policy can stop
 
     @property
     def runs(self) -> int:
@@ -125,6 +126,12 @@ class AuditReport:
                 f"Event: {self.event}.",
                 f"Seen in {first:,} of {self.runs:,} fresh runs on A, and {second:,} on B.",
             ]
+            if self.event.last > self.horizon:
+                lines += [
+                    f"Rounds past {self.horizon:,} stand for the verdict. The named arm counts as "
+                    "pulled in the first. The rest stand for the reasons, and count as a pull if "
+                    f"theirs was given: {', '.join(self.reasons)}."
+                ]
         return paragraphs(lines)
 
     def _side_by_side(self, ledger: LedgerReport) -> str:

@@ -34,7 +34,7 @@ class Lead:
 
 
 def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
-    return candidate_pairs(probe.sets, _flips(probe), int(probe.checkpoints[-1]), hint)
+    return candidate_pairs(probe.sets, _flips(probe), int(probe.setting.horizon), hint)
 
 
 def search(
@@ -129,7 +129,7 @@ def _flips(probe: Probe) -> list[tuple[float, ...]]:
     level, trailing = pulls(low), pulls(high)
     target = level + np.tile(_FLIP_SHARES, len(probe.sets)) * (trailing - level)
     # The sliver is about one reward in a horizon wide. Dyadic gaps also keep sums exact.
-    for _ in range(int(probe.checkpoints[-1]).bit_length() + 2):
+    for _ in range(int(probe.setting.horizon).bit_length() + 2):
         middle = (low + high) / 2
         above = pulls(middle) > target
         low, high = np.where(above, middle, low), np.where(above, high, middle)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from jbandit import __version__
 from jbandit.cli.file_options import add_file_options
-from jbandit.cli.values import assignment, count, numbers, sizes
+from jbandit.cli.values import assignment, count, looks, numbers, phase, sizes
 from jbandit.core.errors import InputError
 
 
@@ -30,6 +30,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_run(commands.add_parser("run", help="simulate policies and print their regret"))
     _add_audit(
         commands.add_parser("audit", help="measure how much a policy leaks, and what it spends")
+    )
+    _add_trial(
+        commands.add_parser("trial", help="simulate an adaptive trial, and print how it ends")
     )
     _add_bounds(commands.add_parser("bounds", help="print published bounds on regret"))
     commands.add_parser("policies", help="list the policies")
@@ -64,6 +67,9 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "--cliques": {"type": sizes, "metavar": "SIZES", "help": "disjoint cliques, such as 4,4"},
     "--groups": {"type": sizes, "metavar": "SIZES", "help": "the arms' groups, such as 2,2"},
+    "--log": {"metavar": "FILE", "help": "a row a pull, resampled arm by arm"},
+    "--sd": {"type": numbers, "metavar": "S[,S...]", "help": "make the rewards Gaussian"},
+    "--out": {"metavar": "FILE.nc", "help": "save the result"},
     "--json": {"action": "store_true", "help": "print one JSON object"},
 }
 
@@ -84,7 +90,16 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     rewards = parser.add_mutually_exclusive_group(required=True)
     _shared(rewards, "--means")
     rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
-    rewards.add_argument("--log", metavar="FILE", help="a row a pull, resampled arm by arm")
+    _shared(rewards, "--log")
+    _shared(parser, "--sd")
+    add("--clip", type=numbers, metavar="LOW,HIGH", help="clip rewards, and rescale them to [0, 1]")
+    add(
+        "--switch",
+        type=phase,
+        action="append",
+        metavar="ROUND:LIST",
+        help="new means; may be repeated",
+    )
     feedback = parser.add_mutually_exclusive_group()
     _shared(feedback, "--graph", "--cliques", "--groups")
     feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
@@ -94,11 +109,39 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto leaps if the policy has a plan; fastest also lets UCB and Thompson sampling",
     )
-    add("--out", metavar="FILE.nc", help="save the result")
+    _shared(parser, "--out")
     add("--resume", action="store_true", help="keep finished work, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")
     _shared(parser, "--json")
     add_file_options(parser, "--means", "--rewards", "--log", "--graph")
+
+
+_DESIGN = {
+    "--floor": ("P", "the least share of an active arm; default 0"),
+    "--softening": ("X", "the power on each arm's chance of being best; default 1, 0 for equal"),
+    "--superiority": ("P", "the chance above which an arm wins; default 0.99"),
+    "--inferiority": ("P", "the chance below which an arm is dropped; default 0.01"),
+    "--equivalence": ("P", "the chance above which arms count as within the margin"),
+    "--futility": ("P", "the same, for gaining less than the margin on the control"),
+    "--margin": ("D", "the largest difference that does not matter"),
+    "--control-share": ("P", "the control's fixed share of patients"),
+    "--calibrate": ("ERROR", "set both thresholds to give this type-I error when arms are equal"),
+}
+
+
+def _add_trial(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _shared(parser.add_mutually_exclusive_group(required=True), "--means", "--log")
+    add("--looks", type=looks, required=True, metavar="FIRST:LAST:STEP|LIST", help="in patients")
+    add("--delay", type=count, metavar="N", help="patients randomised while a look waits")
+    for flag, (metavar, help_text) in _DESIGN.items():
+        add(flag, type=float, metavar=metavar, help=help_text)
+    add("--control", metavar="ARM", help="its name; unnamed arms count from 0")
+    add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
+    add("--runs", type=count, default=2000, metavar="N", help="default 2000")
+    add("--plot", metavar="FILE", help="draw how the trials end, as .png, .pdf or .svg")
+    _shared(parser, "--seed", "--out", "--json")
+    add_file_options(parser, "--means", "--log")
 
 
 def _add_audit(parser: argparse.ArgumentParser) -> None:
@@ -118,6 +161,7 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
 
 def _add_bounds(parser: argparse.ArgumentParser) -> None:
     _shared(parser, "--means", "--horizon", required=True)
+    _shared(parser, "--sd")
     parser.add_argument("--epsilon", type=float, metavar="E", help="add the bounds under privacy")
     _shared(parser.add_mutually_exclusive_group(), "--graph", "--cliques")
     _shared(parser, "--json")

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jbandit.cli.values import numbers, sizes, truth
+from jbandit.cli.values import looks, numbers, truth
 from jbandit.core.errors import InputError, suggestion, warn
 from jbandit.core.limits import check_epsilon
 from jbandit.core.protocol import Policy
@@ -72,6 +72,8 @@ def _value(field: dataclasses.Field[Any], given: object) -> object:
             return values if len(values) > 1 else values[0]
         if field.type is bool:
             return truth(given)
-        return sizes(given) if given[0].isdigit() else given
+        if field.name == "control":  # a name, even if it is a number
+            return given
+        return looks(given) if given[0].isdigit() else given
     except argparse.ArgumentTypeError as error:
         raise InputError(f"--set {field.name}: {error}") from None

@@ -6,7 +6,7 @@ import inspect
 
 import jbandit as jb
 from jbandit.cli import choices, inputs, output
-from jbandit.core.leap import leap_of
+from jbandit.core.leap import leap_of, leaps_by_default
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -45,6 +45,12 @@ def run(arguments: argparse.Namespace) -> None:
         figure.savefig(arguments.plot)
 
 
+def trial(arguments: argparse.Namespace) -> None:
+    from jbandit.cli.trial import run_trial  # xarray is slow to import
+
+    run_trial(arguments)
+
+
 def audit(arguments: argparse.Namespace) -> None:
     chosen = choices.from_arguments(arguments)
     if len(chosen) > 1:
@@ -74,7 +80,10 @@ def bounds(arguments: argparse.Namespace) -> None:
     problem = inputs.problem(arguments)
     means = dict(zip(problem.names, problem.example.means, strict=True))
     values = jb.bounds.evaluate(
-        means, arguments.horizon, epsilon=arguments.epsilon, graph=problem.graph
+        problem.example if arguments.sd else means,
+        arguments.horizon,
+        epsilon=arguments.epsilon,
+        graph=problem.graph,
     )
     if arguments.json:
         output.print_json({"bounds": values, "horizon": arguments.horizon})
@@ -92,9 +101,9 @@ def policies(arguments: argparse.Namespace) -> None:
     for name, kind in jb.POLICIES.items():
         (policy,) = choices.policies(name, {"epsilon": 1.0, "rho": 1.0}).values()
         problem = jb.Problem(
-            jb.Bernoulli([0.5]),
-            cliques=[1] if policy.feedback == "graph" else None,
-            groups=[1] if policy.feedback == "groups" else None,
+            jb.Bernoulli([0.5, 0.5]),
+            cliques=[2] if policy.feedback == "graph" else None,
+            groups=[2] if policy.feedback == "groups" else None,
             full_information=policy.feedback == "full",
         )
         claim = policy.guarantee(problem.setting_for(policy, 1))
@@ -104,7 +113,7 @@ def policies(arguments: argparse.Namespace) -> None:
                 name,
                 kind.feedback,
                 privacy,
-                "leap" if kind.leaps() else "either" if leap_of(policy) else "rounds",
+                "leap" if leaps_by_default(policy) else "either" if leap_of(policy) else "rounds",
                 _summary(kind),
             ]
         )
@@ -115,4 +124,4 @@ def _summary(documented: object) -> str:
     return (inspect.getdoc(documented) or "").partition("\n")[0]
 
 
-COMMANDS = {"run": run, "audit": audit, "bounds": bounds, "policies": policies}
+COMMANDS = {"run": run, "trial": trial, "audit": audit, "bounds": bounds, "policies": policies}

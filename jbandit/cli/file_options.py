@@ -52,7 +52,7 @@ def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
     for name, (applies, help_text, parsing) in _OPTIONS.items():
         if set(files) & set(applies):
             group.add_argument(_flag(name), help=help_text, **parsing)
-    for name in _TWINS:
+    for name in _TWINS * ("--graph" in files):
         group.add_argument(
             _flag(f"graph_{name}"), help=f"{_flag(name)} for the graph", **_OPTIONS[name][2]
         )
@@ -63,7 +63,7 @@ def reward_options(arguments: argparse.Namespace, file: str) -> dict[str, Any]:
     given = {k: v for k, v in vars(arguments).items() if k in _OPTIONS and v is not None}
     for name in given:
         if file not in (applies := _OPTIONS[name][0]) and not (
-            arguments.graph and "--graph" in applies
+            vars(arguments).get("graph") and "--graph" in applies
         ):
             raise InputError(f"{_flag(name)} goes with {' or '.join(applies)}")
     return {name: value for name, value in given.items() if file in _OPTIONS[name][0]}

@@ -4,16 +4,19 @@ import argparse
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jbandit.cli.file_options import for_graph, graph_options, reward_options
 from jbandit.core.errors import InputError
 from jbandit.core.files import writable
-from jbandit.problems.arms import rescaled
+from jbandit.problems.arms import checked_range, rescaled
+from jbandit.problems.changing import Switching
+from jbandit.problems.gaussian import Clipped, Gaussian
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Bernoulli, Rewards
-from jbandit.problems.source import source_of
+from jbandit.problems.source import attach, source_of
 from jbandit.readers.logs import read_log
 from jbandit.readers.means import read_means
 from jbandit.readers.options import Layout
@@ -21,11 +24,13 @@ from jbandit.readers.tables import read_table
 
 
 def problem(arguments: argparse.Namespace) -> Problem:
-    """The problem of `run` or `bounds`. It says on stderr what was read."""
+    """The problem of a command. It says on stderr what was read."""
     given, rewards = vars(arguments), _rewards(arguments)
-    options = graph_options(arguments, only_file=source_of(rewards) is None)
+    options = (
+        graph_options(arguments, only_file=source_of(rewards) is None) if "graph" in given else {}
+    )
     graph = None
-    if arguments.graph is not None:
+    if given.get("graph") is not None:
         from jbandit.readers.graphs import read_graph  # networkx is slow to import
 
         try:
@@ -33,10 +38,29 @@ def problem(arguments: argparse.Namespace) -> Problem:
         except InputError as error:
             raise InputError(for_graph(str(error)) if source_of(rewards) else str(error)) from None
     structure = {k: given[k] for k in ("cliques", "groups", "full_information") if k in given}
-    problem = Problem(rewards, graph=graph, **structure)
+    problem = Problem(_changed(rewards, given), graph=graph, **structure)
     for source in problem.sources:
         print(f"jbandit: {source}", file=sys.stderr)
     return problem
+
+
+def _changed(rewards: Rewards, given: dict[str, Any]) -> Rewards:
+    """The rewards as --sd, --switch and --clip make them."""
+    sd, phases, clip = (given.get(flag) for flag in ("sd", "switch", "clip"))
+    if (sd or phases) and (given["means"] is None or (sd and phases)):
+        raise InputError("--sd and --switch each go with --means, and not with each other")
+    source, names = source_of(rewards), rewards.names or None
+    if sd:
+        rewards = Gaussian(rewards.means, sd if len(sd) > 1 else sd[0], names=names)
+    if phases:
+        if len(by_round := dict([(1, rewards.means), *phases])) <= len(phases):
+            raise InputError("each --switch needs a round of its own, after round 1")
+        if given["lower_is_better"] or given["reward_range"]:
+            raise InputError("--switch takes plain means in [0, 1], where higher is better")
+        rewards = Switching(by_round, names=names)
+    if clip:
+        rewards = Clipped(rewards, *checked_range(clip))
+    return attach(rewards, source) if source else rewards
 
 
 def _rewards(arguments: argparse.Namespace) -> Rewards:
@@ -55,8 +79,12 @@ def _rewards(arguments: argparse.Namespace) -> Rewards:
             raise InputError(f"--means {text} is neither a list of numbers nor a file") from None
         return read_means(text, quiet=True, **options)
     reward_range, lower = options.pop("reward_range", None), options.pop("lower_is_better", False)
-    if stray := options.keys() - (Layout.__annotations__.keys() if arguments.graph else set()):
+    if stray := options.keys() - (Layout.__annotations__.keys() if given.get("graph") else set()):
         raise InputError(f"--{stray.pop().replace('_', '-')} needs a file, not a list of means")
+    if given.get("sd") is not None:
+        if reward_range:
+            raise InputError("Gaussian rewards have no range; to give them one, use --clip")
+        return Gaussian(-means if lower else means)
     means = Bernoulli(rescaled(means, reward_range) if reward_range else means).means
     return Bernoulli(1 - means if lower else means)
 

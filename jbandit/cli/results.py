@@ -1,5 +1,6 @@
 """A result as the command line prints it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,15 @@ import numpy as np
 import xarray as xr
 
 from jbandit.cli.output import figure_text, print_table
-from jbandit.results.axes import at_horizon, engines, parameters, points, symbol
+from jbandit.results.axes import (
+    at_horizon,
+    chosen_measure,
+    engines,
+    in_words,
+    parameters,
+    points,
+    symbol,
+)
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
@@ -22,7 +31,7 @@ def _printed(data: xr.Dataset) -> list[Output]:
 
 def result_rows(result: Result) -> list[dict[str, Any]]:
     """One row for each policy and point of its sweep."""
-    found = []
+    found, measure = [], chosen_measure(result)
     for label, data in result.items():
         means = {o.name: interval(at_horizon(data, o.name)) for o in _printed(data)}
         claims = guarantees(data)
@@ -37,24 +46,38 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
                     "horizon": point.get("horizon", result.experiment["horizon"]),
                     "runs": data.sizes["run"],
                     **{f"{k}_mean": v.mean.sel(point).values.tolist() for k, v in means.items()},
-                    "regret_se": means["regret"].se.sel(point).item(),
+                    **{f"{k}_se": means[k].se.sel(point).item() for k in {"regret", measure}},
                     "engine": engines(data).sel(point).item(),
                     "guarantee": claims.sel(point).item(),
+                    **(_ending(data.sel(point)) if "reason" in data else {}),
                 }
             )
     return found
+
+
+def _ending(data: xr.Dataset) -> dict[str, Any]:
+    return {
+        "size_mean": data["stopped_at"].mean().item(),
+        "reasons": {
+            r: (data["reason"] == r).mean().item() for r in json.loads(data.attrs["reasons"])
+        },
+        "chosen": [(data["chosen"] == arm).mean().item() for arm in range(data.sizes["arm"])],
+    }
 
 
 def print_result(result: Result, named: Sequence[str] = ()) -> None:
     """`named` are the parameters to show beside ε."""
     rows, data = result_rows(result), next(iter(result.values()))
     horizon = result.experiment["horizon"]
-    print(f"Regret {after_rounds(horizon)}, over {rows[0]['runs']:,} runs")
+    measure = chosen_measure(result)
+    print(
+        f"{in_words(measure).capitalize()} {after_rounds(horizon)}, over {rows[0]['runs']:,} runs"
+    )
     if (scale := result.problems[0].attrs.get("reward_range", "[0.0, 1.0]")) != "[0.0, 1.0]":
         print(f"Rewards, means and regret are rescaled from {scale} to [0, 1]")
     labels = _labels(rows, named, by_horizon=isinstance(horizon, list))
 
-    columns = {"regret_mean": "regret", "regret_se": "std. error"}
+    columns = {f"{measure}_mean": "", f"{measure}_se": "std. error"}
     columns |= {f"{o.name}_mean": o.heading for o in _printed(data) if o.clock}
     table = [[*columns.values(), "engine", "guarantee"]]
     table += [
@@ -67,6 +90,17 @@ def print_result(result: Result, named: Sequence[str] = ()) -> None:
             _print_by_arm(
                 labels, np.array([row[f"{output.name}_mean"] for row in rows]), output, data
             )
+    if stopping := [number for number, row in enumerate(rows) if "reasons" in row]:
+        print("\nHow the runs ended")
+        table = [["mean rounds", "reasons", "arm named most"]]
+        table += [_ending_text(rows[number], data) for number in stopping]
+        _print_beside([labels[0], *(labels[number + 1] for number in stopping)], table, 1)
+
+
+def _ending_text(row: dict[str, Any], data: xr.Dataset) -> list[str]:
+    reasons = ", ".join(f"{name} {share:.1%}" for name, share in row["reasons"].items() if share)
+    arm, share = data["arm"].values[np.argmax(row["chosen"])], max(row["chosen"])
+    return [figure_text(row["size_mean"]), reasons, f"{arm} {share:.1%}" if share else "none"]
 
 
 def _labels(rows: list[dict[str, Any]], named: Sequence[str], by_horizon: bool) -> list[list[str]]:

@@ -2,7 +2,9 @@
 
 import argparse
 import csv
+import itertools
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 
@@ -27,6 +29,23 @@ def sizes(text: str) -> list[int]:
     if re.search(r",0\d", text):
         raise argparse.ArgumentTypeError(f"commas make {text!r} a list; drop thousands separators")
     return [count(item.strip()) for item in text.split(",")]
+
+
+def looks(text: str) -> Sequence[int]:
+    """A list, or FIRST:LAST:STEP, which ends at LAST even if a step passes over it."""
+    if ":" not in text:
+        return sizes(text)
+    first, last, step = map(count, text.split(":")) if text.count(":") == 2 else (0, 0, 0)
+    if not (0 < first <= last and step > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIRST:LAST:STEP, such as 100:500:50")
+    return [*itertools.islice(range(first, last, step), 10**5), last]
+
+
+def phase(text: str) -> tuple[int, list[float]]:
+    first, colon, means = text.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"{text!r} is not ROUND:MEANS, such as 501:0.1,0.9")
+    return count(first), numbers(means)
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """What a class may be trusted to do."""
 
+RULE = ("init", "select", "plan", "update", "index", "feedback")  # what defines a policy
+
 
 def keeps(kind: type, ability: str, *rests_on: str) -> bool:
     """Whether a class has `ability`, and has not since overridden what it rests on."""

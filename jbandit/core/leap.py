@@ -7,16 +7,15 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 from jax import Array
 
-from jbandit.core.abilities import keeps
+from jbandit.core.abilities import RULE, keeps
 from jbandit.core.observation import Observation
 from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy, State, plans
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.core.support import Support
 
 Memo: TypeAlias = State  # what a way of leaping keeps from one plan to the next
-
-_RESTS_ON = ("init", "select", "plan", "update", "index", "feedback")
 
 
 class Leap(abc.ABC):
@@ -27,7 +26,9 @@ class Leap(abc.ABC):
 
     # Whether on a table it pulls what the rounds engine pulls, or only as likely ones.
     same_pulls: ClassVar[bool] = True
-    needs_coins: ClassVar[bool] = False  # rewards of 0 and 1 alone
+    accepts: ClassVar[Support] = Support.UNIT  # the widest rewards on which it is exact
+    needs_steady_rewards: ClassVar[bool] = False  # which are alike in every round
+    by_default: ClassVar[bool] = False  # whether `engine="auto"` uses it
 
     def of(self, policy: Policy) -> "Leap | None":
         """The method as it serves this policy, if it does."""
@@ -61,6 +62,9 @@ class Leap(abc.ABC):
 
 
 class OwnPlan(Leap):
+    accepts = Support.UNBOUNDED
+    by_default = True
+
     def plan(
         self, policy: Policy, state: State, memo: Memo, t: Array, rng: Rng
     ) -> tuple[Plan, Memo]:
@@ -69,9 +73,14 @@ class OwnPlan(Leap):
 
 
 def leap_of(policy: Policy) -> Leap | None:
-    """How a policy can leap. `engine="auto"` uses only its own plan, while rounds are possible."""
+    """How a policy can leap, if it can."""
     own = OwnPlan() if policy.leaps() else None
     declared = getattr(type(policy), "leaps_by", None)
-    if isinstance(declared, Leap) and keeps(type(policy), "leaps_by", *_RESTS_ON):
+    if isinstance(declared, Leap) and keeps(type(policy), "leaps_by", *RULE):
         return declared.of(policy) or own
     return own
+
+
+def leaps_by_default(policy: Policy) -> bool:
+    """Release 0.1.0 played the other policies by rounds, and its seeds must keep their pulls."""
+    return (leap := leap_of(policy)) is not None and leap.by_default

@@ -1,6 +1,7 @@
 """The limits on a request, and the check that holds a number to one. docs/results.md lists them."""
 
 import itertools
+import math
 import numbers
 from collections.abc import Iterable
 from typing import TypeVar
@@ -38,6 +39,16 @@ def check_epsilon(epsilon: float, name: str = "epsilon") -> None:
         raise InputError(f"{name} must be positive (inf for no privacy), not {epsilon:g}")
     if epsilon < MIN_EPSILON:
         raise InputError(f"{name} must be at least {MIN_EPSILON:g}, not {epsilon:g}")
+
+
+def check_at_least(name: str, value: float, least: float) -> None:
+    if not least <= value < math.inf:
+        raise InputError(f"{name} must be finite and at least {least}, not {value:g}")
+
+
+def check_risk(risk: float) -> None:
+    if not 0 < risk < 1:
+        raise InputError(f"risk must lie between 0 and 1, not {risk:g}")
 
 
 def check_size(numbers: int, advice: str) -> None:

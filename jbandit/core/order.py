@@ -83,3 +83,11 @@ def _winner(values: Array, tickets: Array) -> tuple[Array, Array]:
 def _better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
     second = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
     return lax.select(second, b[0], a[0]), lax.select(second, b[1], a[1])
+
+
+def as_arms(chosen: ArrayLike) -> Array:
+    """Positions of arms as integers. A fraction or NaN is no arm, and becomes −1."""
+    chosen = jnp.asarray(chosen)
+    if jnp.issubdtype(chosen.dtype, jnp.floating):
+        chosen = jnp.where(chosen % 1 == 0, chosen, -1)
+    return chosen.astype(int)

@@ -20,6 +20,10 @@ class Plan(Record):
         """Pull one arm for this many rounds."""
         return cls(jnp.reshape(arm, 1), jnp.asarray(1), jnp.asarray(rounds, int))
 
+    def all_shares(self) -> Array:
+        """How often each of `arms` is pulled in all."""
+        return self.shares(self.rounds)
+
     def shares(self, rounds: Array) -> Array:
         """How often each of `arms` is pulled in the plan's first rounds."""
         if len(self.arms) == 1:

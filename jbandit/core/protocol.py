@@ -34,7 +34,8 @@ class Policy(Record, abc.ABC):
 
     name: ClassVar[str]
     feedback: ClassVar[Feedback] = "bandit"
-    # Whether the rule stays valid on rewards outside [0, 1], such as Laplace reports.
+    # Whether the rule stays valid on rewards of any size and tail, such as Laplace reports. For
+    # Gaussian rewards alone, a subclass sets `accepts = Support.UNBOUNDED`.
     takes_any_reward: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -63,6 +64,9 @@ class Policy(Record, abc.ABC):
 
     def check(self) -> None:
         """Raise `InputError` for bad parameters. Called for each point of a sweep, untraced."""
+
+    def _check_in(self, setting: Setting) -> None:
+        """The same, for parameters that may not suit the problem."""
 
     def prepare(self, setting: Setting) -> Setting:
         """Add to the setting what all runs share. Called once, untraced."""

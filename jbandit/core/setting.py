@@ -95,6 +95,7 @@ class Setting(Record):
     graph: Any = None  # a Graph
     groups: Any = None  # a Partition
     cliques: Any = None  # a Partition, if the policy's `prepare` made one
+    control: Any = None  # the position of a control arm, likewise
 
     @property
     def arms(self) -> int:

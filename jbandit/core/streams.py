@@ -141,6 +141,10 @@ class Rng(Record):
     def noise(self, first: ArrayLike, *rest: ArrayLike) -> Stream:
         return self.privacy.at(first, *rest)
 
+    def in_round(self, t: Array) -> "Rng":
+        """What this call would have been given in round t, for a wrapper that replays a round."""
+        return self.replace(draws=self.draws.replace(address=self.draws.address[:-1]).at(t))
+
 
 class RunStreams(Record):
     """The independent streams of one run. They depend on the seed and the run's number alone."""

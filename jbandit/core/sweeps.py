@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -82,11 +82,11 @@ class Sweep:
     def points(self, arms: tuple[str, ...]) -> Iterator[Policy]:
         return (self.take(point, arms) for point in range(self.size))
 
-    def check(self, arms: tuple[str, ...]) -> None:
-        """Run the policy's own check at every point, as far as traced values allow."""
+    def check(self, arms: tuple[str, ...], check: Callable[[Policy], None]) -> None:
+        """Run a check at every point, as far as traced values allow."""
         for point in self.points(arms):
             with contextlib.suppress(jax.errors.ConcretizationTypeError):
-                point.check()
+                check(point)
 
 
 def _repeats(points: np.ndarray | int, value: Numbers) -> tuple[int, ...]:
@@ -101,6 +101,8 @@ def _gather(policy: Policy, prefix: str, found: dict[str, Numbers | PerArm]) -> 
         name, value = field.name, vars(policy)[field.name]
         if is_static(field):
             changes[name] = _frozen(value)
+        elif value is None and field.default is None:
+            continue  # a parameter that is switched off
         elif isinstance(value, Policy):
             clash = (own | found.keys()) & vars(value).keys()
             changes[name] = _gather(value, f"{prefix}{name}_" if clash else prefix, found)

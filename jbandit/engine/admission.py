@@ -10,9 +10,11 @@ from jbandit.core.limits import MAX_HORIZON, MAX_NUMBERS, at_most, check_epsilon
 from jbandit.core.parameters import Numbers, PerArm
 from jbandit.core.protocol import budget_name, with_inner
 from jbandit.core.setting import Setting
+from jbandit.core.support import Support, accepted_by, support_of
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced, require_untraced
 from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Rewards, trusted
 
 
 def checked_horizon(horizon: object, most: int = MAX_HORIZON) -> int:
@@ -40,12 +42,36 @@ def checked_checkpoints(
 
 def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
     """What a policy may know of a problem, once its parameters have passed their checks."""
-    sweep.check(problem.names)
+    sweep.check(problem.names, lambda point: point.check())
     setting = problem.setting_for(sweep.take(0, problem.names), horizon)
+    sweep.check(problem.names, lambda point: point._check_in(setting))
+    check_support(sweep, setting, problem.example)
     for name, values in budgets(sweep, setting):
         if not is_traced(values):
             check_epsilon(float(np.min(values)), name)
     return setting
+
+
+def check_support(sweep: Sweep, setting: Setting, rewards: Rewards) -> None:
+    """Refuse rewards that the policy's rule, or its proof of privacy, does not cover."""
+    label, name, support = sweep.policy.label, type(rewards).__name__, support_of(rewards)
+    if support is Support.UNBOUNDED and budgets(sweep, setting):
+        raise InputError(
+            f"{label} is private only on rewards in [0, 1], and {name} rewards are unbounded; "
+            "use jbandit.Clipped(rewards, low, high), or --clip LOW,HIGH"
+        )
+    accepted = accepted_by(sweep.policy)
+    # A user's model in [0, 1] may pay only 0 and 1 without saying so. Its run will show that.
+    if support > accepted and (trusted(rewards) or support is Support.UNBOUNDED):
+        advice = (
+            "turn each outcome into a success or a failure first"
+            if accepted is Support.COINS
+            else "use jbandit.Clipped(rewards, low, high), or a policy such as gaussian-ts"
+        )
+        raise InputError(
+            f"{label} needs rewards that are {accepted!s}, and these {name} rewards are not; "
+            + advice
+        )
 
 
 def budgets(sweep: Sweep, setting: Setting) -> list[tuple[str, Numbers]]:

@@ -1,7 +1,7 @@
 """Stepping a policy by hand, in a Python loop of the user's own."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,14 +9,21 @@ from jax.typing import ArrayLike
 
 from jbandit.core.errors import InputError
 from jbandit.core.protocol import Policy, State
+from jbandit.core.stopping import all_reasons, stops
 from jbandit.core.tracing import own_settings
 from jbandit.engine.learner import Learner
+
+
+class Conclusion(NamedTuple):
+    chosen: int  # an arm's position, or −1
+    reason: str
+    estimates: np.ndarray | None
 
 
 class Agent:
     """One run of a policy, with rewards that you supply: a `Learner` that updates in place.
 
-    `arms` is their number or their names. `graph`, `cliques` and `groups` are as for `Problem`.
+    `arms` is their number or their names. The other options are as for `Learner.start`.
     Given the same rewards, an agent pulls what `simulate` pulls with that seed and run number.
 
     >>> from jbandit import UCB1
@@ -39,8 +46,11 @@ class Agent:
         graph: Any = None,
         cliques: Any = None,
         groups: Any = None,
+        pending: int | None = None,
+        unbounded: bool = False,
     ) -> None:
         structure = {"graph": graph, "cliques": cliques, "groups": groups}
+        structure |= {"pending": pending, "unbounded": unbounded}
         self._learner = Learner.start(policy, seed, run, arms=arms, horizon=horizon, **structure)
         game = _on_host(self._learner._game)
         self.horizon, self.t = int(horizon), 1
@@ -57,8 +67,20 @@ class Agent:
         """The policy's state, as NumPy arrays."""
         return _on_host(self._learner.state)
 
+    @property
+    def conclusion(self) -> Conclusion | None:
+        """None until the policy stops."""
+        policy, verdict = self._learner._game.policy, _on_host(self._learner.verdict)
+        if not (stops(policy) and verdict.done):
+            return None
+        return Conclusion(
+            int(verdict.chosen), all_reasons(policy)[verdict.reason], verdict.estimates
+        )
+
     def select(self) -> int:
         """The position of the arm to pull in round `t`."""
+        if _on_host(self._learner._run.stopped_at):
+            raise InputError("the policy has stopped; see its conclusion")
         if self.t > self.horizon:
             raise InputError(f"all {self.horizon:,} rounds of the horizon have been played")
         self._arm = int(_on_host(self._learner.select()))
@@ -71,10 +93,25 @@ class Agent:
         """
         if self._arm is None:
             raise InputError("call select() before update()")
-        after = self._learner._after(self._arm, reward)
-        if faults := _on_host(after._run.faults):
-            raise InputError(after._explain(faults))
-        self._learner, self._arm, self.t = after, None, self.t + 1
+        self._become(self._learner._after(self._arm, reward))
+        self._arm, self.t = None, self.t + 1
+
+    def assign(self) -> tuple[int, int]:
+        """Pull an arm without waiting for its outcome. Return the round and the arm."""
+        t, arm = self.t, self.select()
+        self._become(self._learner._assigned(arm))
+        self._arm, self.t = None, t + 1
+        return t, arm
+
+    def observe(self, t: int, reward: ArrayLike) -> None:
+        """Give the outcome of a round that `assign` returned, at any time and in any order."""
+        self._become(self._learner._observed(t, reward))
+
+    def _become(self, learner: Learner) -> None:
+        """A step that is refused changes nothing."""
+        if faults := _on_host(learner._run.faults):
+            raise InputError(learner._explain(faults))
+        self._learner = learner
 
 
 def _on_host(tree: Any) -> Any:

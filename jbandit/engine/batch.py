@@ -18,6 +18,7 @@ from jbandit.core.tracing import own_settings
 from jbandit.engine.game import Game, Run
 from jbandit.engine.recording import Recorder
 from jbandit.problems.rewards import Rewards
+from jbandit.problems.scores import timed_regret
 
 
 class Reading(Record):
@@ -25,6 +26,7 @@ class Reading(Record):
 
     pulls: Numbers
     records: dict[str, Any]
+    timed_regret: Numbers | None = None  # dynamic or external, where the rewards have one
 
 
 class Progress(Record):
@@ -90,24 +92,41 @@ class Batch(Record):
     def start(self) -> Run:
         return self.mapper()(lambda game: game.start(keep_earned=self.recorder.keeps_earned))
 
-    def read(self, runs: Run, t: Array, *, final: bool = False) -> Reading:
-        """Every lane's reading after round t: of what is read on the way, or at the horizon."""
-        if not self.recorder.names(final=final):
-            return Reading(runs.pulls, {})
+    def read(self, runs: Run, t: Array) -> Reading:
+        """Every lane's reading after round t."""
+
+        def read(game: Game, run: Run) -> Reading:
+            regret = (
+                None
+                if run.score is None
+                else timed_regret(game.rewards, run.score, run.rounds_by(t))
+            )
+            return Reading(run.pulls, self._records(game, run, t, final=False), regret)
+
+        return self.mapper()(read, runs)
+
+    def read_at_horizon(self, runs: Run) -> dict[str, Any]:
+        """Every lane's final records, and how it ended."""
 
         def read(game: Game, run: Run) -> dict[str, Any]:
-            return self.recorder.read(game.view(run, t), self.policy.label, final=final)
+            horizon = jnp.asarray(self.setting.horizon)
+            return self._records(game, run, horizon, final=True) | game.ending(run)
 
-        return Reading(runs.pulls, self.mapper()(read, runs))
+        return self.mapper()(read, runs)
+
+    def _records(self, game: Game, run: Run, t: Array, *, final: bool) -> dict[str, Any]:
+        if not self.recorder.names(final=final):
+            return {}
+        return self.recorder.read(game.view(run, t), self.policy.label, final=final)
 
 
 @jax.jit
-def _first_round(batch: Batch) -> tuple[Run, Reading, Reading]:
+def _first_round(batch: Batch) -> tuple[Run, Reading, dict[str, Any]]:
     runs, t = batch.start(), jnp.asarray(batch.setting.horizon)
-    return runs, batch.read(runs, t), batch.read(runs, t, final=True)
+    return runs, batch.read(runs, t), batch.read_at_horizon(runs)
 
 
-def shapes(batch: Batch) -> tuple[Run, Reading, Reading]:
-    """The shapes of the runs, of a reading on the way and of the final one. Nothing is played."""
+def shapes(batch: Batch) -> tuple[Run, Reading, dict[str, Any]]:
+    """The shapes of the runs, of a reading and of the final records. Nothing is played."""
     with own_settings():
         return _first_round.eval_shape(batch)

@@ -6,16 +6,18 @@ from typing import TypeAlias
 import numpy as np
 
 from jbandit.core.errors import InputError, listing, warn
-from jbandit.core.leap import OwnPlan, leap_of
+from jbandit.core.leap import OwnPlan, leap_of, leaps_by_default
 from jbandit.core.limits import whole_number
 from jbandit.core.setting import Setting
+from jbandit.core.support import support_of
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.engine.recording import Recorder
-from jbandit.engine.vetting import check_draws, plan_failure
-from jbandit.problems.recorded import pays_coins
-from jbandit.problems.rewards import Rewards, sums
+from jbandit.engine.vetting import plan_failure
+from jbandit.problems.recorded import Log
+from jbandit.problems.rewards import Bernoulli, Rewards, sums
+from jbandit.problems.scores import scores_plans
 
 Match: TypeAlias = tuple[Rewards, Setting]
 
@@ -41,9 +43,9 @@ def where_to_leap(
     elif wanted == "leap":
         leaps[:] = _can_leap(sweep, matches, recorder, insist=True)
     elif wanted == "auto":
-        # Release 0.1.0 played every other policy by rounds, and its seeds must keep their pulls.
         past_rounds = all(setting.horizon > ROUNDS.max_horizon for _, setting in matches)
-        leaps[:] = (sweep.policy.leaps() or past_rounds) and _can_leap(sweep, matches, recorder)
+        tries = leaps_by_default(sweep.policy) or past_rounds
+        leaps[:] = tries and _can_leap(sweep, matches, recorder)
     advice = f" when {sweep.policy.label} plays round by round; only engine='leap' goes further"
     for row, (_, setting) in zip(leaps, matches, strict=True):
         limit = (LEAP if row.all() else ROUNDS).max_horizon
@@ -72,9 +74,12 @@ def rounds_saved(sweep: Sweep, match: Match) -> np.ndarray:
 def _obstacle(sweep: Sweep, rewards: Rewards) -> str | None:
     if (leap := leap_of(sweep.policy)) is None:
         return f"{sweep.policy.label} has no plan, so it cannot leap"
-    if leap.needs_coins and not pays_coins(rewards):
-        return f"{sweep.policy.label} cannot leap unless all rewards are 0 or 1"
-    return None if sums(rewards) else f"{type(rewards).__name__} rewards cannot leap"
+    if support_of(rewards) > leap.accepts:
+        return f"{sweep.policy.label} cannot leap unless all rewards are {leap.accepts!s}"
+    if leap.needs_steady_rewards and type(rewards) not in (Bernoulli, Log):
+        return f"{sweep.policy.label} cannot leap but on Bernoulli rewards or a log"
+    leaps = sums(rewards) and scores_plans(rewards)
+    return None if leaps else f"{type(rewards).__name__} rewards cannot leap"
 
 
 def _can_leap(
@@ -98,8 +103,7 @@ def _can_leap(
     if recorder and (names := recorder.names(final=False)):
         cause = f"{label} cannot leap and record {listing(names)} before the horizon"
         return cannot(f"{cause} (Recording(..., final=True) can)", surprising=True)
-    for rewards, setting in matches:
+    for _, setting in matches:
         if failure := plan_failure(sweep, setting):
             return cannot(f"{label} cannot leap, because {failure}", surprising=True)
-        check_draws(rewards, int(setting.horizon))
     return True

@@ -5,6 +5,8 @@ import enum
 import jax.numpy as jnp
 from jax import Array
 
+from jbandit.core.support import Support
+
 
 class Fault(enum.IntFlag):
     """A run carries the faults that it has met as the bits of one number."""
@@ -15,9 +17,18 @@ class Fault(enum.IntFlag):
     SETTING = enum.auto()
     HORIZON = enum.auto()
     OFF_PLAN = enum.auto()
+    COIN = enum.auto()
+    INFINITE = enum.auto()
+    VERDICT = enum.auto()
+    CROWDED = enum.auto()
+    NOT_PENDING = enum.auto()
+
+    @classmethod
+    def of_support(cls, support: Support) -> "Fault":
+        return (cls.COIN, cls.REWARD, cls.INFINITE)[support]
 
     def unless(self, fine: Array) -> Array:
-        return jnp.where(fine, jnp.int8(0), jnp.int8(self))
+        return jnp.where(fine, jnp.int16(0), jnp.int16(self))
 
 
 _CAUSES = {
@@ -30,6 +41,11 @@ _CAUSES = {
     "start from a copy, such as jax.tree.map(jnp.copy, setting)",
     Fault.HORIZON: "every round of the horizon has been played",
     Fault.OFF_PLAN: "{policy} follows a plan, so update() must get the arm that select() gave",
+    Fault.COIN: "{rewards} paid a reward other than 0 or 1, where outcomes must be binary",
+    Fault.INFINITE: "{rewards} paid a reward that is not a finite number",
+    Fault.VERDICT: "{policy} gave a verdict whose arm or reason does not exist",
+    Fault.CROWDED: "more outcomes are pending than `pending` allows; start with a larger one",
+    Fault.NOT_PENDING: "that round was never assigned, or has its outcome already",
 }
 
 

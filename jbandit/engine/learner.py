@@ -1,6 +1,8 @@
 """One step at a time, as a pytree."""
 
-from collections.abc import Iterable
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
@@ -9,19 +11,26 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jbandit.core.branching import choose
 from jbandit.core.errors import InputError, warn
 from jbandit.core.limits import MAX_ROUNDS
+from jbandit.core.order import as_arms
+from jbandit.core.parameters import Numbers
 from jbandit.core.protocol import PlanPolicy, Policy, State
 from jbandit.core.record import Record
 from jbandit.core.seeds import Key
 from jbandit.core.setting import Setting
+from jbandit.core.stopping import Verdict, stops
 from jbandit.core.streams import RunStreams, Stream
+from jbandit.core.support import Support
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced, own_settings, require_float64, require_untraced
-from jbandit.engine.admission import checked_horizon, checked_setting
+from jbandit.engine.admission import check_support, checked_horizon, checked_setting
 from jbandit.engine.faults import Fault, explain
-from jbandit.engine.game import Game, Run, as_arms
+from jbandit.engine.game import Game, Run
 from jbandit.engine.traced_inputs import input_faults, run_number
+from jbandit.policies.scheduled import Pending
+from jbandit.problems.gaussian import Gaussian
 from jbandit.problems.problem import problem_without_means
 
 
@@ -45,6 +54,7 @@ class Learner(Record):
     _game: Game
     _run: Run
     t: Array  # the coming round, from 1
+    _pending: Array | None = None  # slot × (round, arm), with round 0 in a free slot
 
     @classmethod
     def start(
@@ -58,6 +68,8 @@ class Learner(Record):
         graph: Any = None,
         cliques: Any = None,
         groups: Any = None,
+        pending: int | None = None,
+        unbounded: bool = False,
     ) -> "Learner":
         """The learner before round 1.
 
@@ -65,19 +77,33 @@ class Learner(Record):
             key: a seed, or a JAX key. It, `run` and the policy's parameters may be traced.
             arms: their number, or their names.
             graph, cliques, groups: as for `Problem`.
+            pending: how many pulls may wait for their outcomes, if you `assign` and `observe`.
+            unbounded: whether rewards may lie outside [0, 1].
         """
         require_untraced("the arms", arms)
         with own_settings():
+            Sweep.single(policy, "a learner")
+            policy = policy if pending is None else Pending(policy, pending)
             sweep, number = Sweep.single(policy, "a learner"), run_number(run)
             problem = problem_without_means(policy, arms, graph, cliques, groups)
             setting = checked_setting(sweep, problem, checked_horizon(horizon, MAX_ROUNDS))
+            brought = Support.UNBOUNDED if unbounded else Support.UNIT
+            if unbounded:
+                check_support(sweep, setting, Gaussian([0]))
             root, faults = Stream.from_seed(key), input_faults(sweep, setting, key, number)
-            return _start(sweep.take(0, problem.names), setting, root, number, faults)
+            return _start(sweep.take(0, problem.names), setting, root, number, faults, brought)
 
     @property
     def state(self) -> State:
         """The policy's state."""
-        return self._game.state(self._run)
+        state = self._game.state(self._run)
+        return state if self._pending is None else state.room.inner
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """What a policy that can stop concludes. Once it is done, updates change nothing."""
+        with own_settings():
+            return _verdict(self._game, self._run) if stops(self._game.policy) else None
 
     @property
     def pulls(self) -> Array:
@@ -109,21 +135,52 @@ class Learner(Record):
 
         A policy that sees other arms needs all the rewards. What it would not see is ignored.
         """
-        after = self._after(arm, reward)
+        return self._warned(self._after(arm, reward))
+
+    def assign(self, arm: ArrayLike) -> "Learner":
+        """The learner after this arm is pulled in round `t`, with its outcome still to come."""
+        return self._warned(self._assigned(arm))
+
+    def observe(self, t: ArrayLike, reward: ArrayLike) -> "Learner":
+        """The learner after the outcome of round t has come, which may be in any order."""
+        return self._warned(self._observed(t, reward))
+
+    def _warned(self, after: "Learner") -> "Learner":
         if not is_traced(after) and not after.valid and self.valid:
             warn(f"this learner is no longer valid: {self._explain(after._run.faults)}")
         return after
 
     def _after(self, arm: ArrayLike, reward: ArrayLike) -> "Learner":
+        if self._pending is not None:
+            return self._assigned(arm)._observed(self.t, reward)
+        with self._stepping("update", arm):
+            return self.replace(**_update(self, arm, self._rewards(reward)))
+
+    def _assigned(self, arm: ArrayLike) -> "Learner":
+        with self._stepping("assign", arm):
+            return self.replace(**_assign(self, arm))
+
+    def _observed(self, t: ArrayLike, reward: ArrayLike) -> "Learner":
+        with self._stepping("observe", t):
+            return self.replace(**_observe(self, t, self._rewards(reward)))
+
+    @contextlib.contextmanager
+    def _stepping(self, method: str, first: ArrayLike) -> Iterator[None]:
         self._require_float64()
-        game = self._game
+        if method != "update" and self._pending is None:
+            raise InputError(f"{method} needs room for pending outcomes; start with pending=100")
+        if np.ndim(first):
+            what = "round" if method == "observe" else "arm"
+            raise InputError(f"{method} takes one {what} first; vmap for several learners")
         with own_settings():
-            if np.ndim(arm):
-                raise InputError("update takes one arm, then its reward; vmap for several learners")
-            rewards = jnp.asarray(reward, float) if is_traced(reward) else np.asarray(reward, float)
-            if rewards.shape != (arms := game.setting.arms,) and (rewards.ndim or game.sees_others):
-                raise InputError(f"{game.policy.label} needs a reward for each of {arms} arms")
-            return Learner(game, *_update(self, arm, rewards))
+            yield
+
+    def _rewards(self, reward: ArrayLike) -> Numbers:
+        game = self._game
+        rewards = jnp.asarray(reward, float) if is_traced(reward) else np.asarray(reward, float)
+        if rewards.shape != (arms := game.setting.arms,) and (rewards.ndim or game.sees_others):
+            raise InputError(f"{game.policy.label} needs a reward for each of {arms} arms")
+        return rewards
 
     def _require_float64(self) -> None:
         if is_traced(self):
@@ -133,10 +190,18 @@ class Learner(Record):
         return explain(int(faults), self._game.policy.label)
 
 
-@jax.jit
-def _start(policy: Policy, setting: Setting, root: Stream, number: Array, faults: Array) -> Learner:
-    game = Game(policy, None, setting, RunStreams.of(root, number))
-    return Learner(game, game.start(keep_earned=True).replace(faults=faults), jnp.ones((), int))
+@functools.partial(jax.jit, static_argnames="brought")
+def _start(
+    policy: Policy, setting: Setting, root: Stream, number: Array, faults: Array, brought: Support
+) -> Learner:
+    game = Game(policy, None, setting, RunStreams.of(root, number), brought)
+    slots = jnp.zeros((int(policy.pending), 2), int) if isinstance(policy, Pending) else None
+    return Learner(
+        game, game.start(keep_earned=True).replace(faults=faults), jnp.ones((), int), slots
+    )
+
+
+_verdict = jax.jit(Game.verdict)
 
 
 def _faults_of(learner: Learner, arm: Array) -> Array:
@@ -152,10 +217,41 @@ def _select(learner: Learner) -> tuple[Array, Array]:
 
 
 @jax.jit
-def _update(learner: Learner, arm: Array, rewards: Array) -> tuple[Run, Array]:
+def _update(learner: Learner, arm: Array, rewards: Array) -> dict[str, Any]:
     game, run, t, arm = learner._game, learner._run, learner.t, as_arms(arm)
     faults = _faults_of(learner, arm)
     if isinstance(game.policy, PlanPolicy):  # whose bookkeeping assumes that the plan is followed
         faults |= Fault.OFF_PLAN.unless(arm == game.select(run, t))
     run = game.learn(run, game.outcome(t, arm, rewards))
-    return run.replace(faults=run.faults | faults), t + 1
+    return _unless_stopped(learner, _run=run.replace(faults=run.faults | faults), t=t + 1)
+
+
+@jax.jit
+def _assign(learner: Learner, arm: Array) -> dict[str, Any]:
+    game, run, slots, arm = learner._game, learner._run, learner._pending, as_arms(arm)
+    assert isinstance(game.policy, Pending) and slots is not None
+    slot = slots[:, 0].argmin()
+    run = run.replace(
+        state=game.policy.assigned(run.state, arm),
+        pulls=run.pulls.at[arm].add(1),
+        faults=run.faults | _faults_of(learner, arm) | Fault.CROWDED.unless(slots[slot, 0] == 0),
+    )
+    slots = slots.at[slot].set(jnp.stack([learner.t, arm]))
+    return _unless_stopped(learner, _run=run, t=learner.t + 1, _pending=slots)
+
+
+@jax.jit
+def _observe(learner: Learner, t: Array, rewards: Array) -> dict[str, Any]:
+    game, slots, t = learner._game, learner._pending, as_arms(t)
+    assert slots is not None
+    found = (slots[:, 0] == t) & (t > 0)
+    outcome = game.outcome(t, slots[found.argmax(), 1], rewards)
+    run = game.learn(learner._run, outcome.replace(pulls=0))
+    run = run.replace(faults=run.faults | Fault.NOT_PENDING.unless(found.any()))
+    return _unless_stopped(learner, _run=run, _pending=jnp.where(found[:, None], 0, slots))
+
+
+def _unless_stopped(learner: Learner, **changes: Any) -> dict[str, Any]:
+    if learner._run.stopped_at is None:
+        return changes
+    return choose(learner._run.stopped_at > 0, {k: vars(learner)[k] for k in changes}, changes)

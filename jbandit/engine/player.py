@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core.errors import InputError
@@ -84,7 +83,7 @@ class Player:
                 report(np.array(progress.t).mean() / checkpoints[-1])
             count = min(len(checkpoints) - number * len(row), len(row))
             reading = jax.tree.map(lambda x, n=count: np.asarray(x)[:, :n], piece.reading)
-            _verify(batch, reading.pulls[:, -1], row[-1], np.array(progress.runs.faults))
+            _verify(batch, reading.pulls[:, -1], row[-1], progress.runs)
             if number == len(rows) - 1:
                 for name, value in self._final_records(batch, progress.runs).items():
                     shape = len(value), count, *value.shape[1:]
@@ -102,9 +101,9 @@ class Player:
         return advance(batch, progress, row, np.int64(budget))
 
     def _final_records(self, batch: Batch, runs: Run) -> dict[str, jax.Array]:
-        if not batch.recorder.names(final=True):
+        if not batch.recorder.names(final=True) and runs.stopped_at is None:
             return {}
-        return compiled(_read_at_horizon, self.device.platform)(batch, runs)
+        return compiled(Batch.read_at_horizon, self.device.platform)(batch, runs)
 
     def _in_rows(self, batch: Batch, checkpoints: np.ndarray) -> np.ndarray:
         """Cut the checkpoints into rows whose readings fit in memory, padded with the last one.
@@ -117,11 +116,9 @@ class Player:
         return np.pad(checkpoints, (0, -len(checkpoints) % length), "edge").reshape(-1, length)
 
 
-def _read_at_horizon(batch: Batch, runs: Run) -> dict[str, jax.Array]:
-    return batch.read(runs, jnp.asarray(batch.setting.horizon), final=True).records
-
-
-def _verify(batch: Batch, pulls: Numbers, t: int, faults: np.ndarray) -> None:
-    found = int(np.bitwise_or.reduce(faults)) or Fault.ARM * bool((pulls.sum(axis=1) != t).any())
+def _verify(batch: Batch, pulls: Numbers, t: int, runs: Run) -> None:
+    stopped_at = np.array(0 if runs.stopped_at is None else runs.stopped_at)
+    lost = pulls.sum(axis=1) != np.where(stopped_at > 0, stopped_at, t)
+    found = int(np.bitwise_or.reduce(np.array(runs.faults))) or Fault.ARM * bool(lost.any())
     if found:
         raise InputError(explain(found, batch.policy.label, type(batch.rewards).__name__))

@@ -15,7 +15,9 @@ from jbandit.core.limits import check_size
 from jbandit.core.protocol import Policy, State
 from jbandit.core.record import Record
 from jbandit.core.seeds import Key
+from jbandit.core.stopping import Verdict, stops
 from jbandit.core.streams import Stream
+from jbandit.core.support import Support, support_of
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import has_float64, is_traced, own_settings
 from jbandit.engine.admission import (
@@ -28,10 +30,13 @@ from jbandit.engine.carrying import unpack, with_names
 from jbandit.engine.choice import choose_engine
 from jbandit.engine.engines import Engine, play_through
 from jbandit.engine.faults import Fault, explain
+from jbandit.engine.game import Game
 from jbandit.engine.recording import Recorder, Wanted
+from jbandit.engine.sampling import check_rewards
 from jbandit.engine.traced_inputs import input_faults, run_number
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior, Rewards
+from jbandit.problems.scores import timed_regret_of
 
 
 class Trace(Record):
@@ -44,6 +49,10 @@ class Trace(Record):
     state: State  # the policy's, at the horizon
     records: dict[str, Any]  # by name; checkpoints come first, unless the recording is final
     valid: Array  # False after a NaN index, a reward out of range or a bad traced value
+    dynamic_regret: Array | None  # at each checkpoint, under changing means
+    external_regret: Array | None  # at each checkpoint, on a table
+    stopped_at: Array | None  # the rounds played, for a policy that can stop
+    verdict: Verdict | None  # and what it concluded
 
 
 def rollout(
@@ -84,7 +93,9 @@ def rollout(
         sweep, number = Sweep.single(policy, "rollout"), run_number(run)
         setting, rewards = checked_setting(sweep, problem, horizon), _rewards(problem, key, run)
         means = jnp.asarray(rewards.expected(horizon))
+        check_rewards(rewards, horizon)
         chosen = choose_engine(sweep, (rewards, setting), engine, recorder)
+        support = max(support_of(rewards), Support.UNIT)  # of the means
         in_one_lane = jax.tree.map(lambda value: value[None], sweep.take(0, problem.names))
         batch = Batch(
             in_one_lane, number[None], Stream.from_seed(key), setting, rewards, recorder=recorder
@@ -92,7 +103,7 @@ def rollout(
         size = sum(leaf.size for leaf in jax.tree.leaves(shapes(batch)[1]))
         check_size(size * len(rounds), "ask for fewer checkpoints")
         faults = input_faults(sweep, setting, key, number)
-        play, inputs = functools.partial(_play, chosen), (batch, rounds, means, faults)
+        play, inputs = functools.partial(_play, chosen, support), (batch, rounds, means, faults)
         inputs = _without_gradient(inputs)
         trace, faults = play(*inputs) if caller_has_64_bits else in_64_bits(play, *inputs)
         if not is_traced(faults) and faults:
@@ -125,20 +136,37 @@ def _refuse(inputs: Any, changes: Any) -> NoReturn:
     )
 
 
-@functools.partial(jax.jit, static_argnames="engine")
+@functools.partial(jax.jit, static_argnames=("engine", "support"))
 def _play(
-    engine: Engine, batch: Batch, checkpoints: Array, means: Array, faults: Array
+    engine: Engine, support: Support, batch: Batch, checkpoints: Array, means: Array, faults: Array
 ) -> tuple[Trace, Array]:
     played, horizon = play_through(engine, batch, checkpoints), checkpoints[-1]
-    final = batch.read(played.progress.runs, horizon, final=True).records
+    runs, recordings = played.progress.runs, dict(batch.recorder.recordings)
+    final = {k: v for k, v in batch.read_at_horizon(runs).items() if k in recordings}
     if batch.recorder.one_checkpoint:
-        by_round = [name for name, recording in batch.recorder.recordings if not recording.final]
+        by_round = [name for name, recording in recordings.items() if not recording.final]
         final |= {name: jax.tree.map(lambda x: x[:, None], final[name]) for name in by_round}
-    lone = played.progress.runs, played.reading.pulls, played.reading.records | final
-    run, pulls, records = jax.tree.map(lambda x: x[0], lone)
-    faults |= run.faults_after(horizon) | Fault.PARAMETER.unless(
-        ((means >= 0) & (means <= 1)).all()
+    verdict = batch.mapper()(Game.verdict, runs) if stops(batch.policy) else None
+    run, reading, final, verdict = jax.tree.map(
+        lambda x: x[0], (runs, played.reading, final, verdict)
     )
-    regret = jnp.where(faults == 0, (pulls * (means.max() - means)).sum(axis=1), jnp.nan)
-    state = unpack(run.state, batch.setting)
-    return Trace(checkpoints, regret, pulls, run.earned, state, records, faults == 0), faults
+    faults |= run.faults_after(horizon) | Fault.PARAMETER.unless(support.holds(means).all())
+    regrets = {
+        "regret": (reading.pulls * (means.max() - means)).sum(axis=1),
+        timed_regret_of(batch.rewards) or "": reading.timed_regret,
+    }
+    regrets = jax.tree.map(lambda regret: jnp.where(faults == 0, regret, jnp.nan), regrets)
+    trace = Trace(
+        checkpoints=checkpoints,
+        regret=regrets["regret"],
+        pulls=reading.pulls,
+        earned=run.earned,
+        state=unpack(run.state, batch.setting),
+        records=reading.records | final,
+        valid=faults == 0,
+        dynamic_regret=regrets.get("dynamic_regret"),
+        external_regret=regrets.get("external_regret"),
+        stopped_at=None if verdict is None else run.rounds_by(horizon),
+        verdict=verdict,
+    )
+    return trace, faults

@@ -27,6 +27,7 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
     one compilation serves every horizon and every slice, and plays no round in vain.
     """
     in_lanes, limit = batch.mapper(), progress.t + budget
+    loop = _in_chunks if batch.accelerated else _until_all_stop
 
     def play_round(t: Array, runs: Run) -> Run:
         return in_lanes(lambda game, run: game.step(run, t), runs)
@@ -34,9 +35,7 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
     def play_to(carry: tuple[Array, Run], goal: Array) -> tuple[tuple[Array, Run], Reading]:
         t, runs = carry
         goal = jnp.clip(goal, t, limit)
-        runs = (_in_chunks if batch.accelerated else lax.fori_loop)(
-            t + 1, goal + 1, play_round, runs
-        )
+        runs = loop(t + 1, goal + 1, play_round, runs)
         return (goal, runs), batch.read(runs, goal)
 
     def unless_passed(new: Array, old: Array) -> Array:
@@ -46,6 +45,17 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
     reading = jax.tree.map(unless_passed, reading, progress.saved)
     by_lane = jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
     return Slice(Progress(t, runs, reading), t == checkpoints[-1], by_lane)
+
+
+def _until_all_stop(first: Array, end: Array, play: Callable[[Array, Run], Run], runs: Run) -> Run:
+    """`lax.fori_loop`, which ends early if the policy has stopped in every lane."""
+    if runs.stopped_at is None:
+        return lax.fori_loop(first, end, play, runs)
+    return lax.while_loop(
+        lambda carry: (carry[0] < end) & ~jnp.all(carry[1].stopped),
+        lambda carry: (carry[0] + 1, play(*carry)),
+        (first, runs),
+    )[1]
 
 
 def _in_chunks(first: Array, end: Array, play_round: Callable[[Array, Run], Run], runs: Run) -> Run:
@@ -60,5 +70,5 @@ def _in_chunks(first: Array, end: Array, play_round: Callable[[Array, Run], Run]
         return lax.scan(lambda runs, t: (play_round(t, runs), None), runs, rounds)[0]
 
     with without_skipping():
-        runs = lax.fori_loop(0, chunks, play_chunk, runs)
-        return lax.fori_loop(first + chunks * _CHUNK, end, play_round, runs)
+        runs = _until_all_stop(0 * chunks, chunks, play_chunk, runs)
+        return _until_all_stop(first + chunks * _CHUNK, end, play_round, runs)

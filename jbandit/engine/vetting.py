@@ -12,30 +12,30 @@ import numpy as np
 from jax import Array, lax
 
 from jbandit.core.abilities import built_in
-from jbandit.core.errors import InputError
 from jbandit.core.leap import leap_of
 from jbandit.core.parameters import Numbers
 from jbandit.core.protocol import with_inner
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
+from jbandit.core.support import Support
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced, outside_any_trace
 from jbandit.engine.batch import Batch
 from jbandit.engine.engines import LEAP, ROUNDS, play_through
-from jbandit.engine.faults import Fault, explain
 from jbandit.problems.rewards import Rewards, Rounds
 
 _LANES = 8
 _SAMPLE = 256  # the lanes that show a difference in distribution
 _ROUNDS = 4096
 _MOST_WORK = 2**30  # lanes × rounds × arms
-_DRAWS = 4096
 
 _failures: dict[object, str | None] = {}
 
 
 class _CoinTable(Rewards):
     """A table of coin tosses that is computed instead of stored."""
+
+    support = Support.COINS
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         return Stream.from_seed(0).at(t, arm).uniform() < self.means[arm]
@@ -97,23 +97,3 @@ def first_difference(batch: Batch, checkpoints: np.ndarray) -> int | None:
         cost = (change * np.asarray(batch.rewards.means)[:, None]).sum(axis=2)
         differs = abs(cost.mean(axis=0)) > 6 * cost.std(axis=0) / len(cost) ** 0.5 + 1e-9
     return int(checkpoints[differs.argmax()]) if differs.any() else None
-
-
-def check_draws(rewards: Rewards, horizon: int) -> None:
-    """Hold a sample of a user's rewards to [0, 1]. Their sums alone could hide those outside."""
-    if built_in(type(rewards)) or is_traced(rewards):
-        return
-    rng = np.random.default_rng(0)
-    arms = np.resize(rng.permutation(len(rewards.means)), _DRAWS)
-    rounds = rng.integers(1, horizon, _DRAWS, endpoint=True)
-    draws = outside_any_trace(lambda: np.asarray(_draw(rewards, arms, rounds), float))
-    if not ((draws >= 0) & (draws <= 1)).all():
-        raise InputError(explain(Fault.REWARD, "", type(rewards).__name__))
-
-
-@jax.jit
-def _draw(rewards: Rewards, arms: Array, rounds: Array) -> Array:
-    def draw(number: Array, arm: Array, t: Array) -> Array:
-        return rewards.draw(arm, t, Stream.from_seed(0).at(number, arm))
-
-    return jax.vmap(draw)(jnp.arange(len(arms)), arms, rounds)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from jbandit.core.errors import InputError
 from jbandit.plot.limits import epsilons, limits
 from jbandit.plot.style import Series, axes, finished, literal, number_text, series
-from jbandit.results.axes import at_horizon, has_axis, symbol
+from jbandit.results.axes import at_horizon, chosen_measure, has_axis, in_words, symbol
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
 
@@ -24,14 +24,19 @@ def regret(
     log: bool = False,
     bounds: Iterable[str] = (),
     confidence: float = 0.95,
+    measure: str | None = None,
 ) -> Figure:
     """Mean regret against the round, with confidence bands.
 
     `log` makes the rounds' axis logarithmic. `bounds` names functions of `jbandit.bounds`.
+    `measure` is by default the regret that fits the problem: dynamic, external or plain.
     """
+    measure = chosen_measure(result, measure)
     lines, ax = limits(result, bounds), axes(ax)
     for one in series(result):
-        draw_band(ax, one.data["round"].values, one.data.regret, one, confidence)
+        if "round" not in one.data[measure].dims:
+            raise InputError(f"{measure} has one value for each run; draw it with final_regret")
+        draw_band(ax, one.data["round"].values, one.data[measure], one, confidence)
     rounds = one.data["round"].values
     for limit in lines:
         values: list[Any] = epsilons(result) if limit.needs_epsilon else [None]
@@ -44,7 +49,11 @@ def regret(
                 ax.annotate(
                     text, (rounds[-1], curve[-1]), ha="right", va="bottom", fontsize="x-small"
                 )
-    ax.set(xlabel="round", ylabel="mean regret", xscale="log" if log else "linear")
+    ax.set(
+        xlabel="round",
+        ylabel=literal(f"mean {in_words(measure)}"),
+        xscale="log" if log else "linear",
+    )
     return finished(ax)
 
 
@@ -55,11 +64,13 @@ def final_regret(
     ax: Axes | None = None,
     bounds: Iterable[str] = (),
     confidence: float = 0.95,
+    measure: str | None = None,
 ) -> Figure:
     """Mean regret at the horizon against a swept parameter, "problem", "arms" or "horizon".
 
     Where no policy has an ε, ρ takes its place. A policy that lacks the parameter is a level line.
     An axis that spans a factor of twenty is logarithmic, and ∞ stands one step past the rest.
+    `measure` is as for `regret`, and may also be a number for each run, such as "stopped_at".
     """
     if over == "epsilon" and not any(over in data.coords for data in result.values()):
         over = "rho" if any("guarantee_rho" in data for data in result.values()) else over
@@ -71,11 +82,12 @@ def final_regret(
     if not tried:
         raise InputError(f"no policy in this result has a parameter {over!r}")
     values = sorted(set(tried), key=tried.index if isinstance(tried[0], str) else None)
+    measure = chosen_measure(result, measure)
     lines, ax = limits(result, bounds), axes(ax)
     place = _lay_out_axis(ax, values)
     means = []
     for one in series(result, keep=over):
-        final = at_horizon(one.data)
+        final = at_horizon(one.data, measure)
         marker = one.marker if over in final.coords else ""
         if over not in final.dims:
             final = final.expand_dims(over if marker else {over: values})
@@ -95,7 +107,8 @@ def final_regret(
         ]
         ax.plot(list(place.values()), curve, label=limit.label, **limit.style)
         means += curve
-    ax.set(xlabel=symbol(over), ylabel=f"mean regret {after_rounds(horizon)}")
+    when = f" {after_rounds(horizon)}" * ("round" in one.data[measure].dims)
+    ax.set(xlabel=symbol(over), ylabel=literal(f"mean {in_words(measure)}{when}"))
     if _spans_decades(means):
         ax.set_yscale("log")
     return finished(ax)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+import xarray as xr
 
-from jbandit.bounds import BOUNDS
+from jbandit.bounds import BOUNDS, FOR_ANY_BOUNDED, FOR_GAUSSIAN
 from jbandit.core.errors import InputError, suggestion
 from jbandit.plot.style import DASHES
+from jbandit.problems.gaussian import Gaussian
 from jbandit.results.result import Result
 
 
@@ -24,7 +26,7 @@ class Limit:
             raise InputError("a bound needs fixed means: choose one problem with sel(problem=...)")
         self._bound = BOUNDS[name]
         needs = inspect.signature(self._bound).parameters
-        self._fixed = {"means": means.values}
+        self._fixed = {"means": _rewards_for(name, result.problems[0], means.values)}
         if "graph" in needs:
             self._fixed["graph"] = _adjacency(result, means.size)
         self.needs_epsilon = "epsilon" in needs
@@ -39,6 +41,19 @@ class Limit:
     def __call__(self, horizon: int, epsilon: float | None) -> float:
         more = {"epsilon": epsilon} if self.needs_epsilon else {}
         return self._bound(horizon=horizon, **self._fixed, **more)
+
+
+def _rewards_for(name: str, problem: xr.Dataset, means: np.ndarray) -> Any:
+    """What a bound takes for these rewards, if it holds for them."""
+    kind = problem.attrs["rewards"]
+    values = problem.get({"Table": "rows", "Log": "values"}.get(kind, ""))
+    if kind == "Gaussian" and name in FOR_GAUSSIAN:
+        return Gaussian(means, problem["sd"].values)
+    if kind == "Bernoulli" or (values is not None and not (values % 1).any()):
+        return means
+    if name in FOR_ANY_BOUNDED and not {"changing", "unbounded"} & problem.attrs.keys():
+        return means
+    raise InputError(f"the {name} bound does not hold for these {kind} rewards, so it is not drawn")
 
 
 def limits(result: Result, names: Iterable[str]) -> list[Limit]:

@@ -10,6 +10,7 @@ from jbandit.core.observation import Observation
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.core.support import Support
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.policies.bases.index import IndexPolicy, Tally
 from jbandit.policies.leaps.safe import LeadingTotal, MonotoneIndex
@@ -23,6 +24,7 @@ class UCB1(IndexPolicy):
     """
 
     name = "ucb1"
+    accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
@@ -64,6 +66,7 @@ class Elimination(EliminationPolicy):
     """
 
     name = "elimination"
+    accepts = Support.UNBOUNDED
 
     def epoch_length(self, number: Array, survivors: Array, setting: Setting) -> Array:
         return 2 * log2(float(setting.arms) * setting.horizon) * 4.0**number
@@ -79,6 +82,7 @@ class FTL(IndexPolicy):
     """
 
     name = "ftl"
+    accepts = Support.UNBOUNDED
     feedback = "full"
     leaps_by = LeadingTotal()
 

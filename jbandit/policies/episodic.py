@@ -1,13 +1,12 @@
 """Private policies that commit to an arm for a whole episode."""
 
-import math
 from dataclasses import KW_ONLY
 
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.divergences import d_epsilon, d_epsilon_upper, kl_upper
-from jbandit.core.errors import InputError
+from jbandit.core.limits import check_at_least
 from jbandit.core.numerics import ln, once
 from jbandit.core.parameters import Param
 from jbandit.core.protocol import GaussianNoise
@@ -34,7 +33,7 @@ class AdaPUCB(DoublingPolicy):
     name = "adap-ucb"
 
     def check(self) -> None:
-        _require("alpha", self.alpha, at_least=0)
+        check_at_least("alpha", self.alpha, 0)
 
     def index(self, state: Blocks, t: Array) -> Array:
         x = self.alpha * ln(t) / state.counts
@@ -67,7 +66,7 @@ class AdaCUCB(GaussianNoise, DoublingPolicy):
     name = "adac-ucb"
 
     def check(self) -> None:
-        _require("beta", self.beta, at_least=0)
+        check_at_least("beta", self.beta, 0)
 
     def index(self, state: Blocks, t: Array) -> Array:
         variance = 1 / (2 * state.counts) + 1 / (self.rho * state.counts**2)
@@ -84,8 +83,8 @@ class BatchPolicy(EpisodicPolicy):
     forgets = False
 
     def check(self) -> None:
-        _require("first_batch", self.first_batch, at_least=1)
-        _require("growth", self.growth, at_least=1)
+        check_at_least("first_batch", self.first_batch, 1)
+        check_at_least("growth", self.growth, 1)
 
     def block_size(self, number: Array) -> Array:
         return self.first_batch * self.growth ** number.astype(float)
@@ -121,8 +120,3 @@ class DPIMED(BatchPolicy):
     def index(self, state: Blocks, t: Array) -> Array:
         means = jnp.clip(state.means, 0, 1)
         return -(state.counts * d_epsilon(means, means.max(), self.epsilon) + ln(state.counts))
-
-
-def _require(name: str, value: float, at_least: float) -> None:
-    if not at_least <= value < math.inf:
-        raise InputError(f"{name} must be finite and at least {at_least}, not {value:g}")

@@ -10,6 +10,7 @@ from jbandit.core.protocol import Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
+from jbandit.core.support import Support
 from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Thompson, posterior
 from jbandit.policies.leaps.corners import best_nearby
@@ -24,6 +25,7 @@ class UCBN(UCB1):
     """
 
     name = "ucb-n"
+    accepts = Support.UNBOUNDED
     feedback = "graph"
     leaps_by = MonotoneIndex()
 
@@ -35,6 +37,7 @@ class UCBNE(UCBN):
     """
 
     name = "ucb-ne"
+    accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
@@ -48,6 +51,7 @@ class UCBMaxN(UCBN):
     """
 
     name = "ucb-maxn"
+    accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex(then_nearby=True)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
@@ -100,6 +104,7 @@ class AlphaElimination(Policy):
     """
 
     name = "alpha-elimination"
+    accepts = Support.UNBOUNDED
     feedback = "graph"
 
     def init(self, setting: Setting, rng: Rng) -> Phases:
@@ -110,7 +115,7 @@ class AlphaElimination(Policy):
 
     def update(self, state: Phases, observation: Observation, rng: Rng) -> Phases:
         def following(phase: Phase) -> Phase:
-            best = jnp.where(phase.survivors, phase.sums, 0).max()
+            best = jnp.where(phase.survivors, phase.sums, -jnp.inf).max()
             close = best - phase.sums <= 2 * phase.width * phase.sweeps
             return _phase(phase.width / 2, phase.survivors & close)
 

@@ -15,7 +15,7 @@ class KLUCB(IndexPolicy):
     """
 
     name = "kl-ucb"
-    leaps_by = MonotoneIndex()
+    leaps_by = MonotoneIndex(effort=0.2)
 
     def index(self, state: Tally, t: Array) -> Array:
         return kl_upper(state.means, ln(t) / state.counts)
@@ -29,7 +29,7 @@ class IMED(IndexPolicy):
 
     name = "imed"
     # A leader that loses only helps its rivals, so its worst corner is their best.
-    leaps_by = MonotoneIndex()
+    leaps_by = MonotoneIndex(effort=0.3)
 
     def index(self, state: Tally, t: Array) -> Array:
         return -(state.counts * kl(state.means, state.means.max()) + ln(state.counts))

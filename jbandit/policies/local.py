@@ -21,7 +21,9 @@ from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
 from jbandit.core.protocol import Policy, State
 from jbandit.core.setting import Setting
+from jbandit.core.stopping import refuse_stopping
 from jbandit.core.streams import Rng
+from jbandit.core.support import Support
 from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Thompson
 from jbandit.policies.kl import KLUCB
@@ -38,7 +40,7 @@ class _OnSummedResponses(Leap):
     """The learner's way to leap. Over coins, a sum of randomised responses is two binomials."""
 
     same_pulls = False
-    needs_coins = True
+    accepts = Support.COINS
 
     def of(self, policy: Policy) -> Leap | None:
         learner, _, mechanism = _wiring(policy)
@@ -79,6 +81,11 @@ class _OnSummedResponses(Leap):
         return leap.update(learner, state, reported, plan, _for_learner(rng))
 
 
+def learner_of(policy: Policy) -> Policy:
+    """The policy that chooses the arms, inside any local privacy."""
+    return learner_of(policy.wiring()[0]) if isinstance(policy, LocalPolicy) else policy
+
+
 def _wiring(policy: Policy) -> tuple[Policy, Array, str]:
     assert isinstance(policy, LocalPolicy)
     return policy.wiring()
@@ -110,6 +117,7 @@ class LocalPolicy(Policy):
         learner, _, mechanism = self.wiring()
         if not isinstance(learner, Policy):
             raise InputError("LocallyPrivate takes a policy first, then epsilon")
+        refuse_stopping(learner, self.label)
         if mechanism not in _MECHANISMS:
             raise InputError(f"mechanism must be one of {list(_MECHANISMS)}, not {mechanism!r}")
         if learner.feedback != "bandit":

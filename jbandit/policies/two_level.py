@@ -18,6 +18,7 @@ from jbandit.core.protocol import PlanPolicy, Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Partition, Setting
 from jbandit.core.streams import Rng
+from jbandit.core.support import Support
 from jbandit.policies.bases.epochs import Epoch
 from jbandit.policies.bases.index import Tally
 from jbandit.policies.classic import UCB1, Elimination
@@ -72,6 +73,7 @@ class TwoLevelElimination(Elimination):
     """
 
     name = "two-level-elimination"
+    accepts = Support.UNBOUNDED
     feedback = "groups"
 
     def survivors(self, epoch: Epoch, setting: Setting, rng: Rng) -> Array:
@@ -171,6 +173,7 @@ class NestedUCB(Policy):
     """
 
     name = "nested-ucb"
+    accepts = Support.UNBOUNDED
     feedback = "groups"
 
     def init(self, setting: Setting, rng: Rng) -> Nest:

@@ -11,6 +11,7 @@ import numpy as np
 from jbandit.core.errors import InputError, listing
 from jbandit.core.limits import MAX_ARMS, whole_number
 from jbandit.core.parameters import Named, as_numbers
+from jbandit.core.support import Support
 from jbandit.core.tracing import is_traced
 
 
@@ -34,13 +35,16 @@ def check_arms(count: int, names: tuple[str, ...]) -> None:
         raise InputError(f"there are {len(names)} names for {count} arms")
 
 
-def check_means(means: np.ndarray, names: tuple[str, ...]) -> None:
+def check_means(means: np.ndarray, names: tuple[str, ...], support: Support = Support.UNIT) -> None:
     check_arms(len(means), names)
     if is_traced(means):
         return  # `rollout` reports bad ones in `valid`
-    if (outside := np.flatnonzero(~((means >= 0) & (means <= 1)))).size:
+    unbounded = support is Support.UNBOUNDED
+    fine = np.isfinite(means) if unbounded else (means >= 0) & (means <= 1)
+    if (outside := np.flatnonzero(~fine)).size:
         arm = repr(names[outside[0]]) if names else outside[0]
-        raise InputError(f"a mean must lie in [0, 1], but arm {arm} has {means[outside[0]]:g}")
+        rule = "be finite" if unbounded else "lie in [0, 1]"
+        raise InputError(f"a mean must {rule}, but arm {arm} has {means[outside[0]]:g}")
 
 
 def rescaled(rewards: np.ndarray, reward_range: tuple[float, float] | None) -> np.ndarray:

@@ -12,8 +12,10 @@ from jbandit.core.errors import InputError
 from jbandit.core.parameters import Named, as_numbers
 from jbandit.core.record import static
 from jbandit.core.streams import Stream
+from jbandit.core.support import Support
+from jbandit.core.tracing import is_traced
 from jbandit.problems.arms import check_arms, checked_range, rescaled, split_names
-from jbandit.problems.rewards import Bernoulli, Rewards, Rounds
+from jbandit.problems.rewards import Rewards, Rounds
 
 _GRID = 2.0**24
 _ROWS_AT_ONCE = 64
@@ -60,6 +62,10 @@ class Table(Rewards):
             raise InputError(f"the horizon is {horizon:,}, but the table has only {rows:,} rows")
         return self.running[..., horizon, :] / horizon
 
+    @property
+    def support(self) -> Support:
+        return _support_of(self.running)
+
     def describe(self) -> dict[str, Any]:
         return {"rows": np.diff(self.running, axis=0), "reward_range": self.reward_range}
 
@@ -67,9 +73,13 @@ class Table(Rewards):
         return self.running[t, arm] - self.running[t - 1, arm]
 
     def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        return self._sum(arm, rounds)
+
+    def _sum(self, arm: Array, rounds: Rounds) -> Array:
         def add_rows(chunk: Array, total: Array) -> Array:
             turn = chunk * _ROWS_AT_ONCE + jnp.arange(_ROWS_AT_ONCE)
-            rewards = self.draw(arm, rounds.first + turn * rounds.stride, stream)
+            t = rounds.first + turn * rounds.stride
+            rewards = self.running[t, arm] - self.running[t - 1, arm]
             return total + jnp.where(turn < rounds.count, rewards, 0).sum()
 
         before = rounds.first - 1
@@ -146,6 +156,10 @@ class Log(Rewards):
             names=names,
         )
 
+    @property
+    def support(self) -> Support:
+        return _support_of(self.values)
+
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         first, end = self.rows_before[self.starts[arm]], self.rows_before[self.starts[arm + 1]]
         row = first + (stream.uniform() * (end - first)).astype(int)
@@ -167,10 +181,5 @@ class Log(Rewards):
         return lax.fori_loop(self.starts[arm], end, take_value, start)[1]
 
 
-def pays_coins(rewards: Rewards) -> bool:
-    """Whether every reward is known to be 0 or 1, so that a sum is a count of successes."""
-    if type(rewards) is Table:
-        return not (rewards.running % 1).any()
-    if type(rewards) is Log:
-        return not (rewards.values % 1).any()
-    return type(rewards) is Bernoulli
+def _support_of(numbers: np.ndarray) -> Support:
+    return Support.UNIT if is_traced(numbers) or (numbers % 1).any() else Support.COINS

@@ -18,6 +18,7 @@ from jbandit.core.numerics import ln
 from jbandit.core.parameters import as_numbers
 from jbandit.core.record import Record, static
 from jbandit.core.streams import Stream
+from jbandit.core.support import Support, support_of
 from jbandit.core.tracing import is_traced
 from jbandit.problems.arms import check_arms, check_means, split_groups, split_names
 from jbandit.problems.source import Source
@@ -36,7 +37,8 @@ class Rewards(Record, abc.ABC):
 
     To let policies leap, it also defines `total(arm, rounds, stream)`: the sum of the arm's
     rewards in `rounds.count` rounds, from `rounds.first` in steps of `rounds.stride`.
-    Overriding `draw` voids an inherited `total`.
+    Overriding `draw` voids an inherited `total`. Rewards of any size need the line
+    `support = Support.UNBOUNDED`.
     """
 
     means: Any
@@ -76,6 +78,13 @@ def sums(rewards: object) -> TypeGuard[Summable]:
     return keeps(type(rewards), "total", "draw")
 
 
+def trusted(rewards: object) -> bool:
+    """Whether a model, and any that it wraps, is jbandit's own."""
+    if not built_in(type(rewards)):
+        return False
+    return all(trusted(value) for value in vars(rewards).values() if isinstance(value, Rewards))
+
+
 class Bernoulli(Rewards):
     """Each arm pays 1 with the probability that is its mean, and 0 otherwise.
 
@@ -86,6 +95,8 @@ class Bernoulli(Rewards):
     """
 
     groups: tuple[tuple[str, int], ...] = static(default=(), kw_only=True)
+
+    support = Support.COINS
 
     def __init__(self, means: Any, *, names: Iterable[Any] | None = None) -> None:
         means, sizes = split_groups(means)
@@ -166,5 +177,5 @@ def checked(rewards: Rewards) -> Rewards:
     rewards = rewards.replace(
         **lists | {"means": as_numbers("the means", rewards.means, traceable=True), "names": names}
     )
-    check_means(rewards.means, names)
+    check_means(rewards.means, names, support_of(rewards))
     return rewards

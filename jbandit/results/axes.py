@@ -2,11 +2,14 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from jbandit.core.errors import InputError, suggestion
+from jbandit.results.outputs import TIMED_REGRETS
 
 
 def parameters(data: xr.Dataset) -> list[str]:
@@ -68,3 +71,22 @@ def engines(data: xr.Dataset) -> xr.DataArray:
     """The name of the engine at each point."""
     leaps = data.get("leaps", data.attrs["engine"] == "leap")
     return xr.where(xr.ones_like(data["guarantee_epsilon"], bool) & leaps, "leap", "rounds")
+
+
+def chosen_measure(datasets: Mapping[str, xr.Dataset], wanted: str | None = None) -> str:
+    """A variable with one number for each run. By default, the regret that fits the problem."""
+    shared = [
+        str(name)
+        for name, values in next(iter(datasets.values())).data_vars.items()
+        if values.dims[-2:] == ("run", "round") or values.dims[-1:] == ("run",)
+        if values.dtype.kind in "biuf" and all(name in data for data in datasets.values())
+    ]
+    if wanted is None:
+        return next(name for name in (*TIMED_REGRETS, "regret") if name in shared)
+    if wanted not in shared:
+        raise InputError(f"not every policy has a measure {wanted!r}; {suggestion(wanted, shared)}")
+    return wanted
+
+
+def in_words(measure: str) -> str:
+    return "rounds played" if measure == "stopped_at" else measure.replace("_", " ")

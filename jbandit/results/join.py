@@ -33,6 +33,8 @@ def concat(results: Iterable[Result]) -> Result:
 
 def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:
     _require_same([policy_settings(label, piece) for piece in pieces])
+    # A result from an older release may lack a variable that the others have.
+    pieces = [p.drop_vars([n for n in p if any(n not in q for q in pieces)]) for p in pieces]
     first = pieces[0]
     varying = [
         name

@@ -6,6 +6,7 @@ A declaration drives the limits, the allocation, the labels, joining and printin
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Evidence:
     records: Mapping[str, np.ndarray]
     means: np.ndarray  # lane × arm
     group_of: np.ndarray  # each arm's group
+    timed_regret: np.ndarray | None
 
     @property
     def best(self) -> np.ndarray:
@@ -54,6 +56,7 @@ class Output:
     heading: str = ""  # under which the command line prints it, if it does
     absent: float = np.nan  # for an arm that a swept problem lacks, or a round past the horizon
     own_axes: Mapping[str, int] = dataclasses.field(default_factory=dict)  # and their lengths
+    labels: tuple[str, ...] = ()  # the words that its numbers stand for in the result
 
     @property
     def clock(self) -> str | None:
@@ -64,8 +67,41 @@ class Output:
         return tuple({**sizes, **self.own_axes}[dim] for dim in self.dims)
 
 
+def _choices(evidence: Evidence) -> np.ndarray:
+    pulled = np.diff(evidence.pulls, axis=1, prepend=evidence.earlier)
+    return np.where(pulled.any(axis=2), pulled.argmax(axis=2), -1)
+
+
+def _regret(evidence: Evidence) -> np.ndarray:
+    return evidence.cost(evidence.best - evidence.means)
+
+
+def _timed_regret(evidence: Evidence) -> np.ndarray:
+    """Under steady means, dynamic regret is plain regret."""
+    return _regret(evidence) if evidence.timed_regret is None else evidence.timed_regret
+
+
+def recorded(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:
+    """An output that the engine reads from the run itself."""
+    return Output(name, dims, dtype, lambda evidence: evidence.records[name], **more)
+
+
+def of_a_stop(reasons: tuple[str, ...]) -> tuple[Output, ...]:
+    return (
+        recorded("stopped_at", (), np.int64),
+        recorded("chosen", (), np.int32),
+        recorded("reason", (), np.int16, labels=reasons),
+        recorded("final_estimate", ("arm",), float),
+        recorded("successes", ("arm",), float, absent=0),
+    )
+
+
+TIMED_REGRETS = {
+    name: Output(name, ("round",), float, _timed_regret, name.replace("_", " "))
+    for name in ("dynamic_regret", "external_regret")
+}
 ALWAYS = (
-    Output("regret", ("round",), float, lambda e: e.cost(e.best - e.means), "regret"),
+    Output("regret", ("round",), float, _regret, "regret"),
     Output("pulls", ("arm",), np.int64, lambda e: e.pulls, "pulls", absent=0),
 )
 WITH_GROUPS = (
@@ -96,7 +132,7 @@ CHOICES = Output(
     "choices",
     ("step",),
     np.int32,
-    lambda e: np.diff(e.pulls, axis=1, prepend=e.earlier).argmax(axis=2),
+    _choices,
     absent=-1,
 )
-BUILT_IN = (*ALWAYS, *WITH_GROUPS, CHOICES)
+BUILT_IN = (*TIMED_REGRETS.values(), *ALWAYS, *WITH_GROUPS, CHOICES)

@@ -15,7 +15,8 @@ import xarray as xr
 from jbandit.core.errors import InputError, suggestion
 from jbandit.core.files import writable, write_atomically
 from jbandit.results import storage, tables
-from jbandit.results.axes import at_horizon, has_axis
+from jbandit.results.axes import at_horizon, chosen_measure, has_axis, in_words
+from jbandit.results.decisions import decisions
 from jbandit.results.selection import select
 from jbandit.results.statistics import interval
 
@@ -47,8 +48,12 @@ class Result(Mapping[str, xr.Dataset]):
         return len(self.datasets)
 
     def __repr__(self) -> str:
-        table = self.summary().to_string(index=False, na_rep="", float_format="{:.6g}".format)
-        return f"Regret {after_rounds(self.experiment['horizon'])}\n{table}"
+        measure = chosen_measure(self)
+        frame = self.summary(measure=measure).drop(columns="measure", errors="ignore")
+        table = frame.to_string(index=False, na_rep="", float_format="{:.6g}".format)
+        return (
+            f"{in_words(measure).capitalize()} {after_rounds(self.experiment['horizon'])}\n{table}"
+        )
 
     @property
     def regret(self) -> xr.DataArray:
@@ -91,13 +96,33 @@ class Result(Mapping[str, xr.Dataset]):
             problems = list(itertools.compress(problems, kept))
         return Result(datasets, experiment, problems)
 
-    def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
-        """The final regret: its mean, standard error, interval (low, high) and quantiles."""
-        return tables.summary(self, confidence)
+    def summary(self, *, confidence: float = 0.95, measure: str | None = None) -> pd.DataFrame:
+        """The final regret: its mean, standard error, interval (low, high) and quantiles.
 
-    def compare(self, first: str, second: str, *, confidence: float = 0.95) -> pd.DataFrame:
+        Under changing means that is `dynamic_regret`. On a table, `external_regret` stands in
+        columns of its own. `measure` names any other variable, such as "stopped_at".
+        """
+        return tables.summary(self, confidence, self._tabulated(measure))
+
+    def decisions(self, *, confidence: float = 0.95) -> pd.DataFrame:
+        """How trials end, with a row for each `quantity` and what it is `of`, and its interval.
+
+        The quantities are the chance of each "reason" and of each arm being "chosen", the "size"
+        and its quantiles, and each arm's "patients", "successes", "bias" and "rmse".
+        """
+        return decisions(self, confidence)
+
+    def _tabulated(self, measure: str | None) -> str:
+        """Programs from release 0.1.0 read plain regret from the tables of a `Table`'s result."""
+        found = chosen_measure(self, measure)
+        return "regret" if measure is None and found == "external_regret" else found
+
+    def compare(
+        self, first: str, second: str, *, confidence: float = 0.95, measure: str | None = None
+    ) -> pd.DataFrame:
         """The final regret of `first` less that of `second`, paired run by run."""
-        difference = at_horizon(self[first]) - at_horizon(self[second])
+        measure = self.sel(policy=[first, second])._tabulated(measure)
+        difference = at_horizon(self[first], measure) - at_horizon(self[second], measure)
         if not difference.size:
             raise InputError(f"{first} and {second} share no runs or no parameter values")
         return tables.flat(interval(difference, confidence)._asdict())

@@ -1,10 +1,11 @@
 """Means over runs, with their uncertainty."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.special import stdtrit
+from scipy.special import bdtrik, betaincinv, stdtrit
 
 from jbandit.core.errors import InputError
 
@@ -16,10 +17,53 @@ class Interval(NamedTuple):
     high: xr.DataArray
 
 
-def interval(values: xr.DataArray, confidence: float = 0.95) -> Interval:
-    """The mean over runs, its standard error and Student's interval; NaN from a single run."""
+class Estimate(NamedTuple):
+    """One number from simulated runs, and its confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        decimals = decimals_for((self.high - self.low) / 2, self.value)
+        return "{} ({} to {})".format(*(f"{x:,.{decimals}f}" for x in self))
+
+
+def decimals_for(margin: float, value: float) -> int:
+    """Enough to show two digits of the margin, or else four of a value that has none."""
+    size = margin if 0 < margin < math.inf else abs(value) / 100
+    return max(1 - math.floor(math.log10(size)), 0) if 0 < size < math.inf else 0
+
+
+def mean_of(values: np.ndarray, confidence: float = 0.95) -> Estimate:
+    found = interval(xr.DataArray(values, dims="run"), confidence)
+    return Estimate(float(found.mean), float(found.low), float(found.high))
+
+
+def share_of(happened: np.ndarray, confidence: float = 0.95) -> Estimate:
+    """With Clopper and Pearson's interval, which is right near 0 and 1."""
+    hits, misses, tail = int(happened.sum()), int((~happened).sum()), _tail(confidence)
+    low = betaincinv(hits, misses + 1, tail) if hits else 0
+    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
+    return Estimate(hits / len(happened), float(low), float(high))
+
+
+def quantile_of(values: np.ndarray, share: float, confidence: float = 0.95) -> Estimate:
+    """With an interval between two order statistics, as far as there are runs for one."""
+    tail, ordered = _tail(confidence), np.sort(values)
+    ranks = np.ceil(bdtrik([tail, 1 - tail], len(values), share)) - [1, 0]
+    low, high = ordered[np.nan_to_num(ranks).clip(0, len(values) - 1).astype(int)].tolist()
+    return Estimate(float(np.quantile(values, share, method="inverted_cdf")), low, high)
+
+
+def _tail(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
+    return (1 - confidence) / 2
+
+
+def interval(values: xr.DataArray, confidence: float = 0.95) -> Interval:
+    """The mean over runs, its standard error and Student's interval; NaN from a single run."""
     # Measured from the first run, equal values have no spread at all instead of a rounding error.
     runs, first = values.sizes["run"], values.isel(run=0, drop=True).astype(float)
     with np.errstate(invalid="ignore"):  # a recorded value may be infinite
@@ -27,5 +71,5 @@ def interval(values: xr.DataArray, confidence: float = 0.95) -> Interval:
         mean = first + values.mean("run", skipna=False)
         spread = values.std("run", ddof=1, skipna=False) if runs > 1 else mean * np.nan
     error = spread / np.sqrt(runs)
-    margin = error * stdtrit(max(runs - 1, 1), (1 + confidence) / 2)
+    margin = error * stdtrit(max(runs - 1, 1), 1 - _tail(confidence))
     return Interval(mean, error, mean - margin, mean + margin)

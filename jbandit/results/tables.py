@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.core.guarantee import Guarantee
-from jbandit.results.axes import at_horizon, engines, exists
+from jbandit.results.axes import at_horizon, chosen_measure, engines, exists
 from jbandit.results.statistics import interval
 
 
@@ -55,10 +55,10 @@ def guarantees(data: xr.Dataset) -> xr.DataArray:
     return claims[0].copy(data=np.vectorize(in_words, otypes=[object])(*claims))
 
 
-def summary(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataFrame:
+def summary(datasets: Mapping[str, xr.Dataset], confidence: float, measure: str) -> pd.DataFrame:
     frames = {}
     for label, data in datasets.items():
-        final = at_horizon(data)
+        final = at_horizon(data, measure)
         columns = interval(final, confidence)._asdict()
         quantiles = np.quantile(final.values, [0.05, 0.5, 0.95], axis=final.get_axis_num("run"))
         for name, values in zip(("q05", "median", "q95"), quantiles, strict=True):
@@ -66,6 +66,11 @@ def summary(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataFra
         columns["runs"] = xr.DataArray(data.sizes["run"])
         columns["engine"] = engines(data)
         columns["guarantee"] = guarantees(data)
+        if measure != "regret":
+            columns["measure"] = xr.DataArray(measure)
+        elif (fitting := chosen_measure(datasets)) != measure:
+            beside = interval(at_horizon(data, fitting), confidence)
+            columns |= {fitting: beside.mean, f"{fitting}_se": beside.se}
         frames[label] = flat(columns)
     return stacked(frames, list(columns))
 

@@ -17,6 +17,7 @@ def with_outputs(description: xr.Dataset, jobs: Sequence[Job]) -> xr.Dataset:
     variables = {}
     for output in entry.outputs:
         array = _side_by_side(output, jobs)
+        array = np.array(output.labels, object)[array] if output.labels else array
         variables[output.name] = (*dims, *output.dims), array.reshape(*shape, *array.shape[2:])
     return description.assign(variables)
 

@@ -13,6 +13,9 @@ from jbandit.core.devices import usable_devices
 from jbandit.core.parameters import PerArm
 from jbandit.core.protocol import GaussianNoise, Policy, with_inner
 from jbandit.core.record import fields_of, is_static
+from jbandit.core.stopping import all_reasons, stops
+from jbandit.core.support import Support, support_of
+from jbandit.problems.changing import Changing
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior
 from jbandit.results.axes import engine_name
@@ -75,6 +78,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "options": json.dumps(_options(sweep.policy), default=in_words),
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
+        "reasons": json.dumps(all_reasons(sweep.policy)) if stops(sweep.policy) else None,
         "code": fingerprint(code),
         "records": json.dumps(sorted(recordings)) if recordings else None,
         "recording code": fingerprint(sorted(recordings.items())),
@@ -108,6 +112,10 @@ def _problem(problem: Problem) -> xr.Dataset:
         "rewards": type(problem.example).__name__,
         "feedback": problem.feedback,
     }
+    if isinstance(problem.example, Changing):
+        attributes["changing"] = "yes"
+    if support_of(problem.example) is Support.UNBOUNDED:
+        attributes["unbounded"] = "yes"
     code: list[object] = [type(problem.example)]
     if isinstance(problem.rewards, Prior):
         attributes["prior"] = in_words(problem.rewards.sample)

@@ -32,7 +32,7 @@ def tile_seconds(engine: Engine, lone: Batch, checkpoints: np.ndarray, width: in
 
 def seconds_forgone(sweep: Sweep, matches: Sequence[Match], leaps: np.ndarray) -> float:
     """What `engine="fastest"` would save on one run of every point and match that plays rounds."""
-    if (leap := leap_of(sweep.policy)) is None or sweep.policy.leaps() or leaps.all():
+    if (leap := leap_of(sweep.policy)) is None or leap.by_default or leaps.all():
         return 0.0
     an_arm = _AN_ARM if leap.same_pulls else _A_DRAW
     return sum(rounds_saved(sweep, match).sum() * match[1].arms * an_arm for match in matches)

@@ -79,7 +79,12 @@ class Job:
                         reading if kept.all() else jax.tree.map(lambda x, k=kept: x[:, k], reading)
                     )
                     evidence = Evidence(
-                        np.asarray(some.pulls), earlier, some.records, means, group_of
+                        np.asarray(some.pulls),
+                        earlier,
+                        some.records,
+                        means,
+                        group_of,
+                        some.timed_regret,
                     )
                     pieces[output.name].append(output.compute(evidence))
             earlier = np.asarray(reading.pulls[:, -1:])

@@ -13,7 +13,7 @@ from jbandit.core.sweeps import Sweep
 from jbandit.engine.batch import Batch, shapes
 from jbandit.engine.recording import Recorder, Recording
 from jbandit.problems.rewards import Rewards
-from jbandit.results.outputs import Output
+from jbandit.results.outputs import Output, recorded
 
 
 def recorded_outputs(
@@ -26,7 +26,7 @@ def recorded_outputs(
         policy = sweep.take(lane, setting.names)
         batch = Batch(policy, lane, Stream.from_seed(0), setting, rewards, recorder=recorder)
         _, on_the_way, final = shapes(batch)
-        values.append(on_the_way.records | final.records)
+        values.append(on_the_way.records | final)
     settings = [setting for _, setting in games]
     return [
         _declared(name, recording, [value[name] for value in values], settings)
@@ -66,4 +66,4 @@ def _declared(
         if dim not in shared:
             own_axes[dim] = length[0]
     dims = dims if recording.final else ("round", *dims)
-    return Output(name, dims, values[0].dtype, lambda e: e.records[name], own_axes=own_axes)
+    return recorded(name, dims, values[0].dtype, own_axes=own_axes)

@@ -21,6 +21,7 @@ from jbandit.core.limits import (
 )
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
+from jbandit.core.stopping import all_reasons, stops
 from jbandit.core.sweeps import Sweep
 from jbandit.core.tracing import is_traced
 from jbandit.engine.admission import (
@@ -30,8 +31,10 @@ from jbandit.engine.admission import (
 )
 from jbandit.engine.choice import where_to_leap
 from jbandit.engine.recording import Recorder, Wanted
+from jbandit.engine.sampling import check_rewards
 from jbandit.problems.problem import Problem
-from jbandit.results.outputs import ALWAYS, CHOICES, WITH_GROUPS, Output
+from jbandit.problems.scores import timed_regret_of
+from jbandit.results.outputs import ALWAYS, CHOICES, TIMED_REGRETS, WITH_GROUPS, Output, of_a_stop
 from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
 from jbandit.simulation.recorded_outputs import recorded_outputs
@@ -82,6 +85,7 @@ def checked_request(
     grid = Grid(problems, labels, horizons, np.iterable(horizon), rounds, record_pulls)
     recorder = Recorder.of(record, len(rounds))
     shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
+    shared += _timed_regrets(problems)
     _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
     entries, forgone = [], {}
@@ -90,16 +94,29 @@ def checked_request(
             (p.example, checked_setting(sweep, p, t))
             for p, t in itertools.product(problems, horizons)
         ]
-        outputs = *shared, *recorded_outputs(sweep, games, recorder)
+        ending = of_a_stop(all_reasons(sweep.policy)) if stops(sweep.policy) else ()
+        outputs = *shared, *ending, *recorded_outputs(sweep, games, recorder)
         _check_names(label, sweep, grid, outputs)
         leaps = where_to_leap(sweep, games, engine, recorder)
         entries.append(Entry(label, sweep, leaps, [setting for _, setting in games], outputs))
         if engine == "auto" and not recorder.names(final=False):
             forgone[label] = seconds_forgone(sweep, games, leaps) * len(numbers) / usable_cores()
     _check_size(grid, [(lanes * entry.sweep.size, entry.outputs) for entry in entries])
+    for one in problems:
+        check_rewards(one.example, max(horizons))
     advise_fastest(forgone)
     scenarios = grid.scenarios(seed, np.array(numbers))
     return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine)
+
+
+def _timed_regrets(problems: list[Problem]) -> tuple[Output, ...]:
+    """The regret that fits all the problems better than plain regret, if one does."""
+    kinds = {timed_regret_of(problem.example) for problem in problems}
+    if "dynamic_regret" in kinds and "external_regret" in kinds:
+        raise InputError("tables and changing means have different regrets; simulate each alone")
+    if "dynamic_regret" in kinds or kinds == {"external_regret"}:
+        return (TIMED_REGRETS[max(filter(None, kinds))],)
+    return ()
 
 
 def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> None:

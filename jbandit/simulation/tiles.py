@@ -55,7 +55,7 @@ def lay_out(works: Sequence[tuple[Work, np.ndarray]], steady: bool) -> tuple[lis
             continue
         lone = work.batch(lanes[:1]).on(platform)
         run, reading, final = shapes(lone)
-        held = jax.tree.leaves((run, reading.records, final.records))
+        held = jax.tree.leaves((run, reading.records, final))
         widest = widest_tile(sum(x.size * x.dtype.itemsize for x in held), platform)
         if steady:
             width = min(widest, _STEADY_LANES)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 
 import jax
 import networkx as nx
@@ -27,7 +28,9 @@ GROUPS = [[0, 1, 2], [3, 4], [5]]
 TABLE = np.random.default_rng(5).normal([0.3, 0.85, 0.1, 0.7, 0.45, 0.6], 0.3, (ROWS, 6))
 TABLE = (TABLE.clip(0, 1) * 64).round() / 64
 
-CASES = {name: (name, {}) for name in jb.POLICIES} | {
+# The trial takes only rewards of 0 and 1, and has all its checks in tests/trials.
+CASES = {name: (name, {}) for name in jb.POLICIES if name != "bayesian-trial"} | {
+    "dp-se-risk": ("dp-se", {"risk": 0.9}),
     "ftnl-as-printed": ("ftnl", {"as_printed": True}),
     "dp-ucb-n-as-printed": ("dp-ucb-n", {"as_printed": True}),
     "hybrid-ucb-as-printed": ("hybrid-ucb", {"as_printed": True}),
@@ -119,14 +122,16 @@ def test_pulls_what_a_plain_transcription_pulls(case, played):
 def test_counts_and_regret_follow_from_the_pulls(case, played):
     means = TABLE[: case.horizon].mean(axis=0)
     choices = played.choices.values
-    np.testing.assert_array_equal(played.pulls, np.eye(6, dtype=int)[choices].sum(axis=-2))
-    regret = (means.max() - means)[choices].cumsum(axis=-1)[..., played["round"].values - 1]
+    np.testing.assert_array_equal(played.pulls, np.eye(7, 6, dtype=int)[choices].sum(axis=-2))
+    regret = np.append(means.max() - means, 0)[choices].cumsum(axis=-1)[
+        ..., played["round"].values - 1
+    ]
     np.testing.assert_allclose(played.regret, regret, rtol=1e-9)
 
 
 def test_leaps_to_the_same_pulls_or_refuses_to(case, played):
     """Those that leap only in distribution are in test_leaps.py."""
-    if case.leap is None or case.leap.needs_coins:
+    if case.leap is None or case.leap.accepts is jb.parts.Support.COINS:
         with pytest.raises(jb.InputError, match="cannot leap"):
             case.play(engine="leap")
     elif case.leap.same_pulls:
@@ -182,7 +187,7 @@ def test_fewer_rounds_than_arms(case):
 def test_reports_its_guarantee(case, played):
     expected = np.multiply(EPSILONS, case.overspends_by) if case.private else math.inf
     np.testing.assert_array_equal(played[f"guarantee_{case.budget or 'epsilon'}"], expected)
-    assert played.attrs["notion"] == ("local" if case.name.startswith("ldp") else "global")
+    assert played.attrs["notion"] == ("local" if re.match("ldp|dp-exp3", case.name) else "global")
 
 
 def test_spends_just_what_it_claims(case):
@@ -220,5 +225,6 @@ def test_one_arm(case):
     structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
     agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)
     for _ in range(200):
-        assert agent.select() == 0
-        agent.update([0.5])
+        if not agent.conclusion:
+            assert agent.select() == 0
+            agent.update([0.5])

@@ -6,11 +6,23 @@ rewards from `world.row`.
 
 import itertools
 
-from tests.transcriptions import bandits, graphs, groups, private
+from tests.transcriptions import adversarial, bandits, graphs, groups, private, trials
 from tests.transcriptions.world import RULES, World
 
-__all__ = ["RULES", "World", "bandits", "graphs", "groups", "private", "transcribed_pulls"]
+__all__ = [
+    "RULES",
+    "World",
+    "adversarial",
+    "bandits",
+    "graphs",
+    "groups",
+    "private",
+    "transcribed_pulls",
+    "trials",
+]
 
 
 def transcribed_pulls(name, world, **parameters):
-    return list(itertools.islice(RULES[name](world, **parameters), world.horizon))
+    """With −1 for the rounds after a stop."""
+    pulls = itertools.chain(RULES[name](world, **parameters), itertools.repeat(-1))
+    return list(itertools.islice(pulls, world.horizon))

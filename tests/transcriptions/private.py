@@ -102,15 +102,17 @@ def dp_ts(w, epsilon):
 
 
 @rule("dp-se")
-def dp_se(w, epsilon):
+def dp_se(w, epsilon, risk=None):
     alive = list(w.arms)
     for e in itertools.count(1):
-        a, b = (log(c * len(alive) * e**2 * w.horizon) for c in (8, 4))
+        a, b = (log(c * len(alive) * e**2 * (1 / risk if risk else w.horizon)) for c in (8, 4))
         length = math.ceil(max(32 * a / 4**-e, 8 * b / (epsilon * 2**-e)) + 1)
         sums = yield from epoch(w, alive, length)
         mean = {j: (sums[j] + w.laplace(1 / epsilon, e, j)) / length for j in alive}
         margin = 2 * sqrt(a / (2 * length)) + 2 * b / (length * epsilon)
         alive = [j for j in alive if not max(mean.values()) - mean[j] > margin]
+        if risk and len(alive) == 1:
+            return
 
 
 def noisy_leader(w, scale):

@@ -75,6 +75,11 @@ class World:
         """One for each arm, for choosing in the coming round."""
         return in_64_bits(_uniform, self.streams.selecting, self.t, np.arange(self.K))
 
+    def draw(self, chances):
+        """An arm for the coming round."""
+        point = in_64_bits(_uniform, self.streams.selecting, self.t)
+        return next(j for j in self.arms if sum(chances[: j + 1]) > point)
+
     def coins(self):
         """One for each arm, for the round just played."""
         return in_64_bits(_uniform, self.streams.updating, self.t - 1, np.arange(self.K))

@@ -23,15 +23,17 @@ class MonotoneIndex(Leap):
     """For an index that rises with an arm's mean and with t, and falls with its count.
 
     The index must accept an array of rounds for t, one for each arm. `then_nearby` is for a policy
-    that goes on to pull the highest mean in the leader's neighbourhood.
+    that goes on to pull the highest mean in the leader's neighbourhood. `effort` tells
+    `engine="fastest"` what leaping costs the policy, relative to its own rounds and to UCB1.
     """
 
     then_nearby: bool = False
+    effort: float = 1.0
 
     def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
         pulls = exploration((means.max() - means) ** 2 / 2, means, setting)  # as UCB1 explores
         plans = pulls * max(math.log(setting.horizon / pulls), 4) ** 2 / 2.5
-        return plans * (16 if setting.graph else 8)
+        return (self.effort * plans + 500) * (12 if setting.graph else 6)
 
     def busy_share(self, policy: Policy) -> float:
         return 0.75

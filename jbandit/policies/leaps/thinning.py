@@ -25,6 +25,7 @@ from jbandit.core.protocol import Policy
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
+from jbandit.core.support import Support
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks
 from jbandit.policies.bases.index import Tally
 from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby, shown_by
@@ -53,7 +54,7 @@ class BetaThinning(Leap):
     then_nearby: bool = False
 
     same_pulls = False
-    needs_coins = True
+    accepts = Support.COINS
 
     def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
         pulls = exploration(self.evidence(policy, means), means, setting)
@@ -122,7 +123,7 @@ class BetaThinning(Leap):
 class BlockThinning(BetaThinning):
     """The same over blocks, on any rewards. Posteriors move only with t until a block is full."""
 
-    needs_coins = False
+    accepts = Support.UNIT
 
     def evidence(self, policy: Policy, means: np.ndarray) -> np.ndarray:
         assert isinstance(policy, BlockPolicy)

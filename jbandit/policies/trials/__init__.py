@@ -1,0 +1,1 @@
+"""The Bayesian adaptive trial, and the chances that it rests on."""

@@ -1,0 +1,222 @@
+"""A trial with response-adaptive randomisation, and rules for stopping at its looks."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jbandit.core.branching import when
+from jbandit.core.leap import Leap, Memo
+from jbandit.core.observation import Observation
+from jbandit.core.order import Order
+from jbandit.core.parameters import Param
+from jbandit.core.plan import FOREVER, Plan
+from jbandit.core.protocol import Policy
+from jbandit.core.record import Record, static
+from jbandit.core.setting import Setting
+from jbandit.core.shuffled import Shuffled
+from jbandit.core.stopping import Stopping, Verdict
+from jbandit.core.streams import Rng
+from jbandit.core.support import Support
+from jbandit.policies.bases.sampling import draw_arm
+from jbandit.policies.trials import checks, rules
+from jbandit.policies.trials.chances import Chances
+from jbandit.privacy import laplace
+
+
+class Outcomes(Record):
+    patients: Array
+    successes: Array
+
+
+class Analysis(Record):
+    """All that the looks so far have made public."""
+
+    looks: Array  # how many
+    known: Outcomes  # with noise on the successes
+    releases: Array  # for each arm
+    field: rules.Field
+    allocation: Array
+    best: Array  # each arm's chance of that
+
+
+class Course(Record):
+    order: Order
+    horizon: Array
+    looks: Array
+    secret: Outcomes  # of all who are randomised
+    at_looks: Outcomes  # look × arm: the same as it stood at each look
+    pause: Array  # the next number of patients at which a look is taken or analysed
+    analysis: Analysis
+
+
+class _LookByLook(Leap):
+    """Between two pauses, the arms' patients are one multinomial draw."""
+
+    same_pulls = False
+    accepts = Support.COINS
+    needs_steady_rewards = True
+    by_default = True
+
+    def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
+        return 0.0  # both engines spend most of their time on the same analyses
+
+    def plan(
+        self, policy: Policy, state: Course, memo: Memo, t: Array, rng: Rng
+    ) -> tuple[Plan, Memo]:
+        rounds = jnp.maximum(jnp.minimum(state.pause, state.horizon) - t + 1, 1)
+        return Shuffled.draw(state.analysis.allocation, rounds, rng.draws.rekeyed()), None
+
+
+class BayesianTrial(Stopping):
+    """Randomise by each arm's chance of being best; at each look, drop arms or stop.
+
+    Outcomes are 0 or 1, higher is better, and priors are Beta(1, 1). After the R package adaptr
+    (Granholm et al. 2022). The private form is jbandit's own.
+
+    Args:
+        looks: after how many outcomes each analysis is made; by default ten, up to the horizon.
+        delay: how many more patients are randomised while a look waits for its outcomes.
+        superiority: stop once an arm's chance of being best is above this. With a control, an
+            arm whose chance of beating it is above this takes its place.
+        inferiority: drop an arm whose same chance is below this.
+        equivalence: stop once the chance that all arms lie within `margin` is above this. With
+            a control, drop each arm that is so near it.
+        futility: drop an arm whose chance of gaining under `margin` on the control is above this.
+        softening: allocate in proportion to the chance of being best, to this power.
+        floor: the least share of an active arm.
+        control: the control arm's name or position.
+        control_share: its fixed share.
+        epsilon: release each look's new successes under Lap(1/ε), and use nothing else.
+        scale: multiply the looks by this, to sweep the trial's size.
+
+    >>> BayesianTrial(range(300, 2001, 100), delay=100, floor=0.2, epsilon=[0.1, 1]).size
+    2000
+    """
+
+    looks: Any = static(default=None)
+    _: KW_ONLY
+    delay: Param = 0
+    superiority: Param = 0.99
+    inferiority: Param = 0.01
+    equivalence: Param = None
+    futility: Param = None
+    margin: Param = None
+    softening: Param = 1
+    floor: Param = 0
+    control: Any = static(default=None)
+    control_share: Param = None
+    epsilon: Param = None
+    scale: Param = None
+
+    name = "bayesian-trial"
+    reasons = rules.REASONS
+    accepts = Support.COINS
+    leaps_by = _LookByLook()
+
+    @property
+    def size(self) -> int:
+        """The most patients that it can take, which is the horizon to give it."""
+        return math.ceil(
+            checks.looks_of(self)[-1] * np.max(1 if self.scale is None else self.scale)
+        )
+
+    def check(self) -> None:
+        checks.check_design(self)
+
+    def _check_in(self, setting: Setting) -> None:
+        checks.check_on_arms(self, setting.arms)
+
+    def prepare(self, setting: Setting) -> Setting:
+        return setting.replace(control=checks.control_position(self.control, setting.names))
+
+    def init(self, setting: Setting, rng: Rng) -> Course:
+        horizon, zeros, zero = jnp.asarray(setting.horizon), jnp.zeros(setting.arms), jnp.array(0)
+        looks = (
+            jnp.arange(1, 11) * horizon / 10
+            if self.looks is None
+            else jnp.array(checks.looks_of(self))
+        )
+        looks = jnp.ceil(looks * (1.0 if self.scale is None else self.scale)).astype(int)
+        field = rules.Field(zeros == 0, setting.control, jnp.array(rules.HORIZON))
+        nobody, even = Outcomes(zeros, zeros), zeros + 1 / setting.arms
+        analysis = Analysis(zero, nobody, zeros, field, self._allocation(field, even), even)
+        blank = jnp.zeros((len(looks), setting.arms))
+        order = Order.draw(rng.draws, setting.arms)
+        return Course(order, horizon, looks, nobody, Outcomes(blank, blank), looks[0], analysis)
+
+    def select(self, state: Course, t: Array, rng: Rng) -> Array:
+        return draw_arm(state.analysis.allocation, rng)
+
+    def update(self, state: Course, observation: Observation, rng: Rng) -> Course:
+        patients = state.secret.patients + observation.counts
+        state = state.replace(secret=Outcomes(patients, state.secret.successes + observation.sums))
+        return when(patients.sum() == state.pause, lambda state: self._pause(state, rng), state)
+
+    def verdict(self, state: Course) -> Verdict:
+        analysis = state.analysis
+        a, b = self._posterior(analysis.known, analysis.releases)
+        chosen = state.order.best(analysis.best, analysis.field.active)
+        return Verdict(self._is_over(state, analysis), chosen, analysis.field.reason, a / (a + b))
+
+    def _is_over(self, state: Course, analysis: Analysis) -> Array:
+        return (analysis.field.reason != rules.HORIZON) | (analysis.looks == len(state.looks))
+
+    def _pause(self, state: Course, rng: Rng) -> Course:
+        """Set aside the outcomes of a look that is reached, and analyse every look that is due."""
+        n, secret, old = state.pause, state.secret, state.at_looks
+        due = jnp.minimum(state.looks + self.delay, state.looks[-1]).astype(int)
+        reached = (state.looks == n)[:, None]
+        at_looks = Outcomes(
+            jnp.where(reached, secret.patients, old.patients),
+            jnp.where(reached, secret.successes, old.successes),
+        )
+        state, pauses = state.replace(at_looks=at_looks), jnp.append(state.looks, due)
+        analysis = lax.while_loop(
+            lambda analysis: (due[analysis.looks] <= n) & ~self._is_over(state, analysis),
+            lambda analysis: self._analyse(state, analysis, rng),
+            state.analysis,
+        )
+        return state.replace(analysis=analysis, pause=jnp.where(pauses > n, pauses, FOREVER).min())
+
+    def _analyse(self, state: Course, old: Analysis, rng: Rng) -> Analysis:
+        look, totals = old.looks, state.at_looks.successes
+        patients, new = state.at_looks.patients[look], totals[look] - (look > 0) * totals[look - 1]
+        grew = patients > old.known.patients
+        if self.epsilon is not None:
+            new = jnp.where(grew, laplace(new, self.epsilon, rng.noise(look), among=grew), 0)
+        known, releases = Outcomes(patients, old.known.successes + new), old.releases + grew
+        chances = Chances.of(*self._posterior(known, releases), self.margin)
+        limits = rules.Thresholds(
+            self.superiority, self.inferiority, self.equivalence, self.futility
+        )
+        if self.control is None:
+            field = rules.among_all(old.field, chances, limits)
+        else:
+            field = rules.against_control(old.field, chances, limits, state.order)
+        best = chances.best(field.active)
+        return Analysis(look + 1, known, releases, field, self._allocation(field, best), best)
+
+    def _posterior(self, known: Outcomes, releases: Array) -> tuple[Array, Array]:
+        """Under noise, the patients count for as many as would give the same variance without."""
+        n, successes = known.patients, known.successes
+        if self.epsilon is None:
+            return 1 + successes, 1 + n - successes
+        rate = jnp.clip(successes / n.clip(min=1), 0, 1)
+        noise = 2 * releases / (self.epsilon * n.clip(min=1)) ** 2  # the variance that it adds
+        edge = jnp.sqrt(noise).clip(1e-9, 0.5)  # a rate is never known to be nearer 0 or 1
+        plausible = rate.clip(edge, 1 - edge)
+        worth = n / (1 + n * noise / (plausible * (1 - plausible)))
+        return 1 + worth * rate, 1 + worth * (1 - rate)
+
+    def _allocation(self, field: rules.Field, best: Array) -> Array:
+        if self.control_share is None:
+            fixed, share = jnp.zeros_like(field.active), 0.0
+        else:
+            fixed, share = jnp.arange(len(best)) == field.control, self.control_share
+        free = field.active & ~fixed
+        weights = (best / jnp.where(free, best, 0).max().clip(min=1e-300)) ** self.softening
+        return jnp.where(fixed, share, rules.allocation(weights, free, self.floor, 1 - share))

@@ -1,0 +1,89 @@
+"""What a trial does at a look, given the chances."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jbandit.core.order import Order
+from jbandit.core.record import Record
+from jbandit.policies.trials.chances import Chances
+
+REASONS = ("superiority", "inferiority", "equivalence", "futility", "horizon")
+SUPERIORITY, INFERIORITY, EQUIVALENCE, FUTILITY, HORIZON = range(len(REASONS))
+
+
+class Thresholds(Record):
+    superiority: Array
+    inferiority: Array
+    equivalence: Array | None
+    futility: Array | None
+
+
+class Field(Record):
+    """The arms that are still in, and why the trial stops; for HORIZON, it goes on if it can."""
+
+    active: Array
+    control: Array | None
+    reason: Array
+
+
+def among_all(field: Field, chances: Chances, limits: Thresholds) -> Field:
+    def drop(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        active = carry[0] & (carry[1] >= limits.inferiority)
+        return active, chances.best(active)
+
+    active, best = lax.while_loop(
+        lambda carry: (carry[0] & (carry[1] < limits.inferiority)).any(),
+        drop,
+        (field.active, chances.best(field.active)),
+    )
+    reason = jnp.asarray(HORIZON)
+    if limits.equivalence is not None:
+        alike = chances.all_within_margin(active) > limits.equivalence
+        reason = jnp.where(alike, EQUIVALENCE, reason)
+    superior = (best.max() > limits.superiority) | (active.sum() == 1)
+    return Field(active, None, jnp.where(superior, SUPERIORITY, reason))
+
+
+def against_control(field: Field, chances: Chances, limits: Thresholds, order: Order) -> Field:
+    arms = jnp.arange(len(field.active))
+
+    def without(field: Field, arms_out: Array, reason: int) -> Field:
+        dropped = field.active & arms_out & (arms != field.control)
+        active = field.active & ~dropped
+        last = dropped.any() & (active.sum() == 1)
+        return field.replace(active=active, reason=jnp.where(last, reason, field.reason))
+
+    def challenge(carry: Any) -> tuple[Field, Array]:
+        field, old = carry[0], carry[0].control
+        beats = jnp.where(arms == old, -1, chances.beats(old))
+        field = without(field, beats < limits.inferiority, INFERIORITY)
+        best = order.best(beats, field.active)
+        wins = beats[best] > limits.superiority
+        field = field.replace(control=jnp.where(wins, best, old))
+        return without(field, arms == old, SUPERIORITY), wins
+
+    field = lax.while_loop(lambda carry: carry[1], challenge, (field, jnp.array(True)))[0]
+    assert field.control is not None
+    small_gain = chances.gains_little(field.control)
+    if limits.equivalence is not None:
+        alike = small_gain + chances.loses_little(field.control) - 1
+        field = without(field, alike > limits.equivalence, EQUIVALENCE)
+    if limits.futility is not None:
+        field = without(field, small_gain > limits.futility, FUTILITY)
+    return field
+
+
+def allocation(weights: Array, among: Array, floor: Array, total: Array | float = 1.0) -> Array:
+    """Share `total` in proportion to the weights. Pin shares under the floor at it, and repeat."""
+
+    def shares(pinned: Array) -> Array:
+        free = jnp.where(among & ~pinned, weights.clip(min=1e-300), 0)
+        rest = (total - floor * pinned.sum()) * free / free.sum().clip(min=1e-300)
+        return jnp.where(pinned, floor, rest)
+
+    def pin(_: Array, pinned: Array) -> Array:
+        return pinned | (among & (shares(pinned) < floor))
+
+    return shares(lax.fori_loop(0, len(weights), pin, jnp.zeros_like(among)))
