@@ -23,7 +23,7 @@ PROBLEMS = SETTINGS | {"rare": [0.03, 0.02, 0.01], "two": [0.9, 0.1]}
 
 def run(report: Report) -> None:
     runs = report.size(1024, 16)
-    races = report.size(RACES, [(jb.UCB1(), numba_loops.ucb, 100, {1000: 35})])
+    races = RACES if not report.quick else [(jb.UCB1(), numba_loops.ucb, 100, {1000: 35})]
     rows = [
         _race(policy, loop, short, horizon, setting, runs) | {"at_least": least}
         for policy, loop, short, horizons in races
@@ -80,7 +80,7 @@ def _where_fastest_starts_to_leap(report: Report) -> None:
     for policy in (jb.UCB1(), jb.KLUCB(), jb.IMED(), jb.Thompson(), jb.LazyDPTS(1), jb.LDPTS(1)):
         for name, means in PROBLEMS.items():
             horizon = _first_leap(policy, means)
-            row = {"policy": policy.name, "means": name, "horizon": horizon}
+            row: dict[str, Any] = {"policy": policy.name, "means": name, "horizon": horizon}
             if horizon:
                 short = min(horizon, 10_000)
                 leap, rounds = (

@@ -96,7 +96,7 @@ class Agent:
         self._become(self._learner._after(self._arm, reward))
         self._arm, self.t = None, self.t + 1
 
-    def assign(self) -> tuple[int, int]:
+    def allocate(self) -> tuple[int, int]:
         """Pull an arm without waiting for its outcome. Return the round and the arm."""
         t, arm = self.t, self.select()
         self._become(self._learner._assigned(arm))
@@ -104,7 +104,7 @@ class Agent:
         return t, arm
 
     def observe(self, t: int, reward: ArrayLike) -> None:
-        """Give the outcome of a round that `assign` returned, at any time and in any order."""
+        """Give the outcome of a round that `allocate` returned, at any time and in any order."""
         self._become(self._learner._observed(t, reward))
 
     def _become(self, learner: Learner) -> None:

@@ -77,7 +77,7 @@ class Learner(Record):
             key: a seed, or a JAX key. It, `run` and the policy's parameters may be traced.
             arms: their number, or their names.
             graph, cliques, groups: as for `Problem`.
-            pending: how many pulls may wait for their outcomes, if you `assign` and `observe`.
+            pending: how many pulls may wait for their outcomes, if you `allocate` and `observe`.
             unbounded: whether rewards may lie outside [0, 1].
         """
         require_untraced("the arms", arms)
@@ -137,7 +137,7 @@ class Learner(Record):
         """
         return self._warned(self._after(arm, reward))
 
-    def assign(self, arm: ArrayLike) -> "Learner":
+    def allocate(self, arm: ArrayLike) -> "Learner":
         """The learner after this arm is pulled in round `t`, with its outcome still to come."""
         return self._warned(self._assigned(arm))
 
@@ -157,7 +157,7 @@ class Learner(Record):
             return self.replace(**_update(self, arm, self._rewards(reward)))
 
     def _assigned(self, arm: ArrayLike) -> "Learner":
-        with self._stepping("assign", arm):
+        with self._stepping("allocate", arm):
             return self.replace(**_assign(self, arm))
 
     def _observed(self, t: ArrayLike, reward: ArrayLike) -> "Learner":

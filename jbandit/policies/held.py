@@ -38,7 +38,7 @@ class _HoldByHold(Leap):
 
     def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:
         assert isinstance(policy, Held)
-        return 4.0 * setting.horizon / max(math.ceil(1 / policy.epsilon), 1)
+        return 4 * float(setting.horizon) / max(math.ceil(1 / policy.epsilon), 1)
 
     def plan(
         self, policy: Policy, state: Hold, memo: Memo, t: Array, rng: Rng

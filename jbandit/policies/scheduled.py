@@ -108,7 +108,7 @@ class Scheduled(Stopping):
 
     def update(self, state: Schedule, observation: Observation, rng: Rng) -> Schedule:
         room, t, lag = self.room, observation.t, self._lag
-        waiting = room.assign(state.room, observation.arm)
+        waiting = room.allocate(state.room, observation.arm)
         if not lag:
             return state.replace(room=room.deliver(waiting, observation, rng))
         arms = state.arms.at[t % lag].set(observation.arm)
@@ -188,7 +188,7 @@ class Pending(Scheduled):
         return {"pending": self.pending}
 
     def assigned(self, state: Schedule, arm: Array) -> Schedule:
-        return state.replace(room=self.room.assign(state.room, arm))
+        return state.replace(room=self.room.allocate(state.room, arm))
 
     def update(self, state: Schedule, observation: Observation, rng: Rng) -> Schedule:
         return state.replace(room=self.room.deliver(state.room, observation, rng))

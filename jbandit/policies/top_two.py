@@ -60,7 +60,8 @@ class DPTopTwo(Stopping, EpisodicPolicy):
     def update(self, state: Duel, observation: Observation, rng: Rng) -> Duel:  # type: ignore[override]
         after = super().update(state, observation, rng)
         released = (after.number != state.number).any() & (after.counts > 0).all()
-        return after.replace(margins=when(released, lambda _: self._margins(after), state.margins))
+        margins = when(released, lambda _: self._margins(after), state.margins)
+        return Duel(**vars(after) | {"margins": margins})
 
     def verdict(self, state: Duel) -> Verdict:
         done = (state.margins > 0).all()

@@ -80,7 +80,7 @@ class Room(Record):
                 in_turn |= (state.seen == 0).any() & state.outstanding.any()
         return jnp.where(in_turn, state.order.best(-state.assigned), arm)
 
-    def assign(self, state: Waiting, arm: Array) -> Waiting:
+    def allocate(self, state: Waiting, arm: Array) -> Waiting:
         pulled = jnp.arange(len(state.assigned)) == arm
         return state.replace(
             assigned=state.assigned + pulled, outstanding=state.outstanding + pulled

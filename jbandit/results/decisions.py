@@ -41,8 +41,8 @@ def at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str
     if "reason" in data:
         for reason in json.loads(data.attrs["reasons"]):
             yield "reason", reason, share_of(data["reason"].values == reason, confidence)
-        for position, arm in enumerate(arms):
-            yield "chosen", arm, share_of(data["chosen"].values == position, confidence)
+        for place, arm in enumerate(arms):
+            yield "chosen", arm, share_of(data["chosen"].values == place, confidence)
     yield "size", "mean", mean_of(pulls.sum(axis=1), confidence)
     for name, share in _QUANTILES.items():
         yield "size", name, quantile_of(pulls.sum(axis=1), share, confidence)

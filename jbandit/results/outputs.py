@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Evidence:
     records: Mapping[str, np.ndarray]
     means: np.ndarray  # lane × arm
     group_of: np.ndarray  # each arm's group
-    timed_regret: np.ndarray | None
+    timed_regret: ArrayLike | None
 
     @property
     def best(self) -> np.ndarray:
@@ -78,7 +79,7 @@ def _regret(evidence: Evidence) -> np.ndarray:
 
 def _timed_regret(evidence: Evidence) -> np.ndarray:
     """Under steady means, dynamic regret is plain regret."""
-    return _regret(evidence) if evidence.timed_regret is None else evidence.timed_regret
+    return _regret(evidence) if evidence.timed_regret is None else np.asarray(evidence.timed_regret)
 
 
 def recorded(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:

@@ -61,7 +61,7 @@ def test_clipped_means_are_those_of_the_clipped_draws(rewards, law, low, high, x
     clipped = jb.Clipped(rewards, low, high)
     assert clipped.means[1] == pytest.approx(integrate.quad(law.sf, low, high)[0] / (high - low))
     draw = jax.vmap(lambda stream: clipped.draw(1, 1, stream))
-    found = jax.jit(draw)(Stream.from_seed(0).spread(10_000).rekeyed())
+    found = np.asarray(jax.jit(draw)(Stream.from_seed(0).spread(10_000).rekeyed()))
     assert found.mean() == pytest.approx(clipped.means[1], abs=4 * found.std() / 100)
 
 

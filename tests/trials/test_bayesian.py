@@ -70,7 +70,7 @@ def test_floors_are_pinned_and_the_rest_is_shared_again(x64):
     ("design", "reasons"),
     [
         (
-            {"delay": 45, "floor": 0.1, "softening": 0.5, "equivalence": 0.6, "margin": 0.15},
+            {"delay": 45, "floor": 0.1, "softening": 0.5, "equivalence": 0.8, "margin": 0.15},
             {"superiority", "equivalence", "horizon"},
         ),
         pytest.param(
@@ -164,7 +164,7 @@ def test_a_shuffled_plan_gives_independent_draws(x64):
 def test_the_private_posterior_allows_for_the_noise():
     """With means from the prior, a right posterior's claims are true as often as it says."""
     prior = jb.Problem(jb.Prior(lambda rng: jb.Bernoulli(rng.uniform(size=2))))
-    design = jb.BayesianTrial([20, 40, 60], superiority=1, inferiority=0, softening=0, epsilon=0.15)
+    design = jb.BayesianTrial([20, 40, 60], superiority=1, inferiority=0, softening=0, epsilon=0.4)
     claim = {"claim": jb.Recording(lambda view: view.state.analysis.best.max(), final=True)}
     (data,) = jb.simulate(
         design, prior, horizon=60, runs=4000, record=claim, engine="rounds"

@@ -96,7 +96,7 @@ def test_a_burn_in_takes_turns_and_then_learns(policy):
 def test_an_agent_that_is_told_late_pulls_what_a_delayed_policy_pulls(policy):
     agent, pulled = jb.Agent(policy, arms=3, horizon=400, pending=10), []
     for _ in range(12):
-        cohort = [agent.assign() for _ in range(10)]
+        cohort = [agent.allocate() for _ in range(10)]
         pulled += [arm for _, arm in cohort]
         for t, arm in cohort[::-1] if policy.name == "thompson" else cohort:
             agent.observe(t, ROWS[t - 1, arm])
@@ -104,15 +104,15 @@ def test_an_agent_that_is_told_late_pulls_what_a_delayed_policy_pulls(policy):
     with pytest.raises(jb.InputError, match="outcome already"):
         agent.observe(5, 1)
     with pytest.raises(jb.InputError, match="more outcomes are pending"):
-        [agent.assign() for _ in range(11)]
+        [agent.allocate() for _ in range(11)]
     assert agent.pulls.sum() == 130
 
 
 def test_a_learner_takes_late_outcomes_under_scan(x64):
     def step(learner, _):
         first, t = learner.select(), learner.t
-        second = (learner := learner.assign(first)).select()
-        return learner.assign(second).observe(t + 1, 1.0 * second).observe(t, 1.0 * first), None
+        second = (learner := learner.allocate(first)).select()
+        return learner.allocate(second).observe(t + 1, 1.0 * second).observe(t, 1.0 * first), None
 
     start = jb.Learner.start(jb.UCB1(), 0, arms=2, horizon=100, pending=2)
     learner, _ = jax.lax.scan(step, start, length=50)

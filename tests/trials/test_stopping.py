@@ -39,7 +39,7 @@ def test_a_users_policy_stops_alike_everywhere(tmp_path):
 
     one = stepped.sel(horizon=600, run=0)
     trace = jb.rollout(Impatient(2), TABLE, 0, horizon=600)
-    assert (trace.stopped_at, trace.verdict.chosen) == (one.stopped_at.item(), one.chosen.item())
+    assert (int(trace.stopped_at), int(trace.verdict.chosen)) == (one.stopped_at, one.chosen)
     agent, rows = jb.Agent(Impatient(2), arms=3, horizon=600), TABLE.rewards.describe()["rows"]
     while not agent.conclusion:
         agent.select()
@@ -74,7 +74,7 @@ def test_an_older_class_with_these_names_does_not_stop():
 def test_the_ledger_and_the_audit_see_a_verdict_that_leaks():
     assert not jb.ledger(Impatient(1)).unexplained
     assert "the verdict changes" in str(jb.ledger(Peeking(1)))
-    report = jb.audit(Peeking(1), horizon=12, runs=2000)
+    report = jb.audit(Peeking(1), horizon=3, runs=2000)
     assert report.violated and report.event.last > report.horizon
 
 

@@ -213,10 +213,9 @@ class BayesianTrial(Stopping):
         return 1 + worth * rate, 1 + worth * (1 - rate)
 
     def _allocation(self, field: rules.Field, best: Array) -> Array:
-        if self.control_share is None:
-            fixed, share = jnp.zeros_like(field.active), 0.0
-        else:
-            fixed, share = jnp.arange(len(best)) == field.control, self.control_share
+        fixed, share = jnp.zeros_like(field.active), 0.0
+        if self.control_share is not None:
+            fixed, share = fixed.at[field.control].set(True), self.control_share
         free = field.active & ~fixed
         weights = (best / jnp.where(free, best, 0).max().clip(min=1e-300)) ** self.softening
         return jnp.where(fixed, share, rules.allocation(weights, free, self.floor, 1 - share))
