@@ -42,6 +42,7 @@ def _budget(kind: type) -> str:
 def run(report: Report) -> None:
     # The corrected policies face the same arms that convict their printed forms.
     arms = {policy.name: options for policy, options in LEAKY}
+    arms["bayesian-trial"] = {"horizon": 100}  # ten looks of ten patients each
     kinds: list[Any] = [kind for kind in jb.POLICIES.values() if _budget(kind)]
     sound = [(kind(**{_budget(kind): 1}), arms.get(kind.name, {})) for kind in kinds]
     sound.append((jb.HybridUCB(1, as_printed=True), {}))  # its leak is too faint to convict
@@ -57,7 +58,7 @@ def run(report: Report) -> None:
         assert found.ledger
         rows.append(
             {
-                "policy": found.policy + " (ρ)" * in_rho,
+                "policy": found.policy + ", in ρ" * in_rho,
                 "arms": len(found.arms),
                 "measured": found.rho_lower_bound if in_rho else found.epsilon_lower_bound,
                 "reports": found.guarantee.rho if in_rho else found.guarantee.epsilon,
@@ -89,7 +90,9 @@ def run(report: Report) -> None:
     with report.figure(
         "audit", "Bars are lower bounds at 99.9% confidence. One under the line is no proof."
     ) as ax:
-        names = [f"{row.policy}: {row.measured:.2f}" for row in table.itertuples()]
+        names = [
+            f"{jb.plot.title_of(row.policy)}: {row.measured:.2f}" for row in table.itertuples()
+        ]
         ax.barh(names, table.measured, color=convicted.map({True: "#D55E00", False: "#0072B2"}))
         ax.axvline(1, color="black", linestyle="--", linewidth=1, label="claimed ε = 1")
         ax.plot(table.spent, names, "kD", markersize=3, label="spent, by the ledger")

@@ -9,7 +9,7 @@ def run(report: Report) -> None:
     means, horizon, runs = SETTINGS["setting 2"], report.size(10**5, 2000), report.size(1000, 8)
     problem = jb.Problem(jb.Bernoulli(means), full_information=True)
     policies = [jb.UCB1(), jb.Thompson(), jb.Elimination(), jb.FTL()]
-    result = jb.simulate(policies, problem, horizon=horizon, runs=runs)
+    result = jb.simulate(policies, problem, horizon=horizon, runs=runs, engine="fastest")
     report.table("final", result.summary(), f"Regret after {horizon:,} rounds")
     report.table("curves", curves(result))
     caption = (
@@ -17,9 +17,7 @@ def run(report: Report) -> None:
         "figure, so the setting is ours. Only FTL sees every arm's reward."
     )
     with report.figure("classic", caption) as ax:
-        jb.plot.regret(result, ax=ax, log=True, bounds=["lai_robbins", "ucb1_upper"])
-        ax.set_yscale("symlog", linthresh=1)
-        ax.set_ylim(0, 2 * ax.get_ylim()[1])
+        jb.plot.regret(result, ax=ax, log="xy", bounds=["lai_robbins", "ucb1_upper"])
     ours, bound = float(final(result, "ucb1")), jb.bounds.ucb1_upper(means, horizon)
     report.claim(
         "UCB1 stays under Theorem 1's bound", ours <= bound, f"{ours:.0f} against {bound:.0f}"

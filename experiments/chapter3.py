@@ -17,11 +17,15 @@ FIGURES = {"3.1": ["ucb-n", "ucb-ne", "ts-n", "ts-maxn"], "3.2": ["alpha-elimina
 
 def run(report: Report) -> None:
     sizes = report.size([2**power for power in range(1, 11)], [2, 4])
-    horizon, runs = report.size((35_000, 100), (500, 4))
+    horizon, many, few = report.size((35_000, 1000, 100), (500, 4, 4))
     policies = [jb.UCBN(), jb.UCBNE(), jb.UCBMaxN(), jb.TSN(), jb.TSMaxN(), jb.AlphaElimination()]
     results = {
         size: jb.simulate(
-            policies, disjoint_cliques(2, size), horizon=horizon, runs=runs, checkpoints=[]
+            policies,
+            disjoint_cliques(2, size),
+            horizon=horizon,
+            runs=many if size <= 16 else few,  # a round's time grows with the arms
+            checkpoints=[],
         )
         for size in sizes
     }
@@ -33,9 +37,9 @@ def run(report: Report) -> None:
     report.table("final", table)
     for number, names in FIGURES.items():
         caption = (
-            f"Fig. {number}. Two disjoint cliques, T = {horizon:,}, {runs} runs. Crosses are the "
-            "published values. The thesis does not state the means: 0.5 for the best arm and 0.05 "
-            "for the rest are ours."
+            f"Fig. {number}. Two disjoint cliques, T = {horizon:,}, {many:,} runs, and {few} past "
+            "16 arms. Crosses are the published values. The thesis does not state the means: 0.5 "
+            "for the best arm and 0.05 for the rest are ours."
         )
         with report.figure(f"fig{number}", caption) as ax:
             rows = table[table.policy.isin(names)]

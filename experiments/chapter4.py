@@ -17,18 +17,14 @@ def _full_information(report: Report) -> None:
 
     def play(count: int) -> jb.Result:
         problem = jb.Problem(jb.Bernoulli([0.75] + [0.5] * (count - 1)), full_information=True)
-        private = jb.simulate(
-            [jb.FTNL(epsilons), jb.NaiveFTNL(epsilons)], problem, horizon=horizon, runs=runs
-        )
-        leader = jb.simulate(jb.FTL(), problem, horizon=horizon, runs=min(runs, 64))
-        return jb.concat([private, leader])
+        policies = jb.FTNL(epsilons), jb.NaiveFTNL(epsilons), jb.FTL()
+        return jb.simulate(policies, problem, horizon=horizon, runs=runs, engine="fastest")
 
     results = {count: play(count) for count in arms}
     report.table("ftnl", summaries(results, "arms"))
     table = summaries({count: result.sel(epsilon=1) for count, result in results.items()}, "arms")
     about = (
-        f"The setting is ours: one arm at 0.75 and the rest at 0.5, T = {horizon:,}, "
-        f"{runs:,} runs ({min(runs, 64)} for FTL)."
+        f"The setting is ours: one arm at 0.75 and the rest at 0.5, T = {horizon:,}, {runs:,} runs."
     )
     with report.figure(
         "ftnl_arms", f"FTNL against its naive form and FTL, at ε = 1. {about}"

@@ -105,5 +105,4 @@ def _comparison(report: Report) -> None:
         "Flat elimination sees every arm, which the bi-level learner may not."
     )
     with report.figure("comparison", caption) as ax:
-        jb.plot.regret(result, ax=ax, log=True)
-        ax.set(yscale="log", ylim=(1, None))
+        jb.plot.regret(result, ax=ax, log="xy")

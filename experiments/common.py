@@ -67,9 +67,16 @@ def draw_bands(ax: Axes, table: pd.DataFrame, x: str, by: str = "policy") -> dic
     colours = {}
     for number, (label, rows) in enumerate(table.groupby(by, sort=False)):
         colour = colours[label] = jb.plot.COLOURS[number % len(jb.plot.COLOURS)]
-        marker = "osD^vP*X<>"[number % 10] if len(rows) < 20 else ""
+        marker = "osD^vP*X<>h"[number % 11] if len(rows) < 20 else ""
         dash = "-" if number < len(jb.plot.COLOURS) else ":"
-        ax.plot(rows[x], rows["mean"], marker + dash, label=label, color=colour, markersize=4.5)
+        ax.plot(
+            rows[x],
+            rows["mean"],
+            marker + dash,
+            label=jb.plot.title_of(label),
+            color=colour,
+            markersize=4.5,
+        )
         ax.fill_between(rows[x], rows["low"], rows["high"], color=colour, alpha=0.2, linewidth=0)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25, linewidth=0.6)

@@ -1,126 +1,100 @@
-"""Every globally private bandit policy on the same problems: which one should a user pick?"""
+"""Every globally private bandit policy, on problems that none of them was tuned on."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
 import pandas as pd
 
 import jbandit as jb
-from experiments.common import MEDICINES, SETTINGS, draw_bands
+from experiments.common import bandit, draw_bands
+from experiments.contest import at_best_setting, geometric_mean, published_bandits, standings
 from experiments.report import Report
 
-PROBLEMS = SETTINGS | {"medicines": MEDICINES}
-FRESH_PROBLEMS = {
-    "rare successes": [0.12, 0.08, 0.05, 0.03, 0.01],
-    "close race": [0.55, 0.52, 0.45, 0.3, 0.3],
-    "high rates": [0.9, 0.8, 0.8, 0.6],
+PROBLEMS = {
+    "ladder": [0.83, 0.75, 0.67, 0.59, 0.51, 0.43, 0.35, 0.27],
+    "rare": [0.06, 0.035, 0.02, 0.02],
+    "nearly sure": [0.985, 0.96, 0.93, 0.7],
+    "tiny gap": [0.613, 0.607, 0.55, 0.31],
 }
-EPSILONS = [0.01, 0.03, 0.1, 0.25, 1, 8]
-GROWTHS = [1.1, 1.25, 1.5, 2, 3, 4]
-CELL = ["horizon", "epsilon"]
+EPSILONS = [0.01, 0.1, 1, 10]
+OURS, CAUTIOUS = "paced-imed", "paced-imed, caution 1.5"
+CELL = ["problem", "horizon", "epsilon"]
 
 
 def run(report: Report) -> None:
-    table = _play(report, report.size(PROBLEMS, SETTINGS), seed=0)
-    report.table("leaderboard", table)
-    defaults = table[table.growth.isna() | (table.growth == 2)]
-    for (problem, horizon), rows in defaults.groupby(["problem", "horizon"], sort=False):
-        caption = (
-            f"{problem.capitalize()}, means {PROBLEMS[problem]}, T = {horizon:,}. "
-            f"{rows.runs.max():,} runs of the policies that leap and {rows.runs.min()} of the rest."
-        )
-        with report.figure(f"{problem.replace(' ', '')}_{horizon}", caption) as ax:
-            bound = rows.groupby("epsilon").global_dp.first()
-            ax.plot(bound, "--", color="#555555", label="global_dp bound (asymptotic)")
-            draw_bands(ax, rows, "epsilon")
-            ax.set(xscale="log", yscale="log", xlabel="ε")
-        columns = ["policy", "epsilon", "mean", "low", "high", "q95", "ratio_to_bound"]
-        leaders = rows.sort_values(["epsilon", "mean"]).groupby("epsilon").head(3)[columns]
-        report.table(f"{problem.replace(' ', '')}_{horizon}", leaders, f"The best three: {caption}")
-    _growth(report, table)
-    fresh = _play(report, report.size(FRESH_PROBLEMS, SETTINGS), seed=1)
-    report.table("fresh", fresh)
-    _confirm(report, table, fresh)
-
-
-def _play(report: Report, problems: Mapping[str, list[float]], seed: int) -> pd.DataFrame:
-    others: list[Any] = [
-        *(jb.AnytimeLazyUCB, jb.HybridUCB, jb.DPSE, jb.AdaPUCB, jb.AdaPKLUCB, jb.LazyDPTS, jb.DPTS),
-        jb.DPTwoLevelElimination,  # with one group, it is a policy for plain bandits
-    ]
-    policies = [kind(EPSILONS) for kind in report.size(others, others[1:2])]
-    policies += [jb.DPKLUCB(EPSILONS, growth=GROWTHS), jb.DPIMED(EPSILONS, growth=GROWTHS)]
+    policies = published_bandits(EPSILONS)
+    policies = report.size(policies, {name: policies[name] for name in ("hybrid-ucb", "dp-imed")})
+    policies = {
+        OURS: jb.PacedIMED(EPSILONS),
+        CAUTIOUS: jb.PacedIMED(EPSILONS, caution=1.5),
+    } | policies
+    sizes = report.size({10**4: (4000, 1000, 100), 10**6: (4000, 1000, 16)}, {300: (4, 4, 4)})
     frames = []
-    for name, means in problems.items():
-        problem = jb.Problem(jb.Bernoulli(means), groups=[len(means)])
-        for horizon in report.size([10**4, 10**6], [300]):
-            for leaps, runs in report.size({True: 2000, False: 32}, {True: 4, False: 4}).items():
-                chosen = [policy for policy in policies if policy.leaps() == leaps]
-                result = jb.simulate(
-                    chosen, problem, horizon=horizon, runs=runs, seed=seed, checkpoints=[]
-                )
-                frame = result.summary().assign(problem=name, horizon=horizon)
-                bounds = [jb.bounds.global_dp(means, horizon, epsilon) for epsilon in frame.epsilon]
-                frames.append(frame.assign(global_dp=bounds, ratio_to_bound=frame["mean"] / bounds))
+    for name in report.size(list(PROBLEMS), ["rare"]):
+        for horizon, runs in sizes.items():
+            frame = standings(policies, bandit(PROBLEMS[name]), horizon, runs)
+            bound = [jb.bounds.global_dp(PROBLEMS[name], horizon, e) for e in frame.epsilon]
+            frames.append(frame.assign(problem=name, horizon=horizon, bound=bound))
     table = pd.concat(frames, ignore_index=True)
-    suffix = table.growth.map(lambda growth: "" if np.isnan(growth) else f", growth {growth:g}")
-    return table.assign(entrant=table.policy + suffix)
+    table["ratio_to_bound"] = table["mean"] / table.bound
+    report.table("leaderboard", table)
+    best = at_best_setting(table, CELL)
+    for (name, horizon), rows in best.groupby(CELL[:2], sort=False):
+        _draw(report, name, horizon, rows)
+    _compare(report, table, best)
 
 
-def _scores(table: pd.DataFrame, column: str = "mean") -> pd.Series:
-    """The geometric mean over the problems, for each horizon, ε and entrant."""
-    return np.exp(np.log(table[column]).groupby([table[key] for key in (*CELL, "entrant")]).mean())
-
-
-def _growth(report: Report, table: pd.DataFrame) -> None:
-    rows = table[table.growth.notna() & (table.horizon == table.horizon.max())]
-    rows = rows[rows.epsilon.isin([0.01, 0.1, 1]) & (rows.problem == "setting 1")]
-    caption = f"The batches' growth factor on setting 1, at T = {table.horizon.max():,}."
-    with report.figure("growth", caption) as ax:
-        draw_bands(
-            ax,
-            rows.assign(curve=rows.policy + ", ε = " + rows.epsilon.astype(str)),
-            "growth",
-            "curve",
-        )
-        ax.set(yscale="log")
-
-
-def _confirm(report: Report, table: pd.DataFrame, fresh: pd.DataFrame) -> None:
-    """Winners are picked among many entrants, so each is measured again on fresh problems."""
-    scores, again, tails = _scores(table), _scores(fresh), _scores(fresh, "q95")
-    default, rows = "dp-klucb, growth 2", []
-    for cell, here in scores.groupby(level=CELL):
-        winner, there = here.idxmin()[-1], again[cell]
-        rows.append(
-            dict(zip(CELL, cell, strict=True))
-            | {
-                "winner": winner,
-                "fresh_winner": there.idxmin(),
-                "winner_over_fresh_best": there[winner] / there.min(),
-                "winner_over_default": there[winner] / there[default],
-                "q95_over_default": tails[cell][winner] / tails[cell][default],
-            }
-        )
-    winners = pd.DataFrame(rows)
-    title = (
-        f"Winners by geometric mean, and their ratios on fresh seeds and means (default: {default})"
+def _draw(report: Report, name: str, horizon: int, rows: pd.DataFrame) -> None:
+    file = f"{name.replace(' ', '_')}_{horizon}"
+    caption = (
+        f"Means {PROBLEMS[name]}, T = {horizon:,}; from {rows.runs.min():,} to {rows.runs.max():,} "
+        "runs. DP-KLUCB and DP-IMED have their best growth at each ε. The bound is a limit for "
+        "long horizons, so a policy may lie below it."
     )
-    report.table("winners", winners, title)
-    close = winners.winner_over_fresh_best <= 1.1
-    worst = winners.winner_over_fresh_best.max()
-    evidence = f"{close.sum()} of {len(close)}; the worst is {worst:.2f} times"
+    with report.figure(file, caption) as ax:
+        bound = rows.groupby("epsilon").bound.first()
+        ax.plot(bound, "--", color="#555555", label="Global-DP bound (asymptotic)")
+        draw_bands(ax, rows.sort_values("epsilon", kind="stable"), "epsilon")
+        ax.set(xscale="log", yscale="log", xlabel="ε")
+    columns = [
+        "policy",
+        "growth",
+        "epsilon",
+        "mean",
+        "low",
+        "high",
+        "q95",
+        "q999",
+        "ratio_to_bound",
+    ]
+    leaders = rows.sort_values(["epsilon", "mean"]).groupby("epsilon").head(3)[columns]
+    report.table(file, leaders, f"The best three on the problem {name!r} at T = {horizon:,}")
+
+
+def _compare(report: Report, table: pd.DataFrame, best: pd.DataFrame) -> None:
+    def of(rows: pd.DataFrame) -> pd.DataFrame:
+        """The row with the lowest mean in each cell."""
+        winners = rows.loc[rows.groupby(CELL)["mean"].idxmin()]
+        return winners.set_index(CELL)[["mean", "q95", "q999"]]
+
+    theirs = table[~table.policy.isin([OURS, CAUTIOUS])]
+    ours = of(table[table.policy == OURS])
+    ratios = {
+        "over the best baseline at its default": ours / of(theirs[theirs.growth.fillna(2) == 2]),
+        "over the best baseline at its best growth": ours / of(theirs),
+        "with caution 1.5, over itself without": of(table[table.policy == CAUTIOUS]) / ours,
+    }
+    for number, (text, ratio) in enumerate(ratios.items(), start=1):
+        report.table(f"ratios{number}", ratio.reset_index())
+        means = ratio.groupby(CELL[1:]).agg(geometric_mean).reset_index()
+        report.table(f"mean_ratios{number}", means, f"Paced-IMED {text}, as geometric means")
+        worst = "; ".join(f"{k} {v.max():.2f} at {v.idxmax()}" for k, v in ratio.items())
+        report.say(
+            f"Its mean is lower in {(ratio['mean'] < 1).sum()} of {len(ratio)} cells, with a "
+            f"geometric mean of {geometric_mean(ratio['mean']):.2f}. The worst ratios: {worst}."
+        )
+    overall = best.groupby(["policy", "horizon"]).ratio_to_bound.agg(geometric_mean).unstack()
+    overall = overall.sort_values(overall.columns[-1])
+    report.table("overall", overall.reset_index(), "Regret over the lower bound, by horizon")
     report.claim(
-        "each winner is within 10% of the best on fresh seeds and means", close.all(), evidence
+        "Paced-IMED has the least regret overall at the longest horizon",
+        overall.index[0] == OURS,
+        f"the least is that of {overall.index[0]}",
     )
-    first = table[(table.problem == "setting 1") & (table.horizon == table.horizon.max())]
-    regret = first.pivot(index="epsilon", columns="entrant", values="mean")
-    if "dp-se" in regret:
-        ratios = regret[default] / regret["dp-se"]
-        evidence = ", ".join(f"{ratio:.2f} at ε = {epsilon:g}" for epsilon, ratio in ratios.items())
-        report.claim(
-            "on setting 1, DP-KLUCB has a tenth of DP-SE's regret or less",
-            (ratios <= 0.1).all(),
-            evidence,
-        )

@@ -26,21 +26,19 @@ def run(report: Report) -> None:
 
 
 def _fixed_problem(report: Report) -> None:
-    horizon, many, few = report.size((10**6, 4000, 128), (1000, 4, 4))
+    horizon, many, few = report.size((10**6, 2000, 128), (1000, 4, 4))
     groups: list[tuple[list[jb.Policy], int]] = [
-        ([jb.Thompson()], few),
-        ([jb.DPKLUCB(EPSILONS), jb.DPIMED(EPSILONS)], many),
+        ([jb.Thompson(), jb.DPKLUCB(EPSILONS), jb.PacedIMED(EPSILONS)], many),
         ([jb.LDPTS(EPSILONS)], few),
     ]
     result = jb.concat(
-        jb.simulate(policies, bandit(MEDICINES), horizon=horizon, runs=runs)
+        jb.simulate(policies, bandit(MEDICINES), horizon=horizon, runs=runs, engine="fastest")
         for policies, runs in groups
     )
     report.table("final", result.summary())
     caption = (
-        f"Medicines that cure with probability {MEDICINES}: {many:,} runs of the globally private "
-        f"policies and {few} of the others. At small ε the local bound passes what any policy can "
-        "lose in T rounds, because it is asymptotic."
+        f"Medicines that cure with probability {MEDICINES}: {many:,} runs, and {few} of LDP-TS. At "
+        "small ε the local bound passes what any policy can lose in T rounds."
     )
     with report.figure("against_epsilon", caption) as ax:
         jb.plot.final_regret(result, ax=ax, bounds=["lai_robbins", "global_dp", "local_dp"])
@@ -82,7 +80,9 @@ def _bayesian(report: Report, policies: dict[str, jb.Policy]) -> None:
 
 
 def _against_horizon(report: Report, name: str, caption: str, table: pd.DataFrame) -> None:
-    with report.figure(name, f"{caption} The policies are thompson, dp-klucb and ldp-ts.") as ax:
+    with report.figure(
+        name, f"{caption} The policies are Thompson sampling, DP-KLUCB and LDP-TS."
+    ) as ax:
         rounds = table["round"].unique()
         rate = [jb.bounds.minimax(MEDICINES, t) for t in rounds]
         ax.plot(rounds, rate, "--", color="#555555", label="the minimax rate, √((K − 1)T)")

@@ -11,11 +11,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+import jbandit as jb
+
 Size = TypeVar("Size")
 
 
 class Report:
-    """A folder of PNG and CSV files, with a `report.md` that shows them and the claims."""
+    """A folder of PNG, PDF and CSV files, with a `report.md` that shows them and the claims."""
 
     def __init__(self, folder: Path, quick: bool) -> None:
         self.folder, self.quick = folder, quick
@@ -25,7 +27,7 @@ class Report:
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         if self.quick:
-            self.say("This is a quick run. It exercises the code, and its numbers mean little.")
+            self.say("This is a quick run. It exercises the code, and judges no claim.")
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -41,8 +43,9 @@ class Report:
         print(text.strip("`\n"), end="\n\n", flush=True)
 
     def claim(self, text: str, holds: object, evidence: str) -> None:
-        """A claim that fails is a finding, and is reported like any other."""
-        self.say(f"- {'HOLDS' if holds else 'FAILS'}: {text} ({evidence})")
+        """A claim that fails is a finding, and is reported like any other. A quick run judges none."""
+        if not self.quick:
+            self.say(f"- {'HOLDS' if holds else 'FAILS'}: {text} ({evidence})")
 
     def table(self, name: str, frame: pd.DataFrame, title: str | None = None) -> None:
         """Save a table, and also show it if it has a title."""
@@ -54,9 +57,18 @@ class Report:
 
     @contextlib.contextmanager
     def figure(self, name: str, caption: str) -> Iterator[Axes]:
-        figure = Figure(figsize=(8, 4.9), dpi=110, layout="constrained")
-        yield figure.subplots()
-        figure.supxlabel(textwrap.fill(caption, 118), fontsize="small", x=0.01, ha="left")
+        with self.panels(name, caption, (8, 4.9)) as figure:
+            yield figure.subplots()
+
+    @contextlib.contextmanager
+    def panels(self, name: str, caption: str, inches: tuple[float, float]) -> Iterator[Figure]:
+        """The PDF is for a paper, which sets its own caption."""
+        figure = Figure(figsize=inches, dpi=110, layout="constrained")
+        yield figure
+        with jb.plot.paper(width=None):
+            figure.savefig(self.folder / f"{name}.pdf")
+        text = textwrap.fill(caption, int(14.5 * inches[0]))
+        figure.supxlabel(text, fontsize="small", x=0.01, ha="left")
         figure.savefig(self.folder / f"{name}.png")
         self._lines.append(f"![{name}]({name}.png)")
 

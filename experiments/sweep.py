@@ -18,20 +18,24 @@ BY_EPSILON = {"setting 1": 5, "setting 2": 12}
 
 
 def run(report: Report) -> None:
-    horizon, runs = report.size((2**22, 32), (2**12, 4))
-    policies = [jb.AnytimeLazyUCB(EPSILONS), jb.HybridUCB(EPSILONS), jb.DPSE(EPSILONS)]
+    horizon, many, few = report.size((2**22, 1000, 24), (2**12, 4, 4))
     problems = {name: bandit(means) for name, means in SETTINGS.items()}
-    result = jb.simulate(policies, problems, horizon=horizon, runs=runs)
+    groups: list[tuple[list[jb.Policy], int]] = [
+        ([jb.AnytimeLazyUCB(EPSILONS), jb.DPSE(EPSILONS)], many),
+        ([jb.HybridUCB(EPSILONS)], few),  # which cannot leap
+    ]
+    result = jb.concat(jb.simulate(some, problems, horizon=horizon, runs=n) for some, n in groups)
+    runs = f"{many:,} runs, and {few} of Hybrid-UCB"
     result.save(report.folder / "bandits.nc")
     summary = result.summary()
     report.table("bandits", summary)
     report.table("curves", curves(result))
     regret = summary.pivot(index=["problem", "epsilon"], columns="policy", values="mean")
-    title = f"Mean regret after {horizon:,} rounds, over {runs} runs"
+    title = f"Mean regret after {horizon:,} rounds, over {runs}"
     report.table("final", regret.reset_index().rename_axis(columns=None), title)
 
     for name, means in SETTINGS.items():
-        one, about = result.sel(problem=name), f"Means {means}; {runs} runs (15 in the thesis)."
+        one, about = result.sel(problem=name), f"Means {means}; {runs} (15 in the thesis)."
         for epsilon, number in BY_ROUND[name].items():
             with report.figure(f"fig4.{number}", f"Fig. 4.{number}. ε = {epsilon}. {about}") as ax:
                 jb.plot.regret(one.sel(epsilon=epsilon), ax=ax)

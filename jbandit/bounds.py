@@ -9,11 +9,12 @@ finite horizon.
 24.01
 """
 
+import dataclasses
 import inspect
 import math
 from collections.abc import Callable, Iterator
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import jax
 import numpy as np
@@ -28,30 +29,56 @@ from jbandit.problems.gaussian import Gaussian
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Bernoulli, Rewards
 
+_Bound = TypeVar("_Bound", bound=Callable[..., float])
+
 _d_epsilon = jax.jit(d_epsilon)
+_functions: dict[str, Callable[..., float]] = {}
+
+BOUNDS = MappingProxyType(_functions)
+"""Every bound, by name."""
+
+FACTS: dict[str, "_Facts"] = {}
 
 
+@dataclasses.dataclass(frozen=True)
+class _Facts:
+    """Declares a bound for Bernoulli rewards. "bounded" means all steady rewards in [0, 1]."""
+
+    title: str
+    asymptotic: bool = False
+    also_for: Literal["Gaussian", "bounded"] | None = None
+
+    def __call__(self, bound: _Bound) -> _Bound:
+        _functions[bound.__name__], FACTS[bound.__name__] = bound, self
+        return bound
+
+
+@_Facts("Lai–Robbins bound", asymptotic=True, also_for="Gaussian")
 def lai_robbins(means: Any, horizon: int) -> float:
     """Asymptotic lower bound: c·ln T (Lai and Robbins 1985)."""
     return _logarithmic(*_with_divergences(means), horizon)
 
 
+@_Facts("Minimax rate", also_for="bounded")
 def minimax(means: Any, horizon: int) -> float:
     """Rate of the minimax and Bayesian minimax regret: √((K − 1)T)."""
     return math.sqrt((len(_means(means)) - 1) * _horizon(horizon))
 
 
+@_Facts("Minimax bound", also_for="bounded")
 def minimax_proven(means: Any, horizon: int) -> float:
     """Lower bound on the worst problem: √((K − 1)T)/27."""
     return minimax(means, horizon) / 27
 
 
+@_Facts("Global-DP bound", asymptotic=True)
 def global_dp(means: Any, horizon: int, epsilon: float) -> float:
     """Asymptotic lower bound under global privacy: ln T·Σ Δ/d_ε(μ, μ*) (Azize et al. 2025)."""
     means = _means(means)
     return _logarithmic(means, _divergences(means, epsilon), horizon)
 
 
+@_Facts("Global-DP minimax bound", also_for="bounded")
 def global_dp_minimax(means: Any, horizon: int, epsilon: float) -> float:
     """Lower bound on the worst problem under global privacy (Azize's thesis).
 
@@ -61,6 +88,7 @@ def global_dp_minimax(means: Any, horizon: int, epsilon: float) -> float:
     return max(minimax_proven(means, horizon), (len(_means(means)) - 1) / (22 * epsilon))
 
 
+@_Facts("Local-DP bound", asymptotic=True)
 def local_dp(means: Any, horizon: int, epsilon: float) -> float:
     """Asymptotic lower bound on randomised responses g (Gajane et al. 2018).
 
@@ -73,6 +101,7 @@ def local_dp(means: Any, horizon: int, epsilon: float) -> float:
     return _logarithmic(means, _divergences(reported), horizon)
 
 
+@_Facts("Feedback-graph bound", asymptotic=True, also_for="Gaussian")
 def graph(means: Any, horizon: int, graph: Any) -> float:
     """Asymptotic lower bound with side observations (Buccapatnam et al. 2014).
 
@@ -95,6 +124,7 @@ def graph(means: Any, horizon: int, graph: Any) -> float:
     return cost * math.log(_horizon(horizon))
 
 
+@_Facts("Basu et al.'s global minimax bound", also_for="bounded")
 def basu_global_minimax(means: Any, horizon: int, epsilon: float) -> float:
     """Lower bound as published, with caveats: √(G(K − 1)T) (Basu et al. 2020).
 
@@ -109,6 +139,7 @@ def basu_global_minimax(means: Any, horizon: int, epsilon: float) -> float:
     return _times(math.exp(log_g / 2) if log_g < 1400 else math.inf, minimax(means, horizon))
 
 
+@_Facts("Basu et al.'s global bound", asymptotic=True)
 def basu_global(means: Any, horizon: int, epsilon: float) -> float:
     """Asymptotic lower bound as published, with caveats: c·ln T/(1 + ε) (Basu et al. 2020).
 
@@ -118,12 +149,14 @@ def basu_global(means: Any, horizon: int, epsilon: float) -> float:
     return _times(lai_robbins(means, horizon), 1 / (1 + epsilon))
 
 
+@_Facts("Basu et al.'s conjecture", asymptotic=True)
 def basu_global_conjecture(means: Any, horizon: int, epsilon: float) -> float:
     """Asymptotic lower bound as conjectured: (c + 1/ε)·ln T (Basu et al. 2020)."""
     check_epsilon(epsilon)
     return lai_robbins(means, horizon) + math.log(horizon) / epsilon
 
 
+@_Facts("Basu et al.'s local minimax bound", also_for="bounded")
 def basu_local_minimax(means: Any, horizon: int, epsilon: float) -> float:
     """Lower bound as published, with caveats: √(L²(K − 1)T) (Basu et al. 2020).
 
@@ -132,6 +165,7 @@ def basu_local_minimax(means: Any, horizon: int, epsilon: float) -> float:
     return _local_factor(epsilon) * minimax(means, horizon)
 
 
+@_Facts("Basu et al.'s local bound", asymptotic=True)
 def basu_local(means: Any, horizon: int, epsilon: float) -> float:
     """Asymptotic lower bound as published, with caveats: L²·c·ln T (Basu et al. 2020).
 
@@ -140,6 +174,7 @@ def basu_local(means: Any, horizon: int, epsilon: float) -> float:
     return _times(_local_factor(epsilon) ** 2, lai_robbins(means, horizon))
 
 
+@_Facts("UCB1 upper bound", also_for="bounded")
 def ucb1_upper(means: Any, horizon: int) -> float:
     """Upper bound for UCB1: Σ (8 ln T/Δ + (1 + π²/3)Δ) (Auer et al. 2002; Hu 2021, Thm. 1)."""
     means, log_t = _means(means), math.log(_horizon(horizon))
@@ -147,6 +182,7 @@ def ucb1_upper(means: Any, horizon: int) -> float:
     return sum(8 * log_t / gap + (1 + math.pi**2 / 3) * gap for gap in gaps if gap) + 0.0
 
 
+@_Facts("UCB-NE upper bound", also_for="bounded")
 def ucb_ne_upper(means: Any, horizon: int, graph: Any) -> float:
     """Upper bound for UCB-NE, over the greedy cliques (Hu 2021, Thm. 9).
 
@@ -159,6 +195,7 @@ def ucb_ne_upper(means: Any, horizon: int, graph: Any) -> float:
     )
 
 
+@_Facts("UCB-N upper bound", also_for="bounded")
 def ucb_n_upper(means: Any, horizon: int, graph: Any) -> float:
     """Upper bound for UCB-N, over the greedy cliques (Hu 2021, Thm. 12).
 
@@ -171,18 +208,6 @@ def ucb_n_upper(means: Any, horizon: int, graph: Any) -> float:
     )
 
 
-_ALL: tuple[Callable[..., float], ...] = (
-    *(lai_robbins, minimax, minimax_proven, global_dp, global_dp_minimax, local_dp, graph),
-    *(basu_global_minimax, basu_global, basu_global_conjecture, basu_local_minimax, basu_local),
-    *(ucb1_upper, ucb_ne_upper, ucb_n_upper),
-)
-BOUNDS = MappingProxyType({bound.__name__: bound for bound in _ALL})
-FOR_GAUSSIAN = ("lai_robbins", "graph")
-# These rest on nothing but steady rewards in [0, 1]. The others need Bernoulli rewards.
-FOR_ANY_BOUNDED = (
-    *("minimax", "minimax_proven", "global_dp_minimax", "basu_global_minimax"),
-    *("basu_local_minimax", "ucb1_upper", "ucb_ne_upper", "ucb_n_upper"),
-)
 __all__ = ["BOUNDS", "evaluate"]
 __all__ += BOUNDS
 
@@ -195,7 +220,7 @@ def evaluate(
     values = {}
     for name, bound in BOUNDS.items():
         arguments = [given[parameter] for parameter in inspect.signature(bound).parameters]
-        applies = type(means) is not Gaussian or name in FOR_GAUSSIAN
+        applies = type(means) is not Gaussian or FACTS[name].also_for == "Gaussian"
         if applies and all(argument is not None for argument in arguments):
             values[name] = float(bound(*arguments))
     return values

@@ -14,7 +14,10 @@ FIGURES = {
     "chapter6": ["clique_size", "clique_count", "epsilon", "les_miserables"],
     "privacy_cost": ["against_epsilon", "minimax", "bayesian"],
     "audit": ["audit", "witness1"],
-    "leaderboard": ["setting1_300", "setting2_300", "growth"],
+    "leaderboard": ["rare_300"],
+    "graph_leaderboard": ["arms"],
+    "trials": ["decisions", "best_arm"],
+    "changing": ["one_swap", "one_swap_by_round", "nine_swaps", "nine_swaps_by_round"],
     "benchmark": [],
     "audit_seeds": [],
 }
@@ -26,6 +29,8 @@ AT_ANY_SIZE = {
     "chapter4": "the naive form's grows",
     "chapter5": "ε = 100 is about the non-private regret",
     "audit": "every known leak is caught",
+    "trials": "we reproduce adaptr's table",
+    "changing": "with one swap at ε = 1, forgetting beats",
     "benchmark": "the regrets agree",
     "audit_seeds": "every seed convicts the policy",
 }
@@ -34,18 +39,29 @@ TRENDS = {
     "chapter6": ("clique_count", "cliques", True),
     "privacy_cost": ("final", "epsilon", False),
     "leaderboard": ("leaderboard", "epsilon", False),
+    "graph_leaderboard": ("leaderboard", "epsilon", False),
 }
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_a_quick_run_writes_figures_numbers_and_claims(name, tmp_path):
+def test_a_quick_run_writes_figures_and_numbers_and_judges_nothing(name, tmp_path, monkeypatch):
+    held, claim = [], Report.claim
+
+    def listen(report, text, holds, evidence):
+        held.extend([text] * bool(holds))
+        claim(report, text, holds, evidence)
+
+    monkeypatch.setattr(Report, "claim", listen)
     main([name, "--quick", "--out", str(tmp_path)])
     folder = tmp_path / f"{name}-quick"
-    assert {path.stem for path in folder.glob("*.png")} == set(FIGURES[name])
+    for kind in ("png", "pdf"):
+        assert {path.stem for path in folder.glob(f"*.{kind}")} == set(FIGURES[name])
+    assert not any(b"/Type3" in path.read_bytes() for path in folder.glob("*.pdf"))
     assert min(len(pd.read_csv(path)) for path in folder.glob("*.csv")) > 0
     report = (folder / "report.md").read_text("utf-8")
+    assert "HOLDS" not in report and "FAILS" not in report
     if name in AT_ANY_SIZE:
-        assert f"HOLDS: {AT_ANY_SIZE[name]}" in report
+        assert any(AT_ANY_SIZE[name] in text for text in held)
     else:
         file, column, rises = TRENDS[name]
         first, *_, last = pd.read_csv(folder / f"{file}.csv").groupby(column)["mean"].mean()

@@ -95,18 +95,19 @@ class Replayer:
             private_choice = self.desk.mechanisms > before
             return arm, jnp.zeros(0) if private_choice else _index(game.policy, game.state(run), t)
 
-        def play_round(run: Run, t: Array) -> tuple[Run, Stretch]:
-            arm, index = choose(run, t)
-            run = self._watched(game, t).learn(run, game.draw_round(t, arm))
+        def verdict(run: Run) -> Array:
             public = [x for name, x in game.ending(run).items() if name != "successes"]
-            return run, Stretch(arm, index, jnp.hstack([jnp.zeros(0), *public]))
+            return jnp.hstack([jnp.zeros(0), *public])
 
         def step(carry: tuple[Array, Run, Stretch]) -> tuple[Array, Run, Stretch]:
             played, run, stretch = carry
-            run, row = play_round(run, first + played)
+            arm, index = choose(run, t := first + played)
+            run = self._watched(game, t).learn(run, game.draw_round(t, arm))
+            row = Stretch(arm, index, verdict(run))
             return played + 1, run, jax.tree.map(lambda x, y: x.at[played].set(y), stretch, row)
 
-        row = jax.eval_shape(play_round, run, first)[1]
+        arm, index = jax.eval_shape(choose, run, first)
+        row = Stretch(arm, index, jax.eval_shape(verdict, run))
         blank = jax.tree.map(lambda x: jnp.full((_ROUNDS_AT_ONCE, *x.shape), -1, x.dtype), row)
         _, run, stretch = lax.while_loop(
             lambda carry: (carry[0] < count) & jnp.logical_not(carry[1].stopped),

@@ -14,6 +14,7 @@ from jbandit.auditing.learned import learn, with_best_threshold
 from jbandit.auditing.ledger_report import Neighbours
 from jbandit.auditing.pairs import Pair, behind, candidate_pairs
 from jbandit.auditing.probe import Probe
+from jbandit.core.support import Support, accepted_by
 
 _FLIP_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _KEPT_SHARE = 4  # each stage keeps one pair in this many
@@ -34,7 +35,11 @@ class Lead:
 
 
 def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
-    return candidate_pairs(probe.sets, _flips(probe), int(probe.setting.horizon), hint)
+    """The pairs to try, of the rewards that the policy accepts."""
+    coins = accepted_by(probe.policy) is Support.COINS
+    flips = [] if coins else _flips(probe)
+    pairs = candidate_pairs(probe.sets, flips, int(probe.setting.horizon), hint)
+    return [pair for pair in pairs if not coins or set(pair.background) <= {0, 1}]
 
 
 def search(

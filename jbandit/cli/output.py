@@ -41,6 +41,6 @@ def figure_text(value: float) -> str:
 
 
 def new_figure(width: float) -> "Figure":
-    from matplotlib.figure import Figure  # no pyplot, so no screen is needed
+    from jbandit.plot.canvas import TrueTypeFigure  # not through pyplot, so no screen is needed
 
-    return Figure(figsize=(width, 4.6), dpi=150, layout="constrained")
+    return TrueTypeFigure(figsize=(width, 4.6), dpi=150, layout="constrained")

@@ -12,15 +12,14 @@ from jbandit.results.axes import (
     at_horizon,
     chosen_measure,
     engines,
-    in_words,
     parameters,
     points,
-    symbol,
 )
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
 from jbandit.results.tables import guarantees
+from jbandit.results.titles import measure_words, symbol
 
 _MOST_ARMS = 8
 
@@ -69,10 +68,8 @@ def print_result(result: Result, named: Sequence[str] = ()) -> None:
     """`named` are the parameters to show beside ε."""
     rows, data = result_rows(result), next(iter(result.values()))
     horizon = result.experiment["horizon"]
-    measure = chosen_measure(result)
-    print(
-        f"{in_words(measure).capitalize()} {after_rounds(horizon)}, over {rows[0]['runs']:,} runs"
-    )
+    what = measure_words(measure := chosen_measure(result)).capitalize()
+    print(f"{what} {after_rounds(horizon)}, over {rows[0]['runs']:,} runs")
     if (scale := result.problems[0].attrs.get("reward_range", "[0.0, 1.0]")) != "[0.0, 1.0]":
         print(f"Rewards, means and regret are rescaled from {scale} to [0, 1]")
     labels = _labels(rows, named, by_horizon=isinstance(horizon, list))

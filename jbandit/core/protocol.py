@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeGuard
 
+import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.abilities import built_in, keeps
@@ -133,3 +134,10 @@ def with_inner(policy: Policy) -> Iterator[Policy]:
     for value in vars(policy).values():
         if isinstance(value, Policy):
             yield from with_inner(value)
+
+
+def shown_by(policy: Policy, setting: Setting, arm: Array) -> Array:
+    """Which arms' rewards a pull shows to this policy."""
+    if policy.feedback == "graph":
+        return setting.graph.neighbourhood(arm)
+    return (jnp.arange(setting.arms) == arm) | (policy.feedback == "full")

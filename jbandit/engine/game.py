@@ -11,7 +11,7 @@ from jbandit.core.numerics import once
 from jbandit.core.observation import Observation
 from jbandit.core.order import as_arms
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy, State
+from jbandit.core.protocol import Policy, State, shown_by
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.stopping import NO_ARM, Verdict, all_reasons, stops
@@ -173,10 +173,7 @@ class Game(Record):
         return self.policy.feedback in ("graph", "full")
 
     def shown_by(self, arm: Array) -> Array:
-        """Which arms' rewards a pull shows to this policy."""
-        if self.policy.feedback == "graph":
-            return self.setting.graph.neighbourhood(arm)
-        return (jnp.arange(self.setting.arms) == arm) | (self.policy.feedback == "full")
+        return shown_by(self.policy, self.setting, arm)
 
     def outcome(self, t: Array, arm: Array, rewards: Array) -> Outcome:
         """What comes of one round, given the pulled arm's reward or every arm's."""

@@ -32,7 +32,7 @@ from jbandit.engine.engines import Engine, play_through
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.game import Game
 from jbandit.engine.recording import Recorder, Wanted
-from jbandit.engine.sampling import check_rewards
+from jbandit.engine.reward_check import check_rewards
 from jbandit.engine.traced_inputs import input_faults, run_number
 from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior, Rewards

@@ -5,9 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jbandit.core.errors import InputError
-from jbandit.plot.style import Series, axes, finished, literal, series
+from jbandit.plot.canvas import axes
+from jbandit.plot.fonts import literal
+from jbandit.plot.layout import Panel, finished, make_logarithmic
+from jbandit.plot.series import Series, fixed_in_all, series
 from jbandit.results.result import Result
 from jbandit.results.statistics import interval
+from jbandit.results.titles import settings_text
 
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo", "+++", "---")
 _MOST_BARS = 20
@@ -21,17 +25,21 @@ def pulls(
     log: bool = False,
     confidence: float = 0.95,
 ) -> Figure:
-    """Mean pulls of each "arm" or "group", with intervals; of the twenty most pulled, if more."""
+    """Mean pulls of each "arm" or "group", with intervals; of the twenty most pulled, if more.
+
+    Bars start at 0. With `log`, their axis is logarithmic but for its lowest part.
+    """
     variable = {"arm": "pulls", "group": "group_pulls"}.get(by)
-    all_series = list(series(result))
+    all_series = series(result)
     if variable is None or variable not in all_series[0].data:
         raise InputError(f"by must be 'arm', or 'group' for a problem with groups, not {by!r}")
-    return bars(all_series, variable, axes(ax), "mean pulls", log, confidence)
+    part = bars(all_series, variable, axes(ax), "mean pulls", log, confidence)
+    return finished([part], [settings_text(fixed_in_all(result))])
 
 
 def bars(
     all_series: list[Series], variable: str, ax: Axes, label: str, log: bool, confidence: float
-) -> Figure:
+) -> Panel:
     """Bars for a variable that has one value for each arm or group."""
     bands = [interval(one.data[variable], confidence) for one in all_series]
     (by,) = map(str, bands[0].mean.dims)
@@ -49,7 +57,6 @@ def bars(
             hatch=_HATCHES[one.variant % len(_HATCHES)],
             edgecolor="white",
             error_kw={"linewidth": 0.8},
-            log=log,
         )
     names = [literal(name) for name in band.mean[by][shown].values.tolist()]
     crowded = sum(map(len, names)) > 50
@@ -59,4 +66,6 @@ def bars(
     most = f" (the {len(shown)} largest of {len(overall):,})" * (len(shown) < len(overall))
     ax.set(xlabel=by + most, ylabel=label)
     ax.grid(False, axis="x")
-    return finished(ax)
+    if log:
+        make_logarithmic(ax, "y", [0, *(x for band in bands for x in band.mean.values[shown])])
+    return Panel(ax, all_series, {})

@@ -6,10 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from jbandit.plot.style import COLOURS, axes, literal, number_text
-from jbandit.results.axes import symbol
+from jbandit.plot.canvas import axes, new_figure
+from jbandit.plot.fonts import find_fonts, literal
+from jbandit.plot.series import COLOURS
 from jbandit.results.decisions import COLUMNS
 from jbandit.results.result import Result
+from jbandit.results.titles import number_text, symbol, title_of
 
 _ROW_INCHES = 0.42
 
@@ -18,14 +20,13 @@ def decisions(result: Result, *, figure: Figure | None = None) -> Figure:
     """A row for each design and scenario: why it stops, which arm it names, and its size."""
     table = result.decisions()
     keys = [name for name in table if name not in COLUMNS and table[name].nunique(False) > 1]
+    if "policy" in keys:  # whose label is left to say what sets a design apart
+        keys = [k for k in keys if k == "policy" or any(k in data.dims for data in result.values())]
     keys = sorted(keys or ["policy"], key=lambda name: name != "problem")
     table["row"] = [_row_name(row) for row in table[keys].to_dict("records")]
     order = table.groupby(keys[0], sort=False, dropna=False).ngroup()
     rows = list(table.row[order.sort_values(kind="stable").index].unique())
-    if figure is None:
-        import matplotlib.pyplot as plt  # choosing a backend is slow, and only this case needs it
-
-        figure = plt.figure(figsize=(12, 1.9 + _ROW_INCHES * len(rows)), layout="constrained")
+    figure = figure or new_figure(12, 1.9 + _ROW_INCHES * len(rows))
     left, middle, right = map(axes, figure.subplots(1, 3, sharey=True))
 
     def wide(quantity: str) -> pd.DataFrame:
@@ -44,12 +45,13 @@ def decisions(result: Result, *, figure: Figure | None = None) -> Figure:
     for ax in (left, middle, right):
         ax.grid(False, axis="y")
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+    find_fonts(figure)
     return figure
 
 
 def _row_name(values: dict[object, object]) -> str:
     return ", ".join(
-        number_text(x) if isinstance(x, str) else f"{symbol(str(name))} = {number_text(x)}"
+        title_of(x) if isinstance(x, str) else f"{symbol(str(name))} = {number_text(x)}"
         for name, x in values.items()
         if x == x  # a design that lacks the parameter has NaN
     )

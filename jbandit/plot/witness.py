@@ -1,7 +1,5 @@
 """The evidence behind an audit."""
 
-import textwrap
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,7 +7,10 @@ from matplotlib.ticker import MaxNLocator
 
 from jbandit.auditing.evidence import most_under_zcdp
 from jbandit.auditing.report import AuditReport
-from jbandit.plot.style import COLOURS, axes, finished, literal
+from jbandit.plot.canvas import axes
+from jbandit.plot.layout import Panel, finished
+from jbandit.plot.series import COLOURS
+from jbandit.results.titles import title_of
 
 
 def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
@@ -43,8 +44,5 @@ def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
         yscale="log",
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    lines = [f"{report.policy}: {report.verdict}", f"Event: {event}."]
-    ax.set_title(
-        literal("\n".join(textwrap.fill(line, 90) for line in lines)), size="small", loc="left"
-    )
-    return finished(ax)
+    notes = f"{title_of(report.policy)}: {report.verdict}", f"Event: {event}."
+    return finished([Panel(ax, [], {})], notes)

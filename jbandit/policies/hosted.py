@@ -1,5 +1,6 @@
 """A private policy for feedback graphs that needs no clique cover."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import jax
@@ -17,37 +18,38 @@ from jbandit.core.protocol import PlanPolicy
 from jbandit.core.record import Record
 from jbandit.core.setting import Graph, Setting
 from jbandit.core.streams import Rng
+from jbandit.policies.bases.blocks import whole_size
 from jbandit.privacy import laplace, report_noisy_max
 
 _HALVINGS = 48
 _NOBODY = -1
 
 
-class Released(Record):
+class NoisySums(Record):
     """For each arm, how many rewards some releases covered, and their noisy total."""
 
     counts: Array
     sums: Array
 
-    def add(self, members: Array, length: Array, total: Array) -> "Released":
-        return Released(self.counts + members * length, self.sums + jnp.where(members, total, 0))
+    def add(self, members: Array, length: Array, total: Array) -> "NoisySums":
+        return NoisySums(self.counts + members * length, self.sums + jnp.where(members, total, 0))
 
     def evidence(self, q: Array, epsilon: Array) -> Array:
         means = jnp.clip(self.sums / self.counts.clip(min=1), 0, 1)
         return jnp.where(self.counts > 0, self.counts * d_epsilon(means, q, epsilon), 0)
 
 
-class Standing(Record):
+class PublicArms(Record):
     """All that is public about each arm."""
 
-    solo: Released
-    shared: Released
+    solo: NoisySums
+    shared: NoisySums
     size: Array  # of its batches
     host: Array  # the arm that is pulled to see it
     winner: Array  # of its last group
 
 
-class Batch(Record):
+class OpenBatch(Record):
     number: Array
     host: Array
     length: Array
@@ -60,8 +62,8 @@ class Batch(Record):
 class Hosting(Record):
     setting: Setting
     order: Order
-    arms: Standing
-    batch: Batch
+    arms: PublicArms
+    batch: OpenBatch
 
 
 class DPKLUCBN(PlanPolicy):
@@ -74,17 +76,23 @@ class DPKLUCBN(PlanPolicy):
     ε/3 on naming a winner.
 
     The rule is jbandit's own. Its privacy is proved, and no bound on its regret is.
+
+    Args:
+        paced: start the sizes at ⌈8/ε⌉ and multiply them by 1.6, instead of doubling them from 1.
     """
 
     epsilon: Param
+    _: KW_ONLY
+    paced: bool = False
 
     name = "dp-klucb-n"
     feedback = "graph"
 
     def init(self, setting: Setting, rng: Rng) -> Hosting:
         order, arms = Order.draw(rng.draws, setting.arms), jnp.arange(setting.arms)
-        nothing = Released(0.0 * arms, 0.0 * arms)
-        standing = Standing(nothing, nothing, 1 + 0 * arms, arms, _NOBODY + 0 * arms)
+        nothing = NoisySums(0.0 * arms, 0.0 * arms)
+        size = whole_size(8 / self.epsilon) if self.paced else 1
+        standing = PublicArms(nothing, nothing, size + 0 * arms, arms, _NOBODY + 0 * arms)
         target, first = order.best(nothing.counts), jnp.zeros((), int)
         return Hosting(setting, order, standing, _batch(first, standing, setting.graph, target, 1))
 
@@ -94,10 +102,10 @@ class DPKLUCBN(PlanPolicy):
     def update(self, state: Hosting, observation: Observation, rng: Rng) -> Hosting:
         graph, order, batch = state.setting.graph, state.order, state.batch
 
-        def following(carry: tuple[Standing, Batch]) -> tuple[Standing, Batch]:
+        def following(carry: tuple[PublicArms, OpenBatch]) -> tuple[PublicArms, OpenBatch]:
             arms = self._release(*carry, order, rng)
             target, index = self._target(arms, order, observation.t + 1, near=batch.index)
-            arms = _promote(arms, graph, target)
+            arms = _promote(arms, graph, target, growth=1.6 if self.paced else 2)
             return arms, _batch(batch.number + 1, arms, graph, target, index)
 
         batch = batch.replace(
@@ -106,7 +114,7 @@ class DPKLUCBN(PlanPolicy):
         arms, batch = when(batch.played == batch.length, following, (state.arms, batch))
         return state.replace(arms=arms, batch=batch)
 
-    def _release(self, arms: Standing, batch: Batch, order: Order, rng: Rng) -> Standing:
+    def _release(self, arms: PublicArms, batch: OpenBatch, order: Order, rng: Rng) -> PublicArms:
         group, count = batch.group, len(batch.group)
         alone, largest = group.sum() == 1, jnp.where(group, batch.secret, 0).max()
         budget = jnp.where(alone, self.epsilon, 2 * self.epsilon / 3)
@@ -128,14 +136,14 @@ class DPKLUCBN(PlanPolicy):
             winner=jnp.where(group, jnp.where(alone, jnp.arange(count), winner), arms.winner),
         )
 
-    def _target(self, arms: Standing, order: Order, t: Array, near: Array) -> tuple[Array, Array]:
+    def _target(self, arms: PublicArms, order: Order, t: Array, near: Array) -> tuple[Array, Array]:
         """The arm with the highest index, and that index, which is solved for few arms.
 
         An arm can beat an index q only if the evidence against it at q is under ln t.
         """
         unseen, top = arms.solo.counts + arms.shared.counts == 0, 1 - 2.0**-_HALVINGS
 
-        def slack(some: Standing, q: Array) -> Array:
+        def slack(some: PublicArms, q: Array) -> Array:
             solo, shared = (self.epsilon, 2 * self.epsilon / 3)
             return ln(t) - some.solo.evidence(q, solo) - some.shared.evidence(q, shared)
 
@@ -160,18 +168,20 @@ class DPKLUCBN(PlanPolicy):
         return lax.while_loop(lambda carry: carry[2], improve, start)[:2]
 
 
-def _promote(arms: Standing, graph: Graph, target: Array) -> Standing:
+def _promote(arms: PublicArms, graph: Graph, target: Array, growth: float) -> PublicArms:
     winner, size = arms.winner[target], arms.size[target]
     due = (winner != _NOBODY) & (arms.size[winner] == size)
     moved = due & graph.neighbourhood(winner) & (arms.size <= size)
     return arms.replace(
-        size=jnp.where(moved, 2 * size, arms.size),
+        size=jnp.where(moved, whole_size(growth * size), arms.size),
         host=jnp.where(moved, winner, arms.host),
         winner=jnp.where(moved, _NOBODY, arms.winner),
     )
 
 
-def _batch(number: Array, arms: Standing, graph: Graph, target: Array, index: Any) -> Batch:
+def _batch(number: Array, arms: PublicArms, graph: Graph, target: Array, index: Any) -> OpenBatch:
     host, length = arms.host[target], arms.size[target]
     group = graph.neighbourhood(host) & (arms.size == length)
-    return Batch(number, host, length, group, jnp.asarray(index, float), 0 * number, 0.0 * group)
+    return OpenBatch(
+        number, host, length, group, jnp.asarray(index, float), 0 * number, 0.0 * group
+    )

@@ -1,11 +1,15 @@
 """A private bandit policy that sizes each batch to its arm's gap."""
 
+from dataclasses import KW_ONLY
+
 import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.divergences import d_epsilon
+from jbandit.core.limits import check_at_least
 from jbandit.core.numerics import ln, ln1p
 from jbandit.core.observation import Observation
+from jbandit.core.parameters import Param
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy, whole_size
 
@@ -19,10 +23,19 @@ class PacedIMED(EpisodicPolicy):
     E + ½ ln(1 + E) + ln n plays ⌈max(n/10, 5/(ε(g + √(1/(4n) + v))))⌉ pulls.
 
     The rule is jbandit's own. Its privacy is proved, and no bound on its regret is.
+
+    Args:
+        caution: divide the evidence by this. Above 1, bad runs are rarer and the mean is higher.
     """
+
+    _: KW_ONLY
+    caution: Param = 1
 
     name = "paced-imed"
     forgets = False
+
+    def check(self) -> None:
+        check_at_least("caution", self.caution, 1)
 
     def block_size(self, number: Array) -> Array:
         return jnp.full(number.shape, 8 / self.epsilon)
@@ -30,7 +43,7 @@ class PacedIMED(EpisodicPolicy):
     def index(self, state: Blocks, t: Array) -> Array:
         means, gaps, noise = self._estimates(state)
         plain = state.counts * d_epsilon(means, means.max(), self.epsilon)
-        evidence = jnp.where(gaps > 0, 1 / (1 / plain + noise / gaps**2), 0)
+        evidence = jnp.where(gaps > 0, 1 / (1 / plain + noise / gaps**2), 0) / self.caution
         return -(evidence + ln1p(evidence) / 2 + ln(state.counts))
 
     def update(self, state: Blocks, observation: Observation, rng: Rng) -> Blocks:

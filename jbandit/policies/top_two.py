@@ -61,7 +61,7 @@ class DPTopTwo(Stopping, EpisodicPolicy):
         after = super().update(state, observation, rng)
         released = (after.number != state.number).any() & (after.counts > 0).all()
         margins = when(released, lambda _: self._margins(after), state.margins)
-        return Duel(**vars(after) | {"margins": margins})
+        return state.replace(**vars(after) | {"margins": margins})
 
     def verdict(self, state: Duel) -> Verdict:
         done = (state.margins > 0).all()

@@ -101,7 +101,7 @@ def _refuse_footer(sheet: Sheet, rows: list[Row], arm: int, arms: "_Arms") -> No
 
 
 class _Arms:
-    """NumberReader the arms as they first appear."""
+    """Numbers the arms as they first appear."""
 
     def __init__(self, sheet: Sheet, skip_missing: bool, spellings: str | None) -> None:
         self._sheet, self._skip_missing, self._spellings = sheet, skip_missing, spellings

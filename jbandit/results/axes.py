@@ -17,10 +17,6 @@ def parameters(data: xr.Dataset) -> list[str]:
     return json.loads(data.attrs["parameters"])
 
 
-def symbol(parameter: str) -> str:
-    return {"epsilon": "ε", "rho": "ρ"}.get(parameter, parameter)
-
-
 def swept(data: xr.Dataset) -> list[str]:
     """The dimensions before the runs: problems, horizons and parameters."""
     return [str(dim) for dim in data["regret"].dims[:-2]]
@@ -86,7 +82,3 @@ def chosen_measure(datasets: Mapping[str, xr.Dataset], wanted: str | None = None
     if wanted not in shared:
         raise InputError(f"not every policy has a measure {wanted!r}; {suggestion(wanted, shared)}")
     return wanted
-
-
-def in_words(measure: str) -> str:
-    return "rounds played" if measure == "stopped_at" else measure.replace("_", " ")

@@ -9,6 +9,7 @@ import xarray as xr
 
 from jbandit.core.errors import InputError
 from jbandit.results.axes import parameters, points
+from jbandit.results.selection import trimmed
 from jbandit.results.statistics import Estimate, mean_of, quantile_of, share_of
 from jbandit.results.tables import stacked
 
@@ -28,15 +29,12 @@ def decisions(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataF
         frames[label] = pd.DataFrame(
             point | fixed | dict(zip(COLUMNS, (quantity, of, *found), strict=True))
             for point in points(data)
-            for quantity, of, found in at_one_point(data.sel(point), confidence)
+            for quantity, of, found in at_one_point(trimmed(data.sel(point)), confidence)
         )
     return stacked(frames, COLUMNS)
 
 
 def at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str, Estimate]]:
-    if "arm_position" in data.coords:  # one of several problems, whose arms take their own order
-        position = data["arm_position"].values
-        data = data.isel(arm=np.argsort(position)[np.count_nonzero(position < 0) :])
     arms, pulls = data["arm"].values.tolist(), data["pulls"].values
     if "reason" in data:
         for reason in json.loads(data.attrs["reasons"]):

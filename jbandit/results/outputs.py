@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 
 @dataclasses.dataclass(frozen=True)
-class Evidence:
+class Played:
     """What some lanes gave at some checkpoints. Arrays are lane × checkpoint × …."""
 
     pulls: np.ndarray
@@ -53,7 +53,7 @@ class Output:
     name: str
     dims: tuple[str, ...]
     dtype: np.dtype | type
-    compute: Callable[[Evidence], np.ndarray]
+    compute: Callable[[Played], np.ndarray]
     heading: str = ""  # under which the command line prints it, if it does
     absent: float = np.nan  # for an arm that a swept problem lacks, or a round past the horizon
     own_axes: Mapping[str, int] = dataclasses.field(default_factory=dict)  # and their lengths
@@ -68,23 +68,23 @@ class Output:
         return tuple({**sizes, **self.own_axes}[dim] for dim in self.dims)
 
 
-def _choices(evidence: Evidence) -> np.ndarray:
-    pulled = np.diff(evidence.pulls, axis=1, prepend=evidence.earlier)
+def _choices(played: Played) -> np.ndarray:
+    pulled = np.diff(played.pulls, axis=1, prepend=played.earlier)
     return np.where(pulled.any(axis=2), pulled.argmax(axis=2), -1)
 
 
-def _regret(evidence: Evidence) -> np.ndarray:
-    return evidence.cost(evidence.best - evidence.means)
+def _regret(played: Played) -> np.ndarray:
+    return played.cost(played.best - played.means)
 
 
-def _timed_regret(evidence: Evidence) -> np.ndarray:
+def _timed_regret(played: Played) -> np.ndarray:
     """Under steady means, dynamic regret is plain regret."""
-    return _regret(evidence) if evidence.timed_regret is None else np.asarray(evidence.timed_regret)
+    return _regret(played) if played.timed_regret is None else np.asarray(played.timed_regret)
 
 
 def recorded(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:
     """An output that the engine reads from the run itself."""
-    return Output(name, dims, dtype, lambda evidence: evidence.records[name], **more)
+    return Output(name, dims, dtype, lambda played: played.records[name], **more)
 
 
 def of_a_stop(reasons: tuple[str, ...]) -> tuple[Output, ...]:

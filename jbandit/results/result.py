@@ -14,19 +14,22 @@ import xarray as xr
 
 from jbandit.core.errors import InputError, suggestion
 from jbandit.core.files import writable, write_atomically
-from jbandit.results import storage, tables
-from jbandit.results.axes import at_horizon, chosen_measure, has_axis, in_words
+from jbandit.results import storage, tables, typeset
+from jbandit.results.axes import at_horizon, chosen_measure, has_axis
 from jbandit.results.decisions import decisions
 from jbandit.results.selection import select
 from jbandit.results.statistics import interval
+from jbandit.results.titles import measure_words
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Result(Mapping[str, xr.Dataset]):
-    """One xarray Dataset for each policy, by label. docs/results.md lists its variables.
+    """One xarray Dataset for each policy, by label, as in `result["ucb1"].pulls`.
 
-    `experiment` holds the horizon, the seed, the versions and the seconds taken, and `problems`
-    the arrays that define each problem.
+    Attributes:
+        datasets: the same mapping, as a plain dict.
+        experiment: the horizon, the seed, the versions and the seconds taken.
+        problems: the arrays that define each problem.
     """
 
     datasets: dict[str, xr.Dataset]
@@ -49,11 +52,10 @@ class Result(Mapping[str, xr.Dataset]):
 
     def __repr__(self) -> str:
         measure = chosen_measure(self)
+        what = measure_words(measure).capitalize()
         frame = self.summary(measure=measure).drop(columns="measure", errors="ignore")
         table = frame.to_string(index=False, na_rep="", float_format="{:.6g}".format)
-        return (
-            f"{in_words(measure).capitalize()} {after_rounds(self.experiment['horizon'])}\n{table}"
-        )
+        return f"{what} {after_rounds(self.experiment['horizon'])}\n{table}"
 
     @property
     def regret(self) -> xr.DataArray:
@@ -126,6 +128,30 @@ class Result(Mapping[str, xr.Dataset]):
         if not difference.size:
             raise InputError(f"{first} and {second} share no runs or no parameter values")
         return tables.flat(interval(difference, confidence)._asdict())
+
+    def to_latex(
+        self, *, columns: str | None = None, confidence: float = 0.95, measure: str | None = None
+    ) -> str:
+        """The final regret as a LaTeX `tabular` of "mean ± margin", which needs no package.
+
+        The margin is half the confidence interval, and both are rounded at its second digit.
+
+        Args:
+            columns: an axis, such as "epsilon" or "problem", whose values each get a column.
+            measure: by default, the regret that fits the problem.
+        """
+        return typeset.latex(self._cells(columns, confidence, measure))
+
+    def to_markdown(
+        self, *, columns: str | None = None, confidence: float = 0.95, measure: str | None = None
+    ) -> str:
+        """The table of `to_latex`, in Markdown."""
+        return typeset.markdown(self._cells(columns, confidence, measure))
+
+    def _cells(self, columns: str | None, confidence: float, measure: str | None) -> typeset.Cells:
+        measure = chosen_measure(self, measure)
+        summary = self.summary(confidence=confidence, measure=measure)
+        return typeset.cells(summary, measure_words(measure), columns)
 
     def to_pandas(self, variable: str = "regret") -> pd.DataFrame:
         """A long table of one variable, such as "regret" or "pulls", or else the "summary"."""

@@ -30,7 +30,7 @@ def select(datasets: dict[str, xr.Dataset], name: str, wanted: Any) -> dict[str,
         kept = np.flatnonzero(np.isin(np.atleast_1d(data[name]), wanted))
         if kept.size and data[name].ndim:
             single = np.ndim(wanted) == 0 and kept.size == 1 and name != "run"
-            chosen[label] = _trimmed(data.isel({data[name].dims[0]: kept[0] if single else kept}))
+            chosen[label] = trimmed(data.isel({data[name].dims[0]: kept[0] if single else kept}))
         elif not kept.size and (data[name].ndim or not keeps_baselines):
             del chosen[label]
     if left_out := [label for label in datasets if label not in chosen]:
@@ -38,7 +38,7 @@ def select(datasets: dict[str, xr.Dataset], name: str, wanted: Any) -> dict[str,
     return chosen
 
 
-def _trimmed(data: xr.Dataset) -> xr.Dataset:
+def trimmed(data: xr.Dataset) -> xr.Dataset:
     """Drop the arms, groups and rounds that belonged only to what was not chosen."""
     if "arm_position" in data.coords:
         position = data["arm_position"].values

@@ -25,14 +25,14 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        decimals = decimals_for((self.high - self.low) / 2, self.value)
+        decimals = max(decimals_for((self.high - self.low) / 2, self.value), 0)
         return "{} ({} to {})".format(*(f"{x:,.{decimals}f}" for x in self))
 
 
 def decimals_for(margin: float, value: float) -> int:
     """Enough to show two digits of the margin, or else four of a value that has none."""
     size = margin if 0 < margin < math.inf else abs(value) / 100
-    return max(1 - math.floor(math.log10(size)), 0) if 0 < size < math.inf else 0
+    return 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 0
 
 
 def mean_of(values: np.ndarray, confidence: float = 0.95) -> Estimate:

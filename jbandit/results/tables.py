@@ -48,11 +48,11 @@ def long(datasets: Mapping[str, xr.Dataset], variable: str) -> pd.DataFrame:
 def guarantees(data: xr.Dataset) -> xr.DataArray:
     """What the policy reports at each point, in words."""
 
-    def in_words(epsilon: float, delta: float, rho: float) -> str:
+    def text(epsilon: float, delta: float, rho: float) -> str:
         return str(Guarantee(data.attrs["notion"], epsilon, delta, stated_rho=rho))
 
     claims = data["guarantee_epsilon"], data["guarantee_delta"], data.get("guarantee_rho", np.inf)
-    return claims[0].copy(data=np.vectorize(in_words, otypes=[object])(*claims))
+    return claims[0].copy(data=np.vectorize(text, otypes=[object])(*claims))
 
 
 def summary(datasets: Mapping[str, xr.Dataset], confidence: float, measure: str) -> pd.DataFrame:

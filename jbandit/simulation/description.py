@@ -20,7 +20,7 @@ from jbandit.problems.problem import Problem
 from jbandit.problems.rewards import Prior
 from jbandit.results.axes import engine_name
 from jbandit.results.result import Result
-from jbandit.simulation.fingerprints import fingerprint, in_words
+from jbandit.simulation.fingerprints import fingerprint, stable_name
 from jbandit.simulation.request import Entry, Request
 
 
@@ -75,7 +75,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
     attributes = {
         "policy": sweep.policy.name,
         "parameters": json.dumps(list(sweep.values)),
-        "options": json.dumps(_options(sweep.policy), default=in_words),
+        "options": json.dumps(_options(sweep.policy), default=stable_name),
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
         "reasons": json.dumps(all_reasons(sweep.policy)) if stops(sweep.policy) else None,
@@ -118,13 +118,13 @@ def _problem(problem: Problem) -> xr.Dataset:
         attributes["unbounded"] = "yes"
     code: list[object] = [type(problem.example)]
     if isinstance(problem.rewards, Prior):
-        attributes["prior"] = in_words(problem.rewards.sample)
+        attributes["prior"] = stable_name(problem.rewards.sample)
         code.append(problem.rewards.sample)
     for name, value in problem.example.describe().items():
         if isinstance(value, np.ndarray | np.number | float | int):
             arrays[name] = np.asarray(value)
         elif value != ():
-            attributes[name] = json.dumps(value, default=in_words)
+            attributes[name] = json.dumps(value, default=stable_name)
             code.append(value)
     if problem.sources:
         attributes["sources"] = json.dumps(list(map(dataclasses.asdict, problem.sources)))

@@ -23,7 +23,7 @@ from jbandit.core.parameters import Named
 _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
 
-def in_words(value: object) -> str:
+def stable_name(value: object) -> str:
     """Name a function or an object in a way that is the same in every process."""
     name = getattr(value, "__qualname__", None)
     return f"{value.__module__}.{name}" if name else re.sub(r" at 0x[0-9a-f]+", "", repr(value))
@@ -68,7 +68,7 @@ class _Walk:
         if isinstance(thing, list | tuple):
             return list(thing)
         if isinstance(thing, set | frozenset):
-            return sorted(thing, key=in_words)
+            return sorted(thing, key=stable_name)
         if isinstance(thing, np.ndarray):
             return [thing.tolist()]
         if isinstance(thing, jax.Array):  # of booleans, or a key
@@ -95,7 +95,7 @@ class _Walk:
             return [thing.__func__]
         if dataclasses.is_dataclass(thing) or _is_users(type(thing)):
             return [type(thing), getattr(thing, "__dict__", {})]
-        return [in_words(thing) if callable(thing) else type(thing)]
+        return [stable_name(thing) if callable(thing) else type(thing)]
 
     def _of_class(self, kind: type) -> list[object]:
         own = [base for base in kind.__mro__ if _is_users(base)]
@@ -106,12 +106,12 @@ class _Walk:
             for name, member in vars(base).items()
             if name == "__call__" or not name.startswith(("__", "_abc_"))
         ]
-        return [in_words(next(base for base in kind.__mro__ if base not in own)), members]
+        return [stable_name(next(base for base in kind.__mro__ if base not in own)), members]
 
     def _of_function(self, function: types.FunctionType) -> list[object]:
         code, users = function.__code__, _is_users(function)
         if not users and "<" not in function.__qualname__:  # an installed one, known by its name
-            return [in_words(function)]
+            return [stable_name(function)]
         self.found_code = True
         uses = list(_instructions(code))
         names = {use.argval for use in uses if use.opname in ("LOAD_ATTR", "LOAD_METHOD")}
@@ -127,7 +127,7 @@ class _Walk:
         if "append" in names:  # a list that a function appends to is its log, not its input
             read = {name: value for name, value in read.items() if not isinstance(value, list)}
         return [
-            code if users else in_words(function),
+            code if users else stable_name(function),
             function.__defaults__,
             function.__kwdefaults__,
             read,

@@ -10,7 +10,7 @@ from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
 from jbandit.engine.batch import Batch, Reading
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
-from jbandit.results.outputs import Evidence
+from jbandit.results.outputs import Played
 from jbandit.simulation.grid import Scenario
 from jbandit.simulation.request import Entry, Request
 from jbandit.simulation.tiles import Arrays
@@ -78,7 +78,7 @@ class Job:
                     some = (
                         reading if kept.all() else jax.tree.map(lambda x, k=kept: x[:, k], reading)
                     )
-                    evidence = Evidence(
+                    played = Played(
                         np.asarray(some.pulls),
                         earlier,
                         some.records,
@@ -86,7 +86,7 @@ class Job:
                         group_of,
                         some.timed_regret,
                     )
-                    pieces[output.name].append(output.compute(evidence))
+                    pieces[output.name].append(output.compute(played))
             earlier = np.asarray(reading.pulls[:, -1:])
         return {
             name: np.concatenate(pieces[name], axis=1).reshape(len(lanes), *array.shape[1:])

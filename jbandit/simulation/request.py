@@ -31,7 +31,7 @@ from jbandit.engine.admission import (
 )
 from jbandit.engine.choice import where_to_leap
 from jbandit.engine.recording import Recorder, Wanted
-from jbandit.engine.sampling import check_rewards
+from jbandit.engine.reward_check import check_rewards
 from jbandit.problems.problem import Problem
 from jbandit.problems.scores import timed_regret_of
 from jbandit.results.outputs import ALWAYS, CHOICES, TIMED_REGRETS, WITH_GROUPS, Output, of_a_stop

@@ -26,7 +26,7 @@ def first_leap(policy, means):
 @pytest.mark.parametrize(
     ("policy", "powers"),
     [
-        (jb.UCB1(), [17, 22, 33]),
+        (jb.UCB1(), [17, 21, 33]),
         (jb.Thompson(), [15, 19, 33]),
         (jb.LazyDPTS(1), [18, 21, 33]),
         (jb.LDPTS(1), [18, 22, 33]),

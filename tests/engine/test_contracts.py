@@ -153,7 +153,8 @@ class Wild(jb.Rewards):
 
 
 def test_overriding_draw_voids_an_inherited_total():
-    data = play(jb.DPKLUCB(9), jb.Problem(Flipped([0.9, 0.1])))
+    with pytest.warns(UserWarning, match="declares a mean"):
+        data = play(jb.DPKLUCB(9), jb.Problem(Flipped([0.9, 0.1])))
     assert data.attrs["engine"] == "rounds"
     assert (data.pulls[:, 1] > 250).all()
 

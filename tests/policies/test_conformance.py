@@ -16,6 +16,7 @@ from jbandit.core.streams import Stream
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.batch import Batch
 from jbandit.engine.engines import LEAP, ROUNDS, play_through
+from jbandit.engine.player import Player
 from jbandit.simulation import tiles
 from tests.transcriptions import World, transcribed_pulls
 
@@ -30,6 +31,8 @@ TABLE = (TABLE.clip(0, 1) * 64).round() / 64
 
 # The trial takes only rewards of 0 and 1, and has all its checks in tests/trials.
 CASES = {name: (name, {}) for name in jb.POLICIES if name != "bayesian-trial"} | {
+    "paced-imed-caution": ("paced-imed", {"caution": 1.5}),
+    "dp-klucb-n-paced": ("dp-klucb-n", {"paced": True}),
     "dp-se-risk": ("dp-se", {"risk": 0.9}),
     "ftnl-as-printed": ("ftnl", {"as_printed": True}),
     "dp-ucb-n-as-printed": ("dp-ucb-n", {"as_printed": True}),
@@ -145,6 +148,7 @@ def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, play
     assert compilations == []
 
 
+@pytest.mark.slow
 def test_stepping_by_hand_pulls_the_same(case, played):
     agent = jb.Agent(
         case.policy(40), arms=6, horizon=case.horizon, seed=SEED, run=1, **case.structure
@@ -178,7 +182,9 @@ def test_ties_favour_no_arm(case):
     assert stats.binomtest(first.count(0), first.count(0) + first.count(1)).pvalue > 1e-4
 
 
-def test_fewer_rounds_than_arms(case):
+def test_fewer_rounds_than_arms(case, monkeypatch):
+    # Rows of checkpoints as long as the other tests' save a compilation.
+    monkeypatch.setattr(Player, "_in_rows", lambda _, __, t: np.pad(t, (0, 125), "edge")[None])
     data = case.play(horizon=3)
     assert (data.pulls.sum("arm") == 3).all()
     assert np.isfinite(data.regret).all()
@@ -190,6 +196,7 @@ def test_reports_its_guarantee(case, played):
     assert played.attrs["notion"] == ("local" if re.match("ldp|dp-exp3", case.name) else "global")
 
 
+@pytest.mark.slow
 def test_spends_just_what_it_claims(case):
     if case.private:
         report = jb.ledger(case.policy(0.6), arms=6, **case.structure)

@@ -7,7 +7,7 @@ from jbandit.core import setting
 from tests.transcriptions import World, transcribed_pulls
 
 TABLE = (np.random.default_rng(1).random((1500, 7)) < np.linspace(0.1, 0.9, 7)).astype(float)
-PRIVATE = {"dp-ucb-n", "lazy-ucb-n"}
+PRIVATE = {"dp-ucb-n", "dp-klucb-n", "lazy-ucb-n"}
 
 
 def choices(policy, problem, **request):

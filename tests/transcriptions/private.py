@@ -216,7 +216,7 @@ def adac_ucb(w, rho, beta=1):
 
 
 @rule("paced-imed")
-def paced_imed(w, epsilon):
+def paced_imed(w, epsilon, caution=1):
     n, k, total = [0] * w.K, [0] * w.K, [0.0] * w.K
 
     def mean(j):
@@ -228,7 +228,7 @@ def paced_imed(w, epsilon):
     def score(j):
         g, v = gap_and_variance(j)
         plain = n[j] * d_epsilon(mean(j), max(map(mean, w.arms)), epsilon)
-        evidence = 1 / (1 / plain + v / g**2) if plain else 0
+        evidence = 1 / (1 / plain + v / g**2) / caution if plain else 0
         return evidence + log(1 + evidence) / 2 + log(n[j])
 
     while True:

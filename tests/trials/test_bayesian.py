@@ -179,6 +179,13 @@ def test_a_private_trial_spends_its_budget_on_its_pulls_and_its_verdict():
     assert (report.unexplained, report.epsilon_spent) == (False, pytest.approx(0.7))
 
 
+@pytest.mark.slow
+def test_an_audit_tries_a_trial_on_binary_tables():
+    design = jb.BayesianTrial([4, 8], epsilon=3, superiority=0.8)
+    report = jb.audit(design, horizon=8, runs=2000)
+    assert 1 < report.epsilon_lower_bound < 3 and np.isin(report.tables, [0, 1]).all()
+
+
 @pytest.mark.parametrize(
     ("design", "cause"),
     [

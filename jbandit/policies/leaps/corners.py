@@ -3,17 +3,10 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.protocol import Policy
 from jbandit.policies.bases.index import Tally
 
 # A lead must exceed this share of the leader's value, or else rounding could decide it.
 _ROUNDING = 1e-13
-
-
-def shown_by(policy: Policy, state: Tally, arm: Array) -> Array:
-    if policy.feedback == "graph":
-        return state.setting.graph.neighbourhood(arm)
-    return (jnp.arange(state.setting.arms) == arm) | (policy.feedback == "full")
 
 
 def lead(values: Array, leader: Array, among: Array | bool = True) -> Array:

@@ -10,11 +10,11 @@ from jax import Array
 from jbandit.core.leap import Leap, Memo
 from jbandit.core.numerics import once
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy
+from jbandit.core.protocol import Policy, shown_by
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng
 from jbandit.policies.bases.index import IndexPolicy, Tally
-from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby, shown_by
+from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby
 from jbandit.policies.leaps.costs import exploration, rivals
 
 
@@ -54,7 +54,7 @@ class MonotoneIndex(Leap):
                 best_nearby(state, leader),
                 leader,
             )
-        leading, shown = jnp.arange(len(index)) == leader, shown_by(policy, state, arm)
+        leading, shown = jnp.arange(len(index)) == leader, shown_by(policy, state.setting, arm)
 
         def leads(index: Array, more: Array) -> Array:
             nearby = [lead_nearby(state, leader, arm, more)] if self.then_nearby else []

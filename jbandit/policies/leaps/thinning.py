@@ -21,14 +21,14 @@ from jbandit.core.beta_density import log_density, log_density_at_most, log_slop
 from jbandit.core.leap import Leap
 from jbandit.core.numerics import ln, ln1p, once
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy
+from jbandit.core.protocol import Policy, shown_by
 from jbandit.core.record import Record
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Rng, Stream
 from jbandit.core.support import Support
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks
 from jbandit.policies.bases.index import Tally
-from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby, shown_by
+from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby
 from jbandit.policies.leaps.costs import exploration
 
 
@@ -93,7 +93,7 @@ class BetaThinning(Leap):
         cap = jnp.where(arm == usual, self.capped(state, leader, cap), 0)
         if self.then_nearby:
             cap = jnp.where(lead_nearby(state, leader, usual, cap) > 0, cap, 0)
-        worst = self.worst(state, leading, cap * shown_by(policy, state, usual))
+        worst = self.worst(state, leading, cap * shown_by(policy, state.setting, usual))
         a, b = self.posterior(policy, worst, t + jnp.where(leading, 0, cap))
         low = of_leader(a / (a + b))
         bar = once(low - jnp.sqrt(2 * ln(cap + 1) * low * (1 - low) / n))

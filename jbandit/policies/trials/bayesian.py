@@ -27,7 +27,7 @@ from jbandit.policies.trials.chances import Chances
 from jbandit.privacy import laplace
 
 
-class Outcomes(Record):
+class Headcount(Record):
     patients: Array
     successes: Array
 
@@ -36,7 +36,7 @@ class Analysis(Record):
     """All that the looks so far have made public."""
 
     looks: Array  # how many
-    known: Outcomes  # with noise on the successes
+    known: Headcount  # with noise on the successes
     releases: Array  # for each arm
     field: rules.Field
     allocation: Array
@@ -47,8 +47,8 @@ class Course(Record):
     order: Order
     horizon: Array
     looks: Array
-    secret: Outcomes  # of all who are randomised
-    at_looks: Outcomes  # look × arm: the same as it stood at each look
+    secret: Headcount  # of all who are randomised
+    at_looks: Headcount  # look × arm: the same as it stood at each look
     pause: Array  # the next number of patients at which a look is taken or analysed
     analysis: Analysis
 
@@ -142,18 +142,18 @@ class BayesianTrial(Stopping):
         )
         looks = jnp.ceil(looks * (1.0 if self.scale is None else self.scale)).astype(int)
         field = rules.Field(zeros == 0, setting.control, jnp.array(rules.HORIZON))
-        nobody, even = Outcomes(zeros, zeros), zeros + 1 / setting.arms
+        nobody, even = Headcount(zeros, zeros), zeros + 1 / setting.arms
         analysis = Analysis(zero, nobody, zeros, field, self._allocation(field, even), even)
         blank = jnp.zeros((len(looks), setting.arms))
         order = Order.draw(rng.draws, setting.arms)
-        return Course(order, horizon, looks, nobody, Outcomes(blank, blank), looks[0], analysis)
+        return Course(order, horizon, looks, nobody, Headcount(blank, blank), looks[0], analysis)
 
     def select(self, state: Course, t: Array, rng: Rng) -> Array:
         return draw_arm(state.analysis.allocation, rng)
 
     def update(self, state: Course, observation: Observation, rng: Rng) -> Course:
         patients = state.secret.patients + observation.counts
-        state = state.replace(secret=Outcomes(patients, state.secret.successes + observation.sums))
+        state = state.replace(secret=Headcount(patients, state.secret.successes + observation.sums))
         return when(patients.sum() == state.pause, lambda state: self._pause(state, rng), state)
 
     def verdict(self, state: Course) -> Verdict:
@@ -170,7 +170,7 @@ class BayesianTrial(Stopping):
         n, secret, old = state.pause, state.secret, state.at_looks
         due = jnp.minimum(state.looks + self.delay, state.looks[-1]).astype(int)
         reached = (state.looks == n)[:, None]
-        at_looks = Outcomes(
+        at_looks = Headcount(
             jnp.where(reached, secret.patients, old.patients),
             jnp.where(reached, secret.successes, old.successes),
         )
@@ -188,7 +188,7 @@ class BayesianTrial(Stopping):
         grew = patients > old.known.patients
         if self.epsilon is not None:
             new = jnp.where(grew, laplace(new, self.epsilon, rng.noise(look), among=grew), 0)
-        known, releases = Outcomes(patients, old.known.successes + new), old.releases + grew
+        known, releases = Headcount(patients, old.known.successes + new), old.releases + grew
         chances = Chances.of(*self._posterior(known, releases), self.margin)
         limits = rules.Thresholds(
             self.superiority, self.inferiority, self.equivalence, self.futility
@@ -200,7 +200,7 @@ class BayesianTrial(Stopping):
         best = chances.best(field.active)
         return Analysis(look + 1, known, releases, field, self._allocation(field, best), best)
 
-    def _posterior(self, known: Outcomes, releases: Array) -> tuple[Array, Array]:
+    def _posterior(self, known: Headcount, releases: Array) -> tuple[Array, Array]:
         """Under noise, the patients count for as many as would give the same variance without."""
         n, successes = known.patients, known.successes
         if self.epsilon is None:

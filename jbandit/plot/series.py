@@ -1,0 +1,114 @@
+"""Splitting a result into curves, and giving each its name and look."""
+
+import dataclasses
+from typing import Any
+
+import matplotlib
+import numpy as np
+import xarray as xr
+from matplotlib.colors import to_hex, to_rgb
+
+from jbandit.core.record import fields_of
+from jbandit.plot.fonts import literal
+from jbandit.policies.catalogue import POLICIES
+from jbandit.results.axes import has_axis, parameters, points
+from jbandit.results.result import Result
+from jbandit.results.titles import settings_text, title_of
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+"""Okabe and Ito's palette, which people with any common colour blindness can tell apart."""
+
+DASHES: tuple[Any, ...] = (
+    *("-", "--", ":", "-."),
+    *((0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 3)), (0, (8, 2, 1, 2))),
+)
+MARKERS = "osD^vP*X"
+
+
+@dataclasses.dataclass(frozen=True)
+class Series:
+    """One policy at one point of its sweep."""
+
+    name: str  # the policy's
+    point: dict[str, Any]
+    data: xr.Dataset
+    hue: int
+    variant: int = 0  # which picks its dashes
+    depth: float | None = None  # among many curves, its point's place from 0 to 1 picks its shade
+    alone: bool = False  # whether it is of the only policy
+
+    @property
+    def text(self) -> str:
+        return ", ".join(filter(None, (self.name, settings_text(self.point))))
+
+    @property
+    def label(self) -> str:
+        return literal(self.text)
+
+    @property
+    def colour(self) -> str:
+        return self.shaded(COLOURS[self.hue % len(COLOURS)])
+
+    def shaded(self, colour: str) -> str:
+        if self.depth is None:
+            return colour
+        if self.alone:
+            return to_hex(matplotlib.colormaps["viridis"](0.9 - 0.9 * self.depth))
+        return to_hex(tuple(1 - (0.3 + 0.7 * self.depth) * (1 - np.array(to_rgb(colour)))))
+
+    @property
+    def dash(self) -> Any:
+        return DASHES[(self.variant + self.hue // len(COLOURS)) % len(DASHES)]
+
+    @property
+    def marker(self) -> str:
+        return MARKERS[(self.hue + self.hue // len(COLOURS)) % len(MARKERS)]
+
+
+def series(result: Result, keep: str | None = None) -> list[Series]:
+    """Split along every swept dimension but `keep`. Of several policies, each has a colour."""
+    shared, alone = fixed_in_all(result, keep), len(result) == 1
+    found = []
+    for hue, (label, data) in enumerate(result.items()):
+        own = {k: v for k, v in _fixed(data, keep).items() if k not in shared}
+        # A label of the user's own is left to say what sets the policy apart.
+        named = title_of(label) != label or label == data.attrs["policy"]
+        name = ", ".join(filter(None, (title_of(label), settings_text(own) * named)))
+        found += [Series(name, at, data.sel(at), hue, alone=alone) for at in points(data, keep)]
+    swept = distinct_points(found)
+
+    def styled(one: Series) -> Series:
+        place = swept.index(one.point) if one.point else 0
+        if len(found) > len(COLOURS) and len(swept) > (3 if len(found) <= 12 else 1) and one.point:
+            return dataclasses.replace(one, depth=place / (len(swept) - 1))
+        return (
+            dataclasses.replace(one, hue=place)
+            if alone
+            else dataclasses.replace(one, variant=place)
+        )
+
+    return list(map(styled, found))
+
+
+def distinct_points(curves: list[Series]) -> list[dict[str, Any]]:
+    return list({settings_text(one.point): one.point for one in curves if one.point}.values())
+
+
+def fixed_in_all(result: Result, keep: str | None = None) -> dict[str, Any]:
+    """What has one value in every policy that has it, and so belongs in the figure's heading."""
+    fixed = [(data, _fixed(data, keep)) for data in result.values()]
+    return {
+        name: value
+        for _, own in fixed
+        for name, value in own.items()
+        if all(name not in data.coords or other.get(name) == value for data, other in fixed)
+    }
+
+
+def _fixed(data: xr.Dataset, keep: str | None) -> dict[str, Any]:
+    """A chosen problem, and the parameters with one value, unless that is a built-in default."""
+    kind = POLICIES.get(data.attrs["policy"])
+    defaults = {field.name: field.default for field in fields_of(kind)} if kind else {}
+    names = ["problem"] * has_axis(data, "problem") + parameters(data)
+    values = {name: data[name].item() for name in names if not data[name].ndim and name != keep}
+    return {name: value for name, value in values.items() if value != defaults.get(name)}
