@@ -43,7 +43,7 @@ class Report:
         print(text.strip("`\n"), end="\n\n", flush=True)
 
     def claim(self, text: str, holds: object, evidence: str) -> None:
-        """A claim that fails is a finding, and is reported like any other. A quick run judges none."""
+        """A claim that fails is a finding, and is reported. A quick run judges none."""
         if not self.quick:
             self.say(f"- {'HOLDS' if holds else 'FAILS'}: {text} ({evidence})")
 

@@ -21,7 +21,7 @@ from jbandit.results.titles import settings_text
 
 _MOST_CURVES = 12  # in one panel
 _MOST_PANELS = 12
-_MOST_SHADES = 9  # in a legend
+_MOST_SHADES = 12  # in a legend
 
 
 @dataclasses.dataclass(frozen=True)

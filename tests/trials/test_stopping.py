@@ -20,7 +20,7 @@ class Impatient(Stopping, jb.DPKLUCB):
 
 class Peeking(Impatient):
     def verdict(self, state):
-        return super().verdict(state).replace(chosen=state.order.best(state.secret))
+        return super().verdict(state).replace(chosen=state.secret.sum() % 2)
 
 
 def test_a_users_policy_stops_alike_everywhere(tmp_path):
