@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint wheel figures benchmark
+.PHONY: run test test-slow lint docs wheel figures benchmark
 
 run: .venv/ready  ## chapter 4's private bandits: a table, and plots in figures/sweep
 	$(BIN)/python -m experiments sweep
@@ -18,6 +18,9 @@ lint: .venv/ready-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/ready-dev  ## the manual as a site, in site/
+	$(BIN)/zensical build --clean --strict
 
 wheel: .venv/ready-dev  ## build the wheel, and try it on the newest and the lowest dependencies
 	rm -rf dist

@@ -7,4 +7,4 @@ matplotlib take seconds to load and `jbandit --help` needs none of them.
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

@@ -22,10 +22,16 @@ _LARGEST_SCALE = 1000
 
 @dataclasses.dataclass(frozen=True)
 class Calibration:
-    """A design with its threshold set, and its type-I error on runs that did not set it."""
+    """A design with its threshold set, and its type-I error on runs that did not set it.
+
+    Attributes:
+        design: the design with both thresholds set.
+        threshold: the one for superiority. That for inferiority is 1 less this.
+        error: the chance of declaring a winner under the null.
+    """
 
     design: BayesianTrial
-    threshold: float  # for superiority; that for inferiority is 1 less this
+    threshold: float
     error: Estimate
 
     def __str__(self) -> str:
@@ -34,12 +40,19 @@ class Calibration:
 
 @dataclasses.dataclass(frozen=True)
 class Sizing:
-    """A design with its looks scaled, and what it does on runs that did not choose them."""
+    """A design with its looks scaled, and what it does on runs that did not choose them.
+
+    Attributes:
+        design: the design with its new looks.
+        power: the chance that it declares a best arm the winner.
+        mean_size: its mean number of patients.
+        error: its type-I error, if a null was given.
+    """
 
     design: BayesianTrial
     power: Estimate
     mean_size: float
-    error: Estimate | None  # under the null, if one was given
+    error: Estimate | None
 
     def __str__(self) -> str:
         error = f" The type-I error is {self.error}." if self.error else ""
@@ -159,6 +172,7 @@ def _solve(
 
 
 def _play(design: BayesianTrial, problem: Problem, runs: range, seed: int) -> xr.Dataset:
+    design = design.replace(scale=design.scale or 1.0)  # so that both searches share a compilation
     result = simulate(design, problem, horizon=design.size, runs=runs, seed=seed, checkpoints=[])
     return result[design.label]
 

@@ -1,5 +1,7 @@
 """Every notebook runs, and so does every example in the README and the docs."""
 
+import dataclasses
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -14,6 +16,7 @@ from jbandit.core.leap import leap_of, leaps_by_default
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PUBLIC = [jb, jb.parts, jb.privacy, jb.bounds, jb.plot]
 
 
 @pytest.mark.slow
@@ -53,6 +56,23 @@ def test_the_manual_lists_every_policy_and_bound():
         engine = "leap" if leaps_by_default(policy) else "either" if leap_of(policy) else "rounds"
         assert f"| {engine} |" in row
     assert all(f"`{name}`" in bounds for name in jb.bounds.BOUNDS)
+
+
+def test_the_reference_has_every_public_name_and_every_field_of_a_part():
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "api").glob("*.md"))
+    for module in PUBLIC:
+        for name in module.__all__:
+            thing = getattr(module, name)
+            assert inspect.ismodule(thing) or f"::: {module.__name__}.{name}\n" in pages
+            assert thing.__doc__, name
+            if module is jb.parts and dataclasses.is_dataclass(thing):
+                text = "".join(base.__doc__ or "" for base in thing.__mro__)
+                assert all(f"  {field.name}: " in text for field in dataclasses.fields(thing)), name
+
+
+def test_the_citation_and_the_changelog_name_this_version():
+    assert f"\nversion: {jb.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {jb.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_every_exported_name_resolves():

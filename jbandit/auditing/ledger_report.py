@@ -30,14 +30,24 @@ class Neighbours:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class LedgerReport:
-    """The most privacy that a policy spent on any of the pairs of tables that were tried."""
+    """The most privacy that a policy spent on any of the pairs of tables that were tried.
+
+    Attributes:
+        policy: the policy's label.
+        guarantee: what the policy itself reports.
+        horizon: the rounds in each run.
+        arms: the arms' names.
+        releases: the number of names under which noise was drawn in one run.
+        outside: why the ledger cannot follow the policy's noise, if it cannot.
+        pairs: each pair of tables that was tried, with its `round`, `rows` and `charges`.
+    """
 
     policy: str
-    guarantee: Guarantee  # what the policy itself reports
+    guarantee: Guarantee
     horizon: int
     arms: tuple[str, ...]
-    releases: int  # the names under which noise was drawn in one run
-    outside: str | None  # why the ledger cannot follow the policy's noise, if it cannot
+    releases: int
+    outside: str | None
     pairs: tuple[Neighbours, ...]
 
     @property
@@ -72,6 +82,7 @@ class LedgerReport:
 
     @property
     def verdict(self) -> str:
+        """The finding, in words."""
         if self.outside:
             return f"unexplained: {self.outside}, so the ledger cannot price what it does."
         if witness := self.costliest.witness:

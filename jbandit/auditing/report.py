@@ -15,25 +15,44 @@ from jbandit.core.guarantee import Guarantee
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class AuditReport:
-    """A lower bound on a policy's ε, with its witness. Print it, or pass it to `plot.audit`."""
+    """A lower bound on a policy's ε, with its witness. Print it, or pass it to `plot.audit`.
+
+    Attributes:
+        policy: the policy's label.
+        claimed_epsilon: the ε that was tested.
+        guarantee: what the policy itself reports.
+        confidence: the chance with which the lower bounds hold.
+        horizon: the rounds in each run.
+        arms: the arms' names.
+        pair: the two neighbouring tables, in short. `tables` gives them in full.
+        event: the event whose chances were compared.
+        statistics: the number that the event is about, as table × fresh run.
+        inconclusive: whether the fresh runs failed to tell the two tables apart.
+        claimed_delta: the δ that was tested; by default the guarantee's.
+        claimed_rho: the ρ that was tested, or ∞.
+        varied: whether a change of a reward ever changed a pull.
+        engine: the engine that played.
+        ledger: the policy's `LedgerReport`, if the ledger could run.
+        reasons: those for which the policy can stop.
+    """
 
     policy: str
     claimed_epsilon: float
-    guarantee: Guarantee  # what the policy itself reports
+    guarantee: Guarantee
     confidence: float
     horizon: int
     arms: tuple[str, ...]
     pair: Pair
     event: Event
-    statistics: np.ndarray  # table × fresh run: the number that the event is about
-    inconclusive: bool  # the fresh runs did not tell the two tables apart
+    statistics: np.ndarray
+    inconclusive: bool
     _: dataclasses.KW_ONLY
-    claimed_delta: float | None = None  # by default, the guarantee's
+    claimed_delta: float | None = None
     claimed_rho: float = math.inf
-    varied: bool = False  # whether a change of a reward ever changed a pull
+    varied: bool = False
     engine: str = "rounds"
     ledger: LedgerReport | None = None
-    reasons: tuple[str, ...] = ()  # for which the policy can stop
+    reasons: tuple[str, ...] = ()
 
     @property
     def runs(self) -> int:
@@ -53,6 +72,7 @@ class AuditReport:
 
     @property
     def epsilon_lower_bound(self) -> float:
+        """The policy's true ε is at least this."""
         return epsilon_lower_bound(self.hits, self.runs, self.confidence, self.delta)
 
     @property
@@ -70,6 +90,7 @@ class AuditReport:
 
     @property
     def violated(self) -> bool:
+        """Whether a lower bound is above the claim."""
         return (
             self.epsilon_lower_bound > self.claimed_epsilon
             or self.rho_lower_bound > self.claimed_rho
@@ -82,6 +103,7 @@ class AuditReport:
 
     @property
     def verdict(self) -> str:
+        """The finding, in words."""
         if self.inconclusive and not self.varied:
             return (
                 "inconclusive: the pulls never varied with the rewards, so nothing was measured. "

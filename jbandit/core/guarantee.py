@@ -23,6 +23,12 @@ class Guarantee:
 
     Post-processing costs nothing, and side knowledge does not weaken a guarantee.
 
+    Attributes:
+        notion: one of those four words.
+        epsilon: the bound on the log ratio of any event's chances.
+        delta: the chance with which that bound may fail.
+        stated_rho: the ρ that `zcdp` was given. Read `rho` instead.
+
     >>> print(Guarantee("local", 0.5).implies("instantaneous"))
     instantaneous ε = 1
     >>> print(Guarantee("global", 0.5).compose(Guarantee("local", 0.25)).for_group(2))
@@ -34,7 +40,7 @@ class Guarantee:
     notion: Notion
     epsilon: float
     delta: float = 0.0
-    stated_rho: float = dataclasses.field(default=math.inf, kw_only=True)  # see `zcdp` and `rho`
+    stated_rho: float = dataclasses.field(default=math.inf, kw_only=True)
 
     def __post_init__(self) -> None:
         _check_notion(self.notion)
@@ -56,6 +62,7 @@ class Guarantee:
 
     @property
     def is_zcdp(self) -> bool:
+        """Whether it was stated as a ρ."""
         return self.stated_rho < math.inf
 
     def __str__(self) -> str:

@@ -6,11 +6,20 @@ from jbandit.core.record import Record
 
 
 class Observation(Record):
-    """What a policy saw in one round, or in all the rounds of a plan."""
+    """What a policy saw in one round, or in all the rounds of a plan.
 
-    t: Array  # the last round covered
+    Attributes:
+        t: the last round that it covers.
+        rounds: how many rounds it covers.
+        arm: the first arm that was pulled.
+        reward: what the pulls earned in all.
+        counts: for each arm, how many of its rewards were seen.
+        sums: for each arm, the sum of those rewards.
+    """
+
+    t: Array
     rounds: Array
-    arm: Array  # the first arm pulled
-    reward: Array  # what the pulls earned in all
-    counts: Array  # for each arm, how many of its rewards were seen
-    sums: Array  # and their sum
+    arm: Array
+    reward: Array
+    counts: Array
+    sums: Array

@@ -16,12 +16,17 @@ _LAST = (-jnp.inf, 2**63 - 1)
 
 
 class Order(Record):
-    """A random order of the arms, drawn once a run. Ties go to the earlier arm."""
+    """A random order of the arms, drawn once a run. Ties go to the earlier arm.
 
-    tickets: Array  # random bits above the arm's number: the lowest ticket comes first
+    Attributes:
+        tickets: for each arm, random bits above its position. The lowest ticket comes first.
+    """
+
+    tickets: Array
 
     @classmethod
     def draw(cls, stream: Stream, arms: int) -> Self:
+        """A random order of this many arms."""
         lot = (stream.uniform(arms) * 2.0**42).astype(jnp.int64)
         return cls(lot << _ARM_BITS | jnp.arange(arms))
 

@@ -12,9 +12,10 @@ from jbandit.core.limits import MAX_NUMBERS, at_most
 from jbandit.core.record import Record, static
 from jbandit.core.tracing import is_traced, own_settings
 
-# A user gives a number or a list, and the policy's methods see one traced number. No one type
-# fits both sides of a dataclass's field.
+# No narrower type fits both sides of a dataclass's field.
 Param: TypeAlias = Annotated[Any, "a number, or a list of numbers to sweep"]
+"""The type of a policy's numeric field. A user may give a list, and the methods see one number."""
+
 Numbers: TypeAlias = np.ndarray | jax.Array
 
 
@@ -23,6 +24,10 @@ class PerArm(Record):
 
     A plain list would be swept. Wrap the value, or annotate the policy's field `PerArm`. The
     policy's methods see an array over the arms.
+
+    Attributes:
+        values: one number for each arm.
+        names: the arms that they belong to, if they were given by name.
 
     >>> PerArm({"drug": 2, "placebo": 1}).over(("placebo", "drug"))
     array([1., 2.])

@@ -9,7 +9,13 @@ FOREVER = 2**52  # a number of rounds that is past every horizon, and still exac
 
 
 class Plan(Record):
-    """A promise to pull the first `size` of these distinct arms in turn, for some rounds."""
+    """A promise to pull some arms in turn, whatever they pay.
+
+    Attributes:
+        arms: distinct arms, in the order of their turns.
+        size: how many of them, from the first, take part.
+        rounds: how long the promise holds.
+    """
 
     arms: Array
     size: Array

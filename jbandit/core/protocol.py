@@ -31,12 +31,17 @@ class Policy(Record, abc.ABC):
     A subclass may also define `plan(state, t) -> Plan`, a promise about the coming rounds that
     holds whatever they pay. It can then leap: one `update` covers the whole plan. A policy
     that learns in every round can name a way to leap instead, as in `leaps_by = MonotoneIndex()`.
+
+    Attributes:
+        name: what results call it; by default the name of its class.
+        feedback: what a pull shows it: "bandit" (the default), "full", "graph" or "groups".
+        takes_any_reward: whether the rule stays valid on rewards of any size and tail, such as
+            reports with Laplace noise. For Gaussian rewards alone, a subclass sets `accepts =
+            Support.UNBOUNDED`.
     """
 
     name: ClassVar[str]
     feedback: ClassVar[Feedback] = "bandit"
-    # Whether the rule stays valid on rewards of any size and tail, such as Laplace reports. For
-    # Gaussian rewards alone, a subclass sets `accepts = Support.UNBOUNDED`.
     takes_any_reward: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -99,6 +104,9 @@ class GaussianNoise(Policy):
     """List this first among a policy's bases, and its budget is the ρ of zCDP instead of an ε.
 
     The block and tree parts then release their sums with Gaussian noise.
+
+    Attributes:
+        rho: the privacy budget.
     """
 
     rho: Param

@@ -17,15 +17,23 @@ _DENSE_UP_TO = 4096
 
 
 class Graph(Record):
-    """An undirected feedback graph. An arm's neighbourhood is the arm and its neighbours."""
+    """An undirected feedback graph. An arm's neighbourhood is the arm and its neighbours.
 
-    starts: Numbers  # arm i's neighbourhood is members[starts[i] : starts[i] + sizes[i]]
+    Attributes:
+        starts: where each arm's neighbourhood starts in `members`.
+        members: the arms of every neighbourhood, one after another.
+        sizes: the size of each arm's neighbourhood.
+        crowds: for each arm, the size of the largest neighbourhood that holds it.
+        dense: the neighbourhoods as rows of booleans, which are faster to read; None past 4,096
+            arms.
+        widest: the size of the largest neighbourhood.
+    """
+
+    starts: Numbers
     members: Numbers
     sizes: Numbers
-    crowds: Numbers  # for each arm, the size of the largest neighbourhood that holds it
-    dense: (
-        Numbers | None
-    )  # rows of booleans, which are faster to read, while they take little memory
+    crowds: Numbers
+    dense: Numbers | None
     widest: int = static()
 
     @classmethod
@@ -60,9 +68,14 @@ class Graph(Record):
 
 
 class Partition(Record):
-    """A split of the arms into the groups of a bi-level problem, or into cliques."""
+    """A split of the arms into the groups of a bi-level problem, or into cliques.
 
-    part: Numbers  # each arm's group or clique, from 0
+    Attributes:
+        part: each arm's group or clique, from 0.
+        sizes: the number of arms in each.
+    """
+
+    part: Numbers
     sizes: Numbers
 
     @classmethod
@@ -71,6 +84,7 @@ class Partition(Record):
 
     @property
     def count(self) -> int:
+        """How many groups or cliques there are."""
         return len(self.sizes)
 
     def beside(self, arm: Array) -> Array:
@@ -78,9 +92,11 @@ class Partition(Record):
         return self.part == self.part[arm]
 
     def sum(self, values: Array) -> Array:
+        """The sum of the arms' values in each group or clique."""
         return jax.ops.segment_sum(values, self.part, self.count)
 
     def max(self, values: Array) -> Array:
+        """The highest of the arms' values in each."""
         return jax.ops.segment_max(values, self.part, self.count)
 
 
@@ -88,15 +104,24 @@ class Setting(Record):
     """The arms, the horizon and the structure among the arms.
 
     A policy's state may keep the setting: the engines hold it once, not once a run.
+
+    Attributes:
+        names: the arms' names.
+        horizon: the number of rounds in the run.
+        graph: a `Graph`, for a policy with graph feedback.
+        groups: a `Partition`, for a policy with groups.
+        cliques: a `Partition` into cliques, if the policy's `prepare` made one.
+        control: the position of a control arm, if the policy's `prepare` set one.
     """
 
     names: tuple[str, ...] = static()
     horizon: Array | np.int64
-    graph: Any = None  # a Graph
-    groups: Any = None  # a Partition
-    cliques: Any = None  # a Partition, if the policy's `prepare` made one
-    control: Any = None  # the position of a control arm, likewise
+    graph: Any = None
+    groups: Any = None
+    cliques: Any = None
+    control: Any = None
 
     @property
     def arms(self) -> int:
+        """The number of arms, as a plain integer."""
         return len(self.names)

@@ -45,6 +45,12 @@ class Stream(Record):
     An address is a sequence of integers from 0 to 2⁵⁰. Arrays of them broadcast, and give an
     array of draws. Take one kind of draw from an address: two kinds would share their bits.
 
+    Attributes:
+        key0: the first word of the key.
+        key1: its second word.
+        address: up to two numbers that pick a draw under that key.
+        watcher: what the ledger attaches to follow the stream. A simulation has none.
+
     >>> with jax.enable_x64(True):
     ...     stream = Stream.from_seed(0)
     ...     bool(stream.at(7, 2).uniform() == stream.at(7).uniform(5)[2])
@@ -130,15 +136,20 @@ def _fraction(high: Array, low: Array) -> Array:
 class Rng(Record):
     """The randomness that a policy may use.
 
-    `draws` is for the policy's own choices, and is fresh in every call of every round. Privacy
-    noise is named by what it protects, such as `rng.noise(arm, block).laplace()`, so it is the
-    same on both engines and at every ε. Never use one name for two releases.
+    Attributes:
+        draws: the stream for the policy's own choices. It is fresh in every call of every round.
+        privacy: the stream behind `noise`, which is the same in all rounds.
     """
 
     draws: Stream
     privacy: Stream
 
     def noise(self, first: ArrayLike, *rest: ArrayLike) -> Stream:
+        """The stream for one release, named by whole numbers such as its block and arm.
+
+        A name gives the same noise on both engines and at every ε. Never use one name for two
+        releases.
+        """
         return self.privacy.at(first, *rest)
 
     def in_round(self, t: Array) -> "Rng":

@@ -13,11 +13,16 @@ class Support(enum.IntEnum):
 
     A reward model declares its own as `support`, and a policy declares the widest that it is
     valid on as `accepts`. A subclass that changes the rule or the draw must say so again.
+
+    Attributes:
+        COINS: rewards of 0 or 1.
+        UNIT: rewards from 0 to 1.
+        UNBOUNDED: any number, with tails as light as a Gaussian's.
     """
 
-    COINS = 0  # 0 or 1
-    UNIT = 1  # from 0 to 1
-    UNBOUNDED = 2  # any number, with tails as light as a Gaussian's
+    COINS = 0
+    UNIT = 1
+    UNBOUNDED = 2
 
     def __str__(self) -> str:
         return ("0 or 1", "in [0, 1]", "unbounded")[self]

@@ -15,7 +15,15 @@ from jbandit.engine.learner import Learner
 
 
 class Conclusion(NamedTuple):
-    chosen: int  # an arm's position, or −1
+    """What a policy concluded when it stopped.
+
+    Attributes:
+        chosen: the position of the arm that it names, or −1.
+        reason: why it stopped.
+        estimates: each arm's mean as it reports it, if it does.
+    """
+
+    chosen: int
     reason: str
     estimates: np.ndarray | None
 
@@ -25,6 +33,11 @@ class Agent:
 
     `arms` is their number or their names. The other options are as for `Learner.start`.
     Given the same rewards, an agent pulls what `simulate` pulls with that seed and run number.
+
+    Attributes:
+        t: the coming round, from 1.
+        horizon: the number of rounds.
+        guarantee: the privacy that the policy reports.
 
     >>> from jbandit import UCB1
     >>> agent = Agent(UCB1(), arms=2, horizon=100)

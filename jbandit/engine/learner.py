@@ -40,6 +40,9 @@ class Learner(Record):
     It is immutable: `update` returns the next learner. Given the same rewards, it pulls what
     `simulate` pulls with that seed and run. Trace it inside `jax.enable_x64(True)`.
 
+    Attributes:
+        t: the coming round, from 1.
+
     >>> import jbandit as jb
     >>> def step(learner, rewards):
     ...     arm = learner.select()
@@ -53,7 +56,7 @@ class Learner(Record):
 
     _game: Game
     _run: Run
-    t: Array  # the coming round, from 1
+    t: Array
     _pending: Array | None = None  # slot × (round, arm), with round 0 in a free slot
 
     @classmethod

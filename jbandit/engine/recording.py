@@ -14,12 +14,19 @@ from jbandit.core.record import Record
 
 
 class View(Record):
-    """A run after round `t`: what a recording can read."""
+    """A run after round `t`: what a recording can read.
+
+    Attributes:
+        t: the number of rounds so far.
+        state: the policy's state.
+        pulls: each arm's pulls so far.
+        earned: each arm's rewards so far, as they were paid.
+    """
 
     t: Array
-    state: State  # the policy's
-    pulls: Array  # of each arm so far
-    earned: Array  # each arm's rewards so far, as they were paid
+    state: State
+    pulls: Array
+    earned: Array
 
 
 @dataclasses.dataclass(frozen=True)

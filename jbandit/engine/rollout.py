@@ -40,19 +40,34 @@ from jbandit.problems.scores import timed_regret_of
 
 
 class Trace(Record):
-    """One run, as a pytree of 64-bit arrays."""
+    """One run, as a pytree of 64-bit arrays.
 
-    checkpoints: Array  # the rounds at which the run was read; the last is the horizon
-    regret: Array  # at each checkpoint; NaN unless the run is valid
-    pulls: Array  # checkpoint × arm
-    earned: Array  # by each arm, at the horizon
-    state: State  # the policy's, at the horizon
-    records: dict[str, Any]  # by name; checkpoints come first, unless the recording is final
-    valid: Array  # False after a NaN index, a reward out of range or a bad traced value
-    dynamic_regret: Array | None  # at each checkpoint, under changing means
-    external_regret: Array | None  # at each checkpoint, on a table
-    stopped_at: Array | None  # the rounds played, for a policy that can stop
-    verdict: Verdict | None  # and what it concluded
+    Attributes:
+        checkpoints: the rounds at which the run was read. The last is the horizon.
+        regret: the regret at each checkpoint, or NaN if the run is not valid.
+        pulls: the pulls so far, as checkpoint × arm.
+        earned: each arm's rewards by the horizon.
+        state: the policy's state at the horizon.
+        records: what `record` asked for, by name. The checkpoints are each value's first axis,
+            unless the recording is final.
+        valid: False after a NaN index, a reward out of range or a bad traced value.
+        dynamic_regret: at each checkpoint, if the means change.
+        external_regret: at each checkpoint, on a table.
+        stopped_at: the rounds that were played, if the policy can stop.
+        verdict: what such a policy concluded.
+    """
+
+    checkpoints: Array
+    regret: Array
+    pulls: Array
+    earned: Array
+    state: State
+    records: dict[str, Any]
+    valid: Array
+    dynamic_regret: Array | None
+    external_regret: Array | None
+    stopped_at: Array | None
+    verdict: Verdict | None
 
 
 def rollout(

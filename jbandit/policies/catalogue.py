@@ -40,3 +40,4 @@ _ALL: tuple[type[Policy], ...] = (
 )
 
 POLICIES = MappingProxyType({policy.name: policy for policy in _ALL})
+"""The class of every built-in policy, by its name on the command line."""

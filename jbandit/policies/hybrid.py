@@ -18,12 +18,17 @@ from jbandit.privacy.choice import mechanism_of
 
 
 class NoisyTally(Tally):
-    """A tally whose means carry the noise of every node that they are read through."""
+    """A tally whose `means` are private. Its `sums` are true, and an index must not read them.
+
+    Attributes:
+        tree: the noise on the nodes of each arm's tree counter.
+        noise: the total noise on each arm's sum.
+        truth: the same tree over the true sums. A node's noise does not depend on its sum, so only
+            the ledger needs this.
+    """
 
     tree: TreeNoise
     noise: Array
-    # The same tree over the true sums. A simulation needs only each node's noise, which does not
-    # depend on its sum, so this is kept for the ledger alone.
     truth: TreeNoise | None = None
 
     @property

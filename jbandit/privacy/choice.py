@@ -20,6 +20,12 @@ class Mechanism(Record, abc.ABC):
 
 
 class LaplaceMechanism(Mechanism):
+    """Laplace noise, for a part such as `tree_counter` that works with either kind.
+
+    Attributes:
+        epsilon: the budget for all the releases that one reward enters.
+    """
+
     epsilon: ArrayLike
 
     def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
@@ -27,6 +33,12 @@ class LaplaceMechanism(Mechanism):
 
 
 class GaussianMechanism(Mechanism):
+    """Gaussian noise, for a part such as `tree_counter` that works with either kind.
+
+    Attributes:
+        rho: the budget for all the releases that one reward enters.
+    """
+
     rho: ArrayLike
 
     def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:

@@ -19,9 +19,12 @@ class TreeNoise(Record):
 
     The sum of the first p items is read through one node for each binary digit 1 of p. Only the
     node of the lowest digit is new at p, so a stack of running totals holds all the rest.
+
+    Attributes:
+        stacks: for each counter, entry d is the noise on the d highest nodes now in use.
     """
 
-    stacks: Array  # entry d is the noise on the d highest nodes now in use
+    stacks: Array
 
     @classmethod
     def start(cls, counters: int) -> Self:

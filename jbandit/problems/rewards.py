@@ -25,7 +25,13 @@ from jbandit.problems.source import Source
 
 
 class Rounds(Record):
-    """The rounds first, first + stride, …: `count` of them."""
+    """Some evenly spaced rounds.
+
+    Attributes:
+        first: the first of them.
+        stride: the step from one to the next.
+        count: how many there are.
+    """
 
     first: Array
     stride: Array
@@ -39,13 +45,17 @@ class Rewards(Record, abc.ABC):
     rewards in `rounds.count` rounds, from `rounds.first` in steps of `rounds.stride`.
     Overriding `draw` voids an inherited `total`. Rewards of any size need the line
     `support = Support.UNBOUNDED`.
+
+    Attributes:
+        means: each arm's mean, which regret is measured against.
+        names: the arms' names, if they have any.
+        bounded: whether the model is jbandit's own, whose draws need no check. The engines check
+            every other model's rewards, whatever it sets here.
     """
 
     means: Any
     names: tuple[str, ...] = static(default=(), kw_only=True)
 
-    # Whether draws are known to lie in [0, 1], as those of jbandit's own models are. The engines
-    # check every other model's rewards, whatever it sets here.
     bounded: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

@@ -12,15 +12,25 @@ GRAPH_FORMATS = (
 
 
 class Layout(TypedDict, total=False):
-    """What a file's contents may leave open. Each is worked out unless it is given."""
+    """What a file's contents may leave open. Each is worked out unless it is given.
 
-    sheet: str | None  # of a workbook
-    delimiter: str | None  # one character, or "tab" or "space"
-    comments: bool | None  # whether every line that starts with # is a comment, or none is
-    header: bool | None  # whether the first row holds headings
-    footer: int | None  # how many rows at the end hold no data
-    decimal: str | None  # "." or ","; the other one then separates thousands
-    quiet: bool  # do not say on stderr what was read
+    Attributes:
+        sheet: the sheet of a workbook.
+        delimiter: one character, or "tab" or "space".
+        comments: whether every line that starts with # is a comment, or none is.
+        header: whether the first row holds headings.
+        footer: how many rows at the end hold no data.
+        decimal: "." or ",". The other one then separates thousands.
+        quiet: do not say on stderr what was read.
+    """
+
+    sheet: str | None
+    delimiter: str | None
+    comments: bool | None
+    header: bool | None
+    footer: int | None
+    decimal: str | None
+    quiet: bool
 
 
 def check_layout(layout: Layout) -> None:

@@ -18,7 +18,13 @@ class Interval(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """One number from simulated runs, and its confidence interval."""
+    """One number from simulated runs, and its confidence interval.
+
+    Attributes:
+        value: the estimate.
+        low: the interval's lower end.
+        high: its upper end.
+    """
 
     value: float
     low: float

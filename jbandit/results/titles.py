@@ -2,6 +2,8 @@
 
 import re
 
+from jbandit.policies.catalogue import POLICIES
+
 # The words of a policy's name that are more than capitalised.
 _SPELLINGS = {
     **{word: word.upper() for word in ("dp", "ldp", "ucb", "ucb1", "kl", "klucb", "imed", "ts")},
@@ -15,7 +17,9 @@ _PHRASES = {
     "bayesian-trial": "Bayesian trial",
     "gradient": "Gradient bandit",
 }
-_WRAPPED = re.compile(r"((?:ldp-|held-|delayed-)*?)({})((?:-as-printed|-after-\d+)*)(, .*)?")
+_LABEL = re.compile(
+    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(POLICIES)})((?:-as-printed|-after-\d+)*)(, .*)?"
+)
 
 
 def title_of(label: str) -> str:
@@ -24,9 +28,7 @@ def title_of(label: str) -> str:
     >>> title_of("anytime-lazy-ucb"), title_of("ftnl-as-printed"), title_of("my-ucb")
     ('Anytime-Lazy-UCB', 'FTNL as printed', 'my-ucb')
     """
-    from jbandit.policies.catalogue import POLICIES  # slow to import
-
-    if not (match := re.fullmatch(_WRAPPED.pattern.format("|".join(POLICIES)), label)):
+    if not (match := _LABEL.fullmatch(label)):
         return label
     wrappers, name, form, rest = match.groups("")
     words = (_SPELLINGS.get(word, word.capitalize()) for word in (wrappers + name).split("-"))

@@ -48,4 +48,4 @@ def test_held_pulls_what_a_transcription_pulls(engine):
 def test_held_spends_its_budget():
     report = jb.ledger(jb.Held(jb.TsallisINF(), 0.3))
     assert (report.unexplained, report.epsilon_spent) == (False, pytest.approx(0.3))
-    assert str(report.guarantee) == str(jb.Guarantee("global", 0.3))
+    assert report.guarantee == jb.Guarantee("global", 0.3)

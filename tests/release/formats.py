@@ -34,3 +34,11 @@ def format2(**request):
     }
     problems = {name: jb.Problem(model) for name, model in rewards.items()}
     return jb.simulate(jb.AdaCUCB([0.5, math.inf]), problems, **fixed | request)
+
+
+def format2_stops(**request):
+    """It has reasons in words, dynamic regret, and the engine's choices."""
+    problem = jb.Problem(jb.Switching({1: [0.875, 0.125], 31: [0.5, 0.75]}))
+    design = jb.BayesianTrial([20, 40], epsilon=[2, math.inf], superiority=0.9)
+    fixed = {"horizon": 40, "runs": 3, "checkpoints": [10], "engine": "fastest"}
+    return jb.simulate(design, problem, **fixed | request)

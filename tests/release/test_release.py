@@ -10,25 +10,29 @@ import xarray as xr
 
 import jbandit as jb
 from jbandit.cli import main
-from tests.release import formats, programs, surface
+from tests.release import formats, programs, programs_0_2, surface
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
+SECOND = json.loads((DATA / "release-0.2.0.json").read_text("utf-8"))
+each_release = pytest.mark.parametrize("release", [RELEASED, SECOND], ids=["0.1.0", "0.2.0"])
 
 
-def test_every_released_name_takes_the_arguments_that_it_took():
+@each_release
+def test_every_released_name_takes_the_arguments_that_it_took(release):
     now = surface.signatures()
-    assert not RELEASED["signatures"].keys() - now.keys()
-    for name, old in RELEASED["signatures"].items():
+    assert not release["signatures"].keys() - now.keys()
+    for name, old in release["signatures"].items():
         by_position = [p for p in old if p.startswith("positional")]
         assert now[name][: len(by_position)] == by_position, name
         assert set(old) <= set(now[name]), name
         assert all("=" in p or p.startswith("var") for p in set(now[name]) - set(old)), name
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_every_released_flag_is_there(command):
-    assert set(RELEASED["flags"][command]) <= set(surface.flags(command))
+@each_release
+def test_every_released_flag_is_there(release):
+    for command, flags in release["flags"].items():
+        assert set(flags) <= set(surface.flags(command))
 
 
 def assert_holds(old, new):
@@ -56,12 +60,19 @@ def test_a_released_program_pulls_the_same_arms(name):
     assert programs.PROGRAMS[name]() == RELEASED["programs"][name]
 
 
+@pytest.mark.parametrize("name", SECOND["programs"])
+@pytest.mark.slow
+def test_a_program_of_the_second_release_pulls_the_same_arms(name):
+    assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
+
+
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")
 @pytest.mark.parametrize(
     ("file", "again"),
     [
         ("format1.nc", formats.format1),
         ("format2.nc", formats.format2),
+        ("format2_stops.nc", formats.format2_stops),
         ("format1_functions.nc", programs.saved_with_functions),
     ],
 )

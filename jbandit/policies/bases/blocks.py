@@ -21,15 +21,27 @@ from jbandit.privacy.choice import mechanism_of
 
 
 class Blocks(Tally):
-    """A tally of what has been released, and the open blocks, which an index must not read."""
+    """A tally of what has been released, and each arm's open block.
 
-    number: Array  # of the open block, from 0
+    A block is a stretch of one arm's rewards whose sum is released once, with noise, when it is
+    full. `counts`, `sums` and `means` hold only what was released. Every field is an array over the
+    arms.
+
+    Attributes:
+        number: the position of the open block, from 0. It is also how many blocks were released.
+        size: how many rewards the open block takes in all.
+        filled: how many it holds so far.
+        secret: their true sum. An index that reads it leaks, and only `release` may use it.
+    """
+
+    number: Array
     size: Array
     filled: Array
-    secret: Array  # the open block's true sum
+    secret: Array
 
     @property
     def full(self) -> Array:
+        """Which arms' open blocks are full."""
         return self.filled == self.size
 
     def room(self, arm: Array) -> Array:
@@ -37,26 +49,35 @@ class Blocks(Tally):
         return self.size[arm] - self.filled[arm]
 
     def record(self, counts: Array, sums: Array) -> Self:
+        """Add rewards to the open blocks."""
         return self.replace(filled=self.filled + counts, secret=self.secret + sums)
 
 
 class BlockPolicy(IndexPolicy):
     """An index over blocks of 1, 2, 4, … rewards, whose sums get Laplace noise of scale 1/ε.
 
-    `state.counts` and `state.means` are the size and noisy mean of an arm's last full block, or
-    of all its full blocks if `forgets` is False. With `GaussianNoise` as a first base, the
-    budget is `rho` and the noise is normal, of variance 1/(2ρ).
+    Its state is `Blocks`. With `GaussianNoise` as a first base, the budget is `rho` and the noise is
+    normal, of variance 1/(2ρ).
+
+    Attributes:
+        epsilon: the privacy budget.
+        forgets: whether `state.counts` and `state.means` are the size and noisy mean of an arm's
+            last full block alone, as by default, or of all its full blocks.
     """
 
     epsilon: Param
     forgets: ClassVar[bool] = True
 
     def block_size(self, number: Array) -> Array:
-        """The size of block 0, 1, 2, …; it is rounded up."""
+        """The sizes of the blocks with these numbers, from 0. They are rounded up."""
         return 1 << number
 
     def release(self, state: Blocks, arm: Array, rng: Rng) -> Array:
-        """The noisy sum of the pulled arm's open block, or an array with one for each arm."""
+        """The noisy sum of the pulled arm's open block, or an array with one for each arm.
+
+        It may be called in every round, but its value is kept only for a block that is full.
+        Override it to use another mechanism, and name the noise by the block and the arm.
+        """
         return mechanism_of(self)(state.secret[arm], rng.noise(state.number[arm], arm))
 
     def init(self, setting: Setting, rng: Rng) -> Blocks:

@@ -17,11 +17,20 @@ from jbandit.core.streams import Rng
 
 
 class Epoch(Record):
-    """`length` pulls of each arm that is playing, one at a time, cyclically."""
+    """A stretch of rounds in which the arms that are still playing take turns.
 
-    number: Array  # from 1
+    Attributes:
+        number: the epoch's position, from 1.
+        playing: which arms take part, as booleans.
+        lineup: all the arms, with those that play first and in their order.
+        length: how many pulls each of those gets.
+        played: how many of the epoch's rounds have passed.
+        sums: each arm's true sum in this epoch. A private policy releases it through a mechanism.
+    """
+
+    number: Array
     playing: Array
-    lineup: Array  # all the arms, those playing first
+    lineup: Array
     length: Array
     played: Array
     sums: Array
@@ -37,6 +46,7 @@ class Epoch(Record):
 
     @property
     def size(self) -> Array:
+        """How many arms are playing."""
         return self.playing.sum()
 
     @property
@@ -46,14 +56,17 @@ class Epoch(Record):
 
     @property
     def rounds_left(self) -> Array:
+        """How many rounds remain in the epoch."""
         return self.size * self.length - self.played
 
     def plan(self) -> Plan:
+        """The rest of the epoch."""
         turn = jnp.arange(len(self.lineup))
         turn = jnp.where(turn < self.size, (turn + self.played) % self.size, turn)
         return Plan(self.lineup[turn], self.size, self.rounds_left)
 
     def record(self, observation: Observation) -> Self:
+        """The epoch after these rounds."""
         return self.replace(
             played=self.played + observation.rounds, sums=self.sums + observation.sums
         )

@@ -16,7 +16,14 @@ from jbandit.core.streams import Rng
 
 
 class Tally(Record):
-    """For each arm, how many rewards its estimate rests on, and their sum."""
+    """The state of an index policy.
+
+    Attributes:
+        setting: the arms, the horizon and any graph or groups.
+        order: the random order of the arms that breaks this run's ties.
+        counts: for each arm, how many rewards its estimate rests on.
+        sums: for each arm, the sum of those rewards.
+    """
 
     setting: Setting
     order: Order
@@ -35,6 +42,7 @@ class Tally(Record):
         return self.sums / self.counts.clip(min=1)
 
     def add(self, counts: Array, sums: Array) -> Self:
+        """The tally with more observations in it."""
         return self.replace(counts=self.counts + counts, sums=self.sums + sums)
 
     def best(self, index: Array, among: Array | None = None) -> Array:

@@ -22,9 +22,13 @@ from jbandit.policies.leaps.costs import exploration, rivals
 class MonotoneIndex(Leap):
     """For an index that rises with an arm's mean and with t, and falls with its count.
 
-    The index must accept an array of rounds for t, one for each arm. `then_nearby` is for a policy
-    that goes on to pull the highest mean in the leader's neighbourhood. `effort` tells
-    `engine="fastest"` what leaping costs the policy, relative to its own rounds and to UCB1.
+    The index must accept an array of rounds for t, one for each arm.
+
+    Attributes:
+        then_nearby: whether the policy goes on to pull the highest mean in the leader's
+            neighbourhood.
+        effort: what leaping costs the policy, relative to its own rounds and to UCB1. It guides
+            `engine="fastest"`.
     """
 
     then_nearby: bool = False

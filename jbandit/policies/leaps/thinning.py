@@ -45,9 +45,11 @@ class Alarms(Record):
 class BetaThinning(Leap):
     """For a policy that pulls the highest of independent Beta draws, on rewards of 0 and 1.
 
-    `posterior(policy, state, t)` gives the arrays a and b, which are at least 1. A success may only
-    add to a, and a failure to b. Time may only move weight from b to a, and t may be an array.
-    `then_nearby` is for a policy that goes on to pull the highest mean near the winner.
+    Attributes:
+        posterior: a function of (policy, state, t) that gives the arrays a and b, which are at
+            least 1. A success may only add to a, and a failure to b. Time may only move weight from
+            b to a, and t may be an array.
+        then_nearby: whether the policy goes on to pull the highest mean near the winner.
     """
 
     posterior: Callable[[Any, Any, Array], tuple[Array, Array]]
