@@ -5,8 +5,9 @@ model, whose divergence is Δ²/(2σ²). `graph` is as for `Problem`. Below, Δ 
 c = Σ Δ/kl(μ, μ*). Lower bounds with ln T are asymptotic: a policy may lie under them at any
 finite horizon.
 
->>> round(lai_robbins([0.75, 0.5], 10**6), 2)
-24.01
+Examples:
+    >>> round(lai_robbins([0.75, 0.5], 10**6), 2)
+    24.01
 """
 
 import dataclasses

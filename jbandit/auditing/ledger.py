@@ -52,9 +52,10 @@ def ledger(
         arms, graph, cliques, groups: as for `audit`, but with 3 arms by default.
         horizon: by default, one that is long enough for two releases for each arm.
 
-    >>> import jbandit as jb
-    >>> jb.ledger(jb.FTNL(1, as_printed=True)).epsilon_spent
-    2.0
+    Examples:
+        >>> import jbandit as jb
+        >>> jb.ledger(jb.FTNL(1, as_printed=True)).epsilon_spent
+        2.0
     """
     sweep = Sweep.single(policy, "the ledger")
     problem = staged(policy, arms, graph, cliques, groups, usual_arms=3)

@@ -29,12 +29,13 @@ class Guarantee:
         delta: the chance with which that bound may fail.
         stated_rho: the ρ that `zcdp` was given. Read `rho` instead.
 
-    >>> print(Guarantee("local", 0.5).implies("instantaneous"))
-    instantaneous ε = 1
-    >>> print(Guarantee("global", 0.5).compose(Guarantee("local", 0.25)).for_group(2))
-    global ε = 1.5
-    >>> print(Guarantee.zcdp(0.5).at(1e-5))
-    global ε = 4.72839, δ = 1e-05
+    Examples:
+        >>> print(Guarantee("local", 0.5).implies("instantaneous"))
+        instantaneous ε = 1
+        >>> print(Guarantee("global", 0.5).compose(Guarantee("local", 0.25)).for_group(2))
+        global ε = 1.5
+        >>> print(Guarantee.zcdp(0.5).at(1e-5))
+        global ε = 4.72839, δ = 1e-05
     """
 
     notion: Notion

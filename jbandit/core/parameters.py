@@ -29,8 +29,9 @@ class PerArm(Record):
         values: one number for each arm.
         names: the arms that they belong to, if they were given by name.
 
-    >>> PerArm({"drug": 2, "placebo": 1}).over(("placebo", "drug"))
-    array([1., 2.])
+    Examples:
+        >>> PerArm({"drug": 2, "placebo": 1}).over(("placebo", "drug"))
+        array([1., 2.])
     """
 
     values: Numbers

@@ -25,11 +25,12 @@ class Record:
     JAX rebuilds a record without calling `__init__`, so a subclass may write its own, check its
     arguments there and store them with `assign`.
 
-    >>> class Streak(Record):
-    ...     arm: int
-    ...     wins: int
-    >>> jax.tree.map(lambda x: x + 1, Streak(arm=0, wins=4).replace(arm=2))
-    Streak(arm=3, wins=5)
+    Examples:
+        >>> class Streak(Record):
+        ...     arm: int
+        ...     wins: int
+        >>> jax.tree.map(lambda x: x + 1, Streak(arm=0, wins=4).replace(arm=2))
+        Streak(arm=3, wins=5)
     """
 
     def __init_subclass__(cls) -> None:

@@ -35,11 +35,12 @@ class Stopping(Policy):
     A verdict is public, so a private policy must base it on its releases alone. If the policy
     leaps, it may become done only at the end of a plan.
 
-    >>> from jbandit import UCB1
-    >>> class Impatient(Stopping, UCB1):
-    ...     reasons = ("one arm has 100 pulls",)
-    ...     def verdict(self, state):
-    ...         return Verdict(state.counts.max() >= 100, state.best(state.counts))
+    Examples:
+        >>> from jbandit import UCB1
+        >>> class Impatient(Stopping, UCB1):
+        ...     reasons = ("one arm has 100 pulls",)
+        ...     def verdict(self, state):
+        ...         return Verdict(state.counts.max() >= 100, state.best(state.counts))
     """
 
     @property

@@ -51,10 +51,11 @@ class Stream(Record):
         address: up to two numbers that pick a draw under that key.
         watcher: what the ledger attaches to follow the stream. A simulation has none.
 
-    >>> with jax.enable_x64(True):
-    ...     stream = Stream.from_seed(0)
-    ...     bool(stream.at(7, 2).uniform() == stream.at(7).uniform(5)[2])
-    True
+    Examples:
+        >>> with jax.enable_x64(True):
+        ...     stream = Stream.from_seed(0)
+        ...     bool(stream.at(7, 2).uniform() == stream.at(7).uniform(5)[2])
+        True
     """
 
     key0: Array

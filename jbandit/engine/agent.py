@@ -39,13 +39,14 @@ class Agent:
         horizon: the number of rounds.
         guarantee: the privacy that the policy reports.
 
-    >>> from jbandit import UCB1
-    >>> agent = Agent(UCB1(), arms=2, horizon=100)
-    >>> for _ in range(100):
-    ...     arm = agent.select()
-    ...     agent.update([0.0, 1.0][arm])
-    >>> agent.pulls
-    array([ 6, 94])
+    Examples:
+        >>> from jbandit import UCB1
+        >>> agent = Agent(UCB1(), arms=2, horizon=100)
+        >>> for _ in range(100):
+        ...     arm = agent.select()
+        ...     agent.update([0.0, 1.0][arm])
+        >>> agent.pulls
+        array([ 6, 94])
     """
 
     def __init__(

@@ -43,15 +43,17 @@ class Learner(Record):
     Attributes:
         t: the coming round, from 1.
 
-    >>> import jbandit as jb
-    >>> def step(learner, rewards):
-    ...     arm = learner.select()
-    ...     return learner.update(arm, rewards[arm]), arm
-    >>> with jax.enable_x64(True):
-    ...     learner = Learner.start(jb.UCB1(), 0, arms=2, horizon=100)
-    ...     learner, arms = jax.lax.scan(step, learner, jnp.tile(jnp.array([0.0, 1.0]), (100, 1)))
-    ...     print(learner.pulls, learner.valid)
-    [ 6 94] True
+    Examples:
+        >>> import jbandit as jb
+        >>> def step(learner, rewards):
+        ...     arm = learner.select()
+        ...     return learner.update(arm, rewards[arm]), arm
+        >>> with jax.enable_x64(True):
+        ...     learner = Learner.start(jb.UCB1(), 0, arms=2, horizon=100)
+        ...     table = jnp.tile(jnp.array([0.0, 1.0]), (100, 1))
+        ...     learner, arms = jax.lax.scan(step, learner, table)
+        ...     print(learner.pulls, learner.valid)
+        [ 6 94] True
     """
 
     _game: Game

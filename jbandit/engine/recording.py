@@ -40,7 +40,8 @@ class Recording:
         dims: names for the value's axes, such as `("bound", "arm")`. By default, an axis with an
             entry for each arm is "arm".
 
-    >>> earned = Recording(lambda view: view.earned, final=True)
+    Examples:
+        >>> earned = Recording(lambda view: view.earned, final=True)
     """
 
     read: Callable[[View], Any]

@@ -91,12 +91,13 @@ def rollout(
         checkpoints: the rounds at which the run is read; by default the horizon alone.
         record, engine: as for `simulate`. Here a recording may return any pytree.
 
-    >>> import jbandit as jb
-    >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
-    >>> def regret(epsilon):
-    ...     return jb.rollout(jb.DPKLUCB(epsilon), problem, 0, horizon=10**6).regret[-1]
-    >>> jax.jit(jax.vmap(regret))(jnp.array([0.1, 1, 10])).shape
-    (3,)
+    Examples:
+        >>> import jbandit as jb
+        >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
+        >>> def regret(epsilon):
+        ...     return jb.rollout(jb.DPKLUCB(epsilon), problem, 0, horizon=10**6).regret[-1]
+        >>> jax.jit(jax.vmap(regret))(jnp.array([0.1, 1, 10])).shape
+        (3,)
     """
     if not isinstance(problem, Problem):
         raise InputError("rollout takes one Problem, as in Problem(Bernoulli([0.5, 0.4]))")

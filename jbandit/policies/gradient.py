@@ -31,8 +31,9 @@ class Gradient(Policy):
     The baseline is the mean of the earlier rewards. `optimizer` is a function of the learning
     rate, or its name in optax; "sgd" by default. Sutton and Barto (2018), section 2.8.
 
-    >>> import optax
-    >>> policy = Gradient(optimizer=optax.adam, learning_rate=[0.01, 0.1])
+    Examples:
+        >>> import optax
+        >>> policy = Gradient(optimizer=optax.adam, learning_rate=[0.01, 0.1])
     """
 
     _: KW_ONLY

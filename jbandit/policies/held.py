@@ -53,9 +53,10 @@ class Held(PlanPolicy):
     The noisy mean is clipped to [0, 1], unless the policy sets `takes_any_reward`. The policy is
     told a horizon of ⌈T/τ⌉. After Asi, Raman and Talwar (2025).
 
-    >>> from jbandit import TsallisINF
-    >>> Held(TsallisINF(), [0.1, 1]).label
-    'held-tsallis-inf'
+    Examples:
+        >>> from jbandit import TsallisINF
+        >>> Held(TsallisINF(), [0.1, 1]).label
+        'held-tsallis-inf'
     """
 
     policy: Policy

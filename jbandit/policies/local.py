@@ -159,9 +159,10 @@ def _for_learner(rng: Rng) -> Rng:
 class LocallyPrivate(LocalPolicy):
     """Any bandit policy, run on private reports: "randomised-response" or "laplace".
 
-    >>> from jbandit import IMED
-    >>> LocallyPrivate(IMED(), [0.5, 1]).label
-    'ldp-imed'
+    Examples:
+        >>> from jbandit import IMED
+        >>> LocallyPrivate(IMED(), [0.5, 1]).label
+        'ldp-imed'
     """
 
     policy: Policy

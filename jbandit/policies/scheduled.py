@@ -140,9 +140,10 @@ class Delayed(Scheduled):
 
     It keeps the policy's guarantee. With a cohort of 1 and no delay it changes nothing.
 
-    >>> from jbandit import Thompson
-    >>> Delayed(Thompson(), cohort=20, delay=50).label
-    'delayed-thompson'
+    Examples:
+        >>> from jbandit import Thompson
+        >>> Delayed(Thompson(), cohort=20, delay=50).label
+        'delayed-thompson'
     """
 
     _: KW_ONLY
@@ -160,9 +161,10 @@ class Delayed(Scheduled):
 class BurnIn(Scheduled):
     """Any policy, after some rounds in which the arms take turns.
 
-    >>> from jbandit import Thompson
-    >>> BurnIn(Thompson(), 60).label
-    'thompson-after-60'
+    Examples:
+        >>> from jbandit import Thompson
+        >>> BurnIn(Thompson(), 60).label
+        'thompson-after-60'
     """
 
     rounds: int = static()

@@ -29,10 +29,11 @@ def laplace(
     with one address is spread over the elements; one with an address for each is used as it is.
     If `among` marks some elements, the others are not released, and come back as −∞.
 
-    >>> import jax
-    >>> with jax.enable_x64(True):
-    ...     float(laplace(3.0, float("inf"), Stream.from_seed(0)))
-    3.0
+    Examples:
+        >>> import jax
+        >>> with jax.enable_x64(True):
+        ...     float(laplace(3.0, float("inf"), Stream.from_seed(0)))
+        3.0
     """
     scale = jnp.divide(sensitivity, epsilon)
     return _with_noise("Laplace", value, scale, noise, among, Stream.laplace)

@@ -49,10 +49,11 @@ def tree_counter(values: Array, epsilon: ArrayLike | Mechanism, noise: Stream) -
     Each of n values lies under at most ⌊log₂ n⌋ + 1 nodes, which sets the nodes' scale. In
     place of ε, `GaussianMechanism(rho)` makes the whole ρ-zCDP.
 
-    >>> import jax
-    >>> with jax.enable_x64(True):
-    ...     print(tree_counter(jnp.array([1.0, 0, 1]), float("inf"), Stream.from_seed(0)))
-    [1. 1. 2.]
+    Examples:
+        >>> import jax
+        >>> with jax.enable_x64(True):
+        ...     print(tree_counter(jnp.array([1.0, 0, 1]), float("inf"), Stream.from_seed(0)))
+        [1. 1. 2.]
     """
     mechanism = epsilon if isinstance(epsilon, Mechanism) else LaplaceMechanism(epsilon)
     positions = jnp.arange(1, len(values) + 1)

@@ -26,9 +26,10 @@ class Changing(Rewards):
     `means` only sets the number of arms, unless `means_at` reads it. An arm pays 1 with its mean
     as the chance, unless a subclass has its own `draw`.
 
-    >>> class Tiring(Changing):
-    ...     def means_at(self, t):
-    ...         return self.means * 0.999**t
+    Examples:
+        >>> class Tiring(Changing):
+        ...     def means_at(self, t):
+        ...         return self.means * 0.999**t
     """
 
     support = Support.COINS
@@ -70,8 +71,9 @@ def _average(rewards: Changing, horizon: Array) -> Array:
 class Switching(Changing):
     """Bernoulli rewards whose means change at given rounds. The first phase starts in round 1.
 
-    >>> Switching({1: [0.9, 0.1], 501: [0.1, 0.9]}).expected(1000)
-    array([0.5, 0.5])
+    Examples:
+        >>> Switching({1: [0.9, 0.1], 501: [0.1, 0.9]}).expected(1000)
+        array([0.5, 0.5])
     """
 
     firsts: Any  # each phase's first round, and one past every horizon

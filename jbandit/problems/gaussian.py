@@ -21,8 +21,9 @@ from jbandit.problems.rewards import Bernoulli, Beta, Rewards, Rounds, checked
 class Gaussian(Rewards):
     """Each arm pays a normal draw. `sd` is one standard deviation, or one for each arm.
 
-    >>> Gaussian({"old": 0.0, "new": 0.4}, sd=0.5).sd
-    array([0.5, 0.5])
+    Examples:
+        >>> Gaussian({"old": 0.0, "new": 0.4}, sd=0.5).sd
+        array([0.5, 0.5])
     """
 
     sd: Any
@@ -56,8 +57,9 @@ class Clipped(Rewards):
     This is how a private policy meets unbounded rewards. Means and regret are those after both
     steps. They are computed for Gaussian, Bernoulli and Beta rewards; for others, give `means`.
 
-    >>> Clipped(Gaussian([0, 1]), -1, 1).means.round(3)
-    array([0.5  , 0.805])
+    Examples:
+        >>> Clipped(Gaussian([0, 1]), -1, 1).means.round(3)
+        array([0.5  , 0.805])
     """
 
     rewards: Rewards

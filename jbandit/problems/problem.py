@@ -32,8 +32,9 @@ class Problem:
 
     A policy sees only the feedback that it declares, so every problem suits a bandit policy.
 
-    >>> Problem(Bernoulli([0.9, 0.5, 0.4]), cliques=[2, 1])
-    <Problem: 3 Bernoulli arms, graph feedback>
+    Examples:
+        >>> Problem(Bernoulli([0.9, 0.5, 0.4]), cliques=[2, 1])
+        <Problem: 3 Bernoulli arms, graph feedback>
     """
 
     def __init__(

@@ -27,8 +27,9 @@ class Table(Rewards):
     Gaps are those of the column means over the rows played. Rewards are rounded to multiples of
     2⁻²⁴, so that their sums are exact in any order and both engines see the same numbers.
 
-    >>> Table([[1, 5], [3, 5]], reward_range=(1, 5)).means
-    array([0.25, 1.  ])
+    Examples:
+        >>> Table([[1, 5], [3, 5]], reward_range=(1, 5)).means
+        array([0.25, 1.  ])
     """
 
     running: Any  # row t is the sum of the first t rows
@@ -93,9 +94,10 @@ class Log(Rewards):
 
     Arms are listed in order of first appearance.
 
-    >>> log = Log(["drug", "placebo", "drug"], [1, 0, 0])
-    >>> log.names, log.means
-    (('drug', 'placebo'), array([0.5, 0. ]))
+    Examples:
+        >>> log = Log(["drug", "placebo", "drug"], [1, 0, 0])
+        >>> log.names, log.means
+        (('drug', 'placebo'), array([0.5, 0. ]))
     """
 
     values: Any  # each arm's distinct rewards, arm after arm

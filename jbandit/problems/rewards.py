@@ -100,8 +100,9 @@ class Bernoulli(Rewards):
 
     A mapping names the arms. Nested lists or mappings put them in groups.
 
-    >>> Bernoulli({"placebo": 0.3, "drug": 0.5}).names
-    ('placebo', 'drug')
+    Examples:
+        >>> Bernoulli({"placebo": 0.3, "drug": 0.5}).names
+        ('placebo', 'drug')
     """
 
     groups: tuple[tuple[str, int], ...] = static(default=(), kw_only=True)
@@ -125,8 +126,9 @@ class Bernoulli(Rewards):
 class Beta(Rewards):
     """Arm j pays a Beta(a[j], b[j]) draw. Sums of these have no sampler, so nothing leaps.
 
-    >>> Beta([3, 1], [1, 1]).means
-    array([0.75, 0.5 ])
+    Examples:
+        >>> Beta([3, 1], [1, 1]).means
+        array([0.75, 0.5 ])
     """
 
     shapes: Any
@@ -155,9 +157,10 @@ class Beta(Rewards):
 class Prior:
     """Rewards drawn afresh for each run, by a function of a NumPy generator.
 
-    >>> uniform = Prior(lambda rng: Bernoulli(rng.uniform(size=5)))
-    >>> uniform.for_runs(seed=0, runs=np.arange(3)).means.shape
-    (3, 5)
+    Examples:
+        >>> uniform = Prior(lambda rng: Bernoulli(rng.uniform(size=5)))
+        >>> uniform.for_runs(seed=0, runs=np.arange(3)).means.shape
+        (3, 5)
     """
 
     sample: Callable[[np.random.Generator], Rewards]

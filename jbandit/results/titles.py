@@ -25,8 +25,9 @@ _LABEL = re.compile(
 def title_of(label: str) -> str:
     """The literature's name for a built-in policy. Any other label comes back as it is.
 
-    >>> title_of("anytime-lazy-ucb"), title_of("ftnl-as-printed"), title_of("my-ucb")
-    ('Anytime-Lazy-UCB', 'FTNL as printed', 'my-ucb')
+    Examples:
+        >>> title_of("anytime-lazy-ucb"), title_of("ftnl-as-printed"), title_of("my-ucb")
+        ('Anytime-Lazy-UCB', 'FTNL as printed', 'my-ucb')
     """
     if not (match := _LABEL.fullmatch(label)):
         return label

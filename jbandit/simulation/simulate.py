@@ -63,11 +63,12 @@ def simulate(
         out: a file to save the result in.
         resume: keep finished work beside `out` as it completes, and reuse what is there.
 
-    >>> import jbandit as jb
-    >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
-    >>> result = jb.simulate(jb.DPSE([0.1, 1]), problem, horizon=2**40, runs=8)
-    >>> result.regret.dims
-    ('policy', 'epsilon', 'run', 'round')
+    Examples:
+        >>> import jbandit as jb
+        >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
+        >>> result = jb.simulate(jb.DPSE([0.1, 1]), problem, horizon=2**40, runs=8)
+        >>> result.regret.dims
+        ('policy', 'epsilon', 'run', 'round')
     """
     if resume and out is None:
         raise InputError("resume needs an output file to resume from: give out=, or --out")

@@ -56,8 +56,8 @@ class Blocks(Tally):
 class BlockPolicy(IndexPolicy):
     """An index over blocks of 1, 2, 4, … rewards, whose sums get Laplace noise of scale 1/ε.
 
-    Its state is `Blocks`. With `GaussianNoise` as a first base, the budget is `rho` and the noise is
-    normal, of variance 1/(2ρ).
+    Its state is `Blocks`. With `GaussianNoise` as a first base, the budget is `rho` and the noise
+    is normal, of variance 1/(2ρ).
 
     Attributes:
         epsilon: the privacy budget.

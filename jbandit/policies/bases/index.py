@@ -54,9 +54,10 @@ class Tally(Record):
 class IndexPolicy(Policy):
     """Try each arm, then always pull the one with the highest `index`.
 
-    >>> class Greedy(IndexPolicy):
-    ...     def index(self, state, t):
-    ...         return state.means
+    Examples:
+        >>> class Greedy(IndexPolicy):
+        ...     def index(self, state, t):
+        ...         return state.means
     """
 
     def index(self, state: State, t: Array) -> Array:

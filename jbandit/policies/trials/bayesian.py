@@ -93,8 +93,9 @@ class BayesianTrial(Stopping):
         epsilon: release each look's new successes under Lap(1/ε), and use nothing else.
         scale: multiply the looks by this, to sweep the trial's size.
 
-    >>> BayesianTrial(range(300, 2001, 100), delay=100, floor=0.2, epsilon=[0.1, 1]).size
-    2000
+    Examples:
+        >>> BayesianTrial(range(300, 2001, 100), delay=100, floor=0.2, epsilon=[0.1, 1]).size
+        2000
     """
 
     looks: Any = static(default=None)
