@@ -31,7 +31,8 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        decimals = max(decimals_for((self.high - self.low) / 2, self.value), 0)
+        whole = all(x % 1 == 0 for x in self)
+        decimals = 0 if whole else max(decimals_for((self.high - self.low) / 2, self.value), 0)
         return "{} ({} to {})".format(*(f"{x:,.{decimals}f}" for x in self))
 
 
