@@ -85,7 +85,10 @@ def _compare(report: Report, table: pd.DataFrame, best: pd.DataFrame) -> None:
         report.table(f"ratios{number}", ratio.reset_index())
         means = ratio.groupby(CELL[1:]).agg(geometric_mean).reset_index()
         report.table(f"mean_ratios{number}", means, f"Paced-IMED {text}, as geometric means")
-        worst = "; ".join(f"{k} {v.max():.2f} at {v.idxmax()}" for k, v in ratio.fillna(0).items())
+        worst = "; ".join(
+            "{} {:.2f} on {!r} at T = {:,}, ε = {:g}".format(name, values.max(), *values.idxmax())
+            for name, values in ratio.fillna(0).items()
+        )
         report.say(
             f"Its mean is lower in {(ratio['mean'] < 1).sum()} of {len(ratio)} cells, with a "
             f"geometric mean of {geometric_mean(ratio['mean']):.2f}. The worst ratios: {worst}."

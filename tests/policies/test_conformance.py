@@ -107,6 +107,13 @@ def case(request):
         yield Case(*CASES[request.param])
 
 
+@pytest.fixture
+def plain(case):
+    """For checks that a policy's options do not bear on."""
+    if case.options and "risk" not in case.options:
+        pytest.skip("checked without the options")
+
+
 @pytest.fixture(scope="module")
 def played(case):
     return case.play()
@@ -149,7 +156,7 @@ def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, play
 
 
 @pytest.mark.slow
-def test_stepping_by_hand_pulls_the_same(case, played):
+def test_stepping_by_hand_pulls_the_same(case, played, plain):
     agent = jb.Agent(
         case.policy(40), arms=6, horizon=case.horizon, seed=SEED, run=1, **case.structure
     )
@@ -162,7 +169,7 @@ def test_stepping_by_hand_pulls_the_same(case, played):
 
 
 @pytest.mark.slow
-def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played):
+def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played, plain):
     def pulls(epsilon, run):
         engine = "leap" if case.kind.leaps() else "rounds"
         request = {"horizon": case.horizon, "engine": engine}
@@ -212,7 +219,7 @@ def test_spends_just_what_it_claims(case):
 
 
 @pytest.mark.slow
-def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
+def test_lowers_for_cuda_with_nothing_on_the_host(case, plain, x64):
     policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
     problem = case.problem()
     setting = problem.setting_for(case.policy(1.0), 100)
@@ -228,7 +235,7 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
 
 
 @pytest.mark.slow
-def test_one_arm(case):
+def test_one_arm(case, plain):
     structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
     agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)
     for _ in range(200):

@@ -95,5 +95,5 @@ def test_newer_policies_agree_with_their_references(kind, problem, their_runs, t
     runs = their_runs // 4
     ours = jb.simulate(kind(list(theirs)), problem, horizon=10**6, runs=runs).summary()
     for row, (mean, sd) in zip(ours.itertuples(), theirs.values(), strict=True):
-        error = sd * math.sqrt(1 / runs + 1 / their_runs)
+        error = math.hypot(row.se, sd / their_runs**0.5)
         assert row.mean == pytest.approx(mean, abs=4 * error + 0.005 * mean)

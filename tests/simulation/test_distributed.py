@@ -20,6 +20,8 @@ DEVICES = f"""
 import sys, jax
 jax.config.update("jax_num_cpu_devices", 3)
 from jbandit.engine.player import Player
+from jbandit.simulation import widths
+widths._UNNOTICED_SECONDS = 0  # or so little work would go in one tile
 used, play, out, resume = set(), Player.play, sys.argv[1], True
 Player.play = lambda self, *more: used.add(self.device) or play(self, *more)
 {SIMULATE}
