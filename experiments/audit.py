@@ -43,6 +43,7 @@ def run(report: Report) -> None:
     # The corrected policies face the same arms that convict their printed forms.
     arms = {policy.name: options for policy, options in LEAKY}
     arms["bayesian-trial"] = {"horizon": 100}  # ten looks of ten patients each
+    arms |= {name: {"runs": 10_000} for name in ("dp-klucb-n", "dp-top-two")}  # slow plans
     kinds: list[Any] = [kind for kind in jb.POLICIES.values() if _budget(kind)]
     sound = [(kind(**{_budget(kind): 1}), arms.get(kind.name, {})) for kind in kinds]
     sound.append((jb.HybridUCB(1, as_printed=True), {}))  # its leak is too faint to convict

@@ -8,14 +8,12 @@ import pandas as pd
 
 import jbandit as jb
 
-GROWTHS = [1.1, 1.5, 2, 3]
 
-
-def published_bandits(epsilon: list[float]) -> dict[str, jb.Policy]:
-    """Each has its published constants. Where the batches' growth is free, several are tried."""
+def published_bandits(epsilon: list[float], growths: list[float]) -> dict[str, jb.Policy]:
+    """Each has its published constants. Where the batches' growth is free, these are tried."""
     kinds: list[Any] = [jb.AnytimeLazyUCB, jb.HybridUCB, jb.DPSE, jb.AdaPUCB, jb.AdaPKLUCB]
     policies = [kind(epsilon) for kind in (*kinds, jb.LazyDPTS, jb.DPTS)]
-    policies += [jb.DPKLUCB(epsilon, growth=GROWTHS), jb.DPIMED(epsilon, growth=GROWTHS)]
+    policies += [jb.DPKLUCB(epsilon, growth=growths), jb.DPIMED(epsilon, growth=growths)]
     return {policy.label: policy for policy in policies}
 
 

@@ -22,7 +22,7 @@ def problem(graph: nx.Graph, best: int) -> jb.Problem:
 
 def problems() -> dict[str, jb.Problem]:
     """A union of n disjoint cliques has the independence number n."""
-    cliques = [(3, 4), (3, 16), (3, 64), (1, 48), (8, 6), (24, 2)]
+    cliques = [(3, 4), (3, 16), (3, 32), (1, 48), (8, 6), (24, 2)]
     return {f"{n} × {size}": problem(nx.caveman_graph(n, size), 1) for n, size in cliques} | {
         "star, best at a tip": problem(nx.star_graph(47), 1),
         "star, best at the centre": problem(nx.star_graph(47), 0),
@@ -33,7 +33,9 @@ def problems() -> dict[str, jb.Problem]:
 def entrants() -> dict[str, jb.Policy]:
     policies = {OURS: jb.DPKLUCBN(EPSILONS), PACED: jb.DPKLUCBN(EPSILONS, paced=True)}
     more = jb.PacedIMED(EPSILONS), jb.DPUCBN(EPSILONS), jb.LazyUCBN(EPSILONS)
-    every = policies | {policy.label: policy for policy in more} | published_bandits(EPSILONS)
+    every = (
+        policies | {policy.label: policy for policy in more} | published_bandits(EPSILONS, [1.5, 2])
+    )
     # Those that play every round on every arm are too slow for both values of ε.
     return {k: p if p.leaps() else p.replace(epsilon=[1.0]) for k, p in every.items()}
 
@@ -44,7 +46,10 @@ def run(report: Report) -> None:
     if report.quick:
         policies = {name: policies[name] for name in (OURS, "paced-imed")}
         graphs = {"3 × 4": graphs["3 × 4"]}
-    frames = {name: standings(policies, graph, horizon, runs) for name, graph in graphs.items()}
+    frames = {}
+    for name, graph in graphs.items():
+        frames[name] = standings(policies, graph, horizon, runs)
+        print(f"Played the graph {name!r}.", flush=True)
     table = pd.concat(frames, names=["graph"]).reset_index("graph").reset_index(drop=True)
     report.table("leaderboard", table)
     best = at_best_setting(table, ["graph", "epsilon"])

@@ -19,7 +19,7 @@ CELL = ["problem", "horizon", "epsilon"]
 
 
 def run(report: Report) -> None:
-    policies = published_bandits(EPSILONS)
+    policies = published_bandits(EPSILONS, growths=[1.1, 1.5, 2, 3])
     policies = report.size(policies, {name: policies[name] for name in ("hybrid-ucb", "dp-imed")})
     policies = {
         OURS: jb.PacedIMED(EPSILONS),

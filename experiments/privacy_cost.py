@@ -26,7 +26,7 @@ def run(report: Report) -> None:
 
 
 def _fixed_problem(report: Report) -> None:
-    horizon, many, few = report.size((10**6, 2000, 128), (1000, 4, 4))
+    horizon, many, few = report.size((10**6, 4000, 128), (1000, 4, 4))
     groups: list[tuple[list[jb.Policy], int]] = [
         ([jb.Thompson(), jb.DPKLUCB(EPSILONS), jb.PacedIMED(EPSILONS)], many),
         ([jb.LDPTS(EPSILONS)], few),
