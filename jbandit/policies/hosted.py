@@ -1,6 +1,5 @@
 """A private policy for feedback graphs that needs no clique cover."""
 
-from dataclasses import KW_ONLY
 from typing import Any
 
 import jax
@@ -18,7 +17,6 @@ from jbandit.core.protocol import PlanPolicy
 from jbandit.core.record import Record
 from jbandit.core.setting import Graph, Setting
 from jbandit.core.streams import Rng
-from jbandit.policies.bases.blocks import whole_size
 from jbandit.privacy import laplace, report_noisy_max
 
 _HALVINGS = 48
@@ -76,14 +74,9 @@ class DPKLUCBN(PlanPolicy):
     ε/3 on naming a winner.
 
     The rule is jbandit's own. Its privacy is proved, and no bound on its regret is.
-
-    Args:
-        paced: start the sizes at ⌈8/ε⌉ and multiply them by 1.6, instead of doubling them from 1.
     """
 
     epsilon: Param
-    _: KW_ONLY
-    paced: bool = False
 
     name = "dp-klucb-n"
     feedback = "graph"
@@ -91,8 +84,7 @@ class DPKLUCBN(PlanPolicy):
     def init(self, setting: Setting, rng: Rng) -> Hosting:
         order, arms = Order.draw(rng.draws, setting.arms), jnp.arange(setting.arms)
         nothing = NoisySums(0.0 * arms, 0.0 * arms)
-        size = whole_size(8 / self.epsilon) if self.paced else 1
-        standing = PublicArms(nothing, nothing, size + 0 * arms, arms, _NOBODY + 0 * arms)
+        standing = PublicArms(nothing, nothing, 1 + 0 * arms, arms, _NOBODY + 0 * arms)
         target, first = order.best(nothing.counts), jnp.zeros((), int)
         return Hosting(setting, order, standing, _batch(first, standing, setting.graph, target, 1))
 
@@ -105,7 +97,7 @@ class DPKLUCBN(PlanPolicy):
         def following(carry: tuple[PublicArms, OpenBatch]) -> tuple[PublicArms, OpenBatch]:
             arms = self._release(*carry, order, rng)
             target, index = self._target(arms, order, observation.t + 1, near=batch.index)
-            arms = _promote(arms, graph, target, growth=1.6 if self.paced else 2)
+            arms = _promote(arms, graph, target)
             return arms, _batch(batch.number + 1, arms, graph, target, index)
 
         batch = batch.replace(
@@ -168,12 +160,12 @@ class DPKLUCBN(PlanPolicy):
         return lax.while_loop(lambda carry: carry[2], improve, start)[:2]
 
 
-def _promote(arms: PublicArms, graph: Graph, target: Array, growth: float) -> PublicArms:
+def _promote(arms: PublicArms, graph: Graph, target: Array) -> PublicArms:
     winner, size = arms.winner[target], arms.size[target]
     due = (winner != _NOBODY) & (arms.size[winner] == size)
     moved = due & graph.neighbourhood(winner) & (arms.size <= size)
     return arms.replace(
-        size=jnp.where(moved, whole_size(growth * size), arms.size),
+        size=jnp.where(moved, 2 * size, arms.size),
         host=jnp.where(moved, winner, arms.host),
         winner=jnp.where(moved, _NOBODY, arms.winner),
     )

@@ -32,7 +32,6 @@ TABLE = (TABLE.clip(0, 1) * 64).round() / 64
 # The trial takes only rewards of 0 and 1, and has all its checks in tests/trials.
 CASES = {name: (name, {}) for name in jb.POLICIES if name != "bayesian-trial"} | {
     "paced-imed-caution": ("paced-imed", {"caution": 1.5}),
-    "dp-klucb-n-paced": ("dp-klucb-n", {"paced": True}),
     "dp-se-risk": ("dp-se", {"risk": 0.9}),
     "ftnl-as-printed": ("ftnl", {"as_printed": True}),
     "dp-ucb-n-as-printed": ("dp-ucb-n", {"as_printed": True}),

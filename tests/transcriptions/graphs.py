@@ -103,9 +103,8 @@ def dp_ucb_n(w, epsilon, as_printed=False):
 
 
 @rule("dp-klucb-n")
-def dp_klucb_n(w, epsilon, paced=False):
-    first, growth = (max(math.ceil(8 / epsilon), 1), 1.6) if paced else (1, 2)
-    size, host, winner = [first] * w.K, list(w.arms), [None] * w.K
+def dp_klucb_n(w, epsilon):
+    size, host, winner = [1] * w.K, list(w.arms), [None] * w.K
     solo, shared = ([[0, 0.0] for _ in w.arms] for _ in range(2))
 
     def index(j):
@@ -120,7 +119,7 @@ def dp_klucb_n(w, epsilon, paced=False):
         a = w.best(index)
         if (leader := winner[a]) is not None and size[leader] == (level := size[a]):
             for j in (j for j in w.neighbours[leader] if size[j] <= level):
-                size[j], host[j], winner[j] = math.ceil(growth * level), leader, None
+                size[j], host[j], winner[j] = 2 * level, leader, None
         sums = {j: 0.0 for j in w.neighbours[host[a]] if size[j] == size[a]}
         for _ in range(size[a]):
             row = yield from w.pull(host[a])
