@@ -10,8 +10,8 @@ from experiments.contest import at_best_setting, geometric_mean, published_bandi
 from experiments.report import Report
 
 EPSILONS = [0.1, 1.0]
-OURS, PACED = "dp-klucb-n", "dp-klucb-n, paced"
-SHOWN = [OURS, PACED, "paced-imed", "dp-klucb", "dp-ucb-n", "lazy-ucb-n", "anytime-lazy-ucb"]
+OURS = "dp-klucb-n"
+SHOWN = [OURS, "paced-imed", "dp-klucb", "dp-ucb-n", "lazy-ucb-n", "anytime-lazy-ucb"]
 
 
 def problem(graph: nx.Graph, best: int) -> jb.Problem:
@@ -31,11 +31,9 @@ def problems() -> dict[str, jb.Problem]:
 
 
 def entrants() -> dict[str, jb.Policy]:
-    policies = {OURS: jb.DPKLUCBN(EPSILONS), PACED: jb.DPKLUCBN(EPSILONS, paced=True)}
-    more = jb.PacedIMED(EPSILONS), jb.DPUCBN(EPSILONS), jb.LazyUCBN(EPSILONS)
-    every = (
-        policies | {policy.label: policy for policy in more} | published_bandits(EPSILONS, [1.5, 2])
-    )
+    kinds = jb.DPKLUCBN, jb.PacedIMED, jb.DPUCBN, jb.LazyUCBN
+    every: dict[str, jb.Policy] = {kind.name: kind(EPSILONS) for kind in kinds}
+    every |= published_bandits(EPSILONS, growths=[1.5, 2])
     # Those that play every round on every arm are too slow for both values of ε.
     return {k: p if p.leaps() else p.replace(epsilon=[1.0]) for k, p in every.items()}
 
@@ -62,10 +60,9 @@ def run(report: Report) -> None:
     for epsilon, rows in regret.groupby("epsilon"):
         wide = rows.droplevel("epsilon").T.dropna().reset_index()
         report.table(f"epsilon{epsilon:g}", wide, f"Mean regret at ε = {epsilon:g}")
-    rival = regret.drop(columns=[OURS, PACED, "paced-imed"], errors="ignore").min(axis=1)
+    rival = regret.drop(columns=[OURS, "paced-imed"], errors="ignore").min(axis=1)
     ratios = pd.DataFrame({"over the best published": regret[OURS] / rival})
     ratios["over paced-imed"] = regret[OURS] / regret["paced-imed"]
-    ratios["paced over plain"] = regret.get(PACED, np.nan) / regret[OURS]
     report.table("ratios", ratios.reset_index(), "The regret of DP-KLUCB-N")
     for text, ratio in ratios.items():
         evidence = f"under 1 in {(ratio < 1).sum()} of {len(ratio)}; at worst {ratio.max():.2f}"

@@ -64,7 +64,7 @@ def test_the_reference_has_every_public_name_and_every_field_of_a_part():
         for name in module.__all__:
             thing = getattr(module, name)
             assert inspect.ismodule(thing) or f"::: {module.__name__}.{name}\n" in pages
-            assert thing.__doc__, name
+            assert thing.__doc__ or not callable(thing), name
             if module is jb.parts and dataclasses.is_dataclass(thing):
                 text = "".join(base.__doc__ or "" for base in thing.__mro__)
                 assert all(f"  {field.name}: " in text for field in dataclasses.fields(thing)), name

@@ -44,7 +44,7 @@ def decisions(result: Result, *, figure: Figure | None = None) -> Figure:
     left.set_ylim(len(rows) - 0.5, -0.5)
     for ax in (left, middle, right):
         ax.grid(False, axis="y")
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
     find_fonts(figure)
     return figure
 

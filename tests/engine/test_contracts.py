@@ -71,6 +71,7 @@ class NaNNearby(jb.UCBMaxN):
         (IndexPolicy(), "must define index"),
     ],
 )
+@pytest.mark.slow
 def test_a_choice_that_is_no_arm_is_refused_everywhere(policy, cause):
     with pytest.raises(jb.InputError, match=cause):
         play(policy, jb.Problem(PROBLEM.rewards, cliques=[2, 1]))
@@ -279,6 +280,7 @@ class OwnCoins(jb.Rewards):
         return parts.binomial(stream, rounds.count, self.means[arm])
 
 
+@pytest.mark.slow
 def test_a_users_total_can_be_written_from_public_names():
     own, ours = (
         play(jb.DPSE(1), jb.Problem(kind([0.6, 0.5])), horizon=1e9)

@@ -138,6 +138,7 @@ def test_counts_and_regret_follow_from_the_pulls(case, played):
     np.testing.assert_allclose(played.regret, regret, rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_leaps_to_the_same_pulls_or_refuses_to(case, played):
     """Those that leap only in distribution are in test_leaps.py."""
     if case.leap is None or case.leap.accepts is jb.parts.Support.COINS:

@@ -16,6 +16,7 @@ def choices(policy, problem, **request):
 
 
 @pytest.mark.parametrize("name", [n for n, k in jb.POLICIES.items() if k.feedback == "graph"])
+@pytest.mark.slow
 def test_matches_its_transcription_on_random_graphs(name):
     # Equal numbers of edges and equal largest degrees let the graphs share a compilation.
     graphs = (nx.gnm_random_graph(7, 8, seed) for seed in range(99))

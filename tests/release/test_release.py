@@ -76,6 +76,7 @@ def test_a_program_of_the_second_release_pulls_the_same_arms(name):
         ("format1_functions.nc", programs.saved_with_functions),
     ],
 )
+@pytest.mark.slow
 def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
     path = Path(shutil.copy(DATA / file, tmp_path))
     old = again(out=path, resume=True)

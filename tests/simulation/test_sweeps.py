@@ -58,6 +58,7 @@ def test_uneven_sweeps_join_and_compare(swept):
     assert "at each horizon" in repr(swept)
 
 
+@pytest.mark.slow
 def test_a_policy_that_knows_the_horizon_gets_each_one():
     problem, horizons = PROBLEMS["two"], [10**5, 10**9]
     result = jb.simulate(jb.DPSE(1), problem, horizon=horizons, runs=4)

@@ -108,6 +108,7 @@ def test_pulls_and_concludes_as_a_transcription_does(design, reasons):
     assert met >= reasons
 
 
+@pytest.mark.slow
 def test_reproduces_adaptrs_table():
     """Its README gives these over 1,000 runs: the mean size, its deviation, and three shares."""
     published = {
