@@ -42,6 +42,9 @@ class HybridPolicy(IndexPolicy):
     Block r holds 2^r rewards. A full block's sum carries Lap(2/ε), and the open block is a tree
     whose nodes carry Lap(2r/ε). The root is never released, so a reward lies under r nodes and
     each half of the budget is ε/2. With `GaussianNoise`, ρ is split in the same way.
+
+    Attributes:
+        epsilon: the privacy budget.
     """
 
     epsilon: Param
