@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 
 import jax
 import matplotlib
@@ -25,6 +26,14 @@ def pytest_configure(config):
 def x64():
     with jax.enable_x64(True):
         yield
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    """pyplot warns once twenty are open."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(scope="session", autouse=True)
