@@ -45,7 +45,7 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
                     "horizon": point.get("horizon", result.experiment["horizon"]),
                     "runs": data.sizes["run"],
                     **{f"{k}_mean": v.mean.sel(point).values.tolist() for k, v in means.items()},
-                    **{f"{k}_se": means[k].se.sel(point).item() for k in {"regret", measure}},
+                    **{f"{k}_se": means[k].se.sel(point).item() for k in ("regret", measure)},
                     "engine": engines(data).sel(point).item(),
                     "guarantee": claims.sel(point).item(),
                     **(_ending(data.sel(point)) if "reason" in data else {}),
