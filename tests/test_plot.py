@@ -120,6 +120,7 @@ def test_an_axis_that_must_reach_zero_says_where_it_turns_linear(result):
     ax = drawn(jb.plot.regret(result, log="xy", bounds=["lai_robbins"]))  # which is 0 in round 1
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "symlog")
     assert "linear below" in ax.get_ylabel() and ax.get_ylim()[0] == 0
+    assert jb.plot.regret(result, log=None).axes[0].get_xscale() == "linear"  # as in 0.1.0
     assert drawn(jb.plot.final_regret(result, log="y")).get_xscale() == "linear"
     assert [drawn(jb.plot.pulls(result, log=log)).get_ylim()[0] for log in (False, True)] == [0, 0]
 

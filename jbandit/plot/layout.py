@@ -56,9 +56,11 @@ def panels(curves: list[Series], ax: Axes | None) -> list[Panel]:
 
 def log_axes(log: bool | str) -> str:
     """Which axes are logarithmic. True means the horizontal one."""
-    if log not in (True, False, "x", "y", "xy", ""):
+    if not isinstance(log, str):
+        return "x" if log else ""
+    if log not in ("x", "y", "xy", ""):
         raise InputError(f"log must be True, False, 'x', 'y' or 'xy', not {log!r}")
-    return log if isinstance(log, str) else "x" * log
+    return log
 
 
 def make_logarithmic(ax: Axes, which: Literal["x", "y"], values: Iterable[float]) -> None:
