@@ -102,6 +102,15 @@ def test_a_figure_uses_the_literatures_names_and_states_what_is_fixed(result):
     assert titles == ["AdaP-KLUCB", "LDP-TS", "Held-Tsallis-INF"]
 
 
+def test_a_figure_leaves_out_the_defaults_of_a_wrapped_policy():
+    policies = [jb.Held(jb.DiscountedUCB(), 1), jb.LocallyPrivate(jb.DiscountedUCB(xi=2), 1)]
+    problems = {"easy": jb.Problem(jb.Bernoulli(MEANS))}
+    wrapped = jb.simulate(policies, problems, horizon=5, runs=2).sel(problem="easy")
+    ax = jb.plot.regret(wrapped).axes[0]
+    assert legend_of(ax.get_legend()) == ["Held-Discounted-UCB", "LDP-Discounted-UCB, xi = 2"]
+    assert ax.get_title("left") == "easy, ε = 1"
+
+
 def test_many_curves_get_panels_or_shades():
     policies = {name: jb.HybridUCB([0.1, 0.3, 1, 3, 10, 30]) for name in "abcdef"}
     problem = jb.Problem(jb.Bernoulli(MEANS))

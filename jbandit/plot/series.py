@@ -1,6 +1,7 @@
 """Splitting a result into curves, and giving each its name and look."""
 
 import dataclasses
+import json
 from typing import Any
 
 import matplotlib
@@ -107,8 +108,17 @@ def fixed_in_all(result: Result, keep: str | None = None) -> dict[str, Any]:
 
 def _fixed(data: xr.Dataset, keep: str | None) -> dict[str, Any]:
     """A chosen problem, and the parameters with one value, unless that is a built-in default."""
-    kind = POLICIES.get(data.attrs["policy"])
-    defaults = {field.name: field.default for field in fields_of(kind)} if kind else {}
+    defaults = _defaults(data.attrs["policy"], json.loads(data.attrs["options"]))
     names = ["problem"] * has_axis(data, "problem") + parameters(data)
     values = {name: data[name].item() for name in names if not data[name].ndim and name != keep}
     return {name: value for name, value in values.items() if value != defaults.get(name)}
+
+
+def _defaults(policy: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a built-in policy, and of any that it wraps."""
+    defaults: dict[str, Any] = {}
+    for value in options.values():
+        if isinstance(value, dict) and isinstance(value.get("options"), dict):
+            defaults |= _defaults(**value)
+    kind = POLICIES.get(policy)
+    return defaults | {field.name: field.default for field in (fields_of(kind) if kind else ())}

@@ -47,7 +47,16 @@ def number_text(value: object) -> str:
 
 
 def settings_text(values: dict[str, object]) -> str:
-    return ", ".join(f"{symbol(name)} = {number_text(value)}" for name, value in values.items())
+    """A value in words, such as a problem's name, speaks for itself.
+
+    Examples:
+        >>> settings_text({"problem": "one swap", "epsilon": 0.5})
+        'one swap, ε = 0.5'
+    """
+    return ", ".join(
+        value if isinstance(value, str) else f"{symbol(name)} = {number_text(value)}"
+        for name, value in values.items()
+    )
 
 
 def measure_words(measure: str) -> str:
