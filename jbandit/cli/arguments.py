@@ -116,17 +116,17 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser, "--means", "--rewards", "--log", "--graph")
 
 
-_DESIGN = {
-    "--floor": ("P", "the least share of an active arm; default 0"),
-    "--softening": ("X", "the power on each arm's chance of being best; default 1, 0 for equal"),
-    "--superiority": ("P", "the chance above which an arm wins; default 0.99"),
-    "--inferiority": ("P", "the chance below which an arm is dropped; default 0.01"),
-    "--equivalence": ("P", "the chance above which arms count as within the margin"),
-    "--futility": ("P", "the same, for gaining less than the margin on the control"),
-    "--margin": ("D", "the largest difference that does not matter"),
-    "--control-share": ("P", "the control's fixed share of patients"),
-    "--calibrate": ("ERROR", "set both thresholds to give this type-I error when arms are equal"),
+DESIGN_NUMBERS = {
+    "floor": ("P", "the least share of an active arm; default 0"),
+    "softening": ("X", "the power on each arm's chance of being best; default 1, 0 for equal"),
+    "superiority": ("P", "the chance above which an arm wins; default 0.99"),
+    "inferiority": ("P", "the chance below which an arm is dropped; default 0.01"),
+    "equivalence": ("P", "the chance above which arms count as within the margin"),
+    "futility": ("P", "the same, for gaining less than the margin on the control"),
+    "margin": ("D", "the largest difference that does not matter"),
+    "control_share": ("P", "the control's fixed share of patients"),
 }
+"""The fields of `BayesianTrial` that take a real number, each with its flag's help."""
 
 
 def _add_trial(parser: argparse.ArgumentParser) -> None:
@@ -134,8 +134,14 @@ def _add_trial(parser: argparse.ArgumentParser) -> None:
     _shared(parser.add_mutually_exclusive_group(required=True), "--means", "--log")
     add("--looks", type=looks, required=True, metavar="FIRST:LAST:STEP|LIST", help="in patients")
     add("--delay", type=count, metavar="N", help="patients randomised while a look waits")
-    for flag, (metavar, help_text) in _DESIGN.items():
-        add(flag, type=float, metavar=metavar, help=help_text)
+    for name, (metavar, help_text) in DESIGN_NUMBERS.items():
+        add("--" + name.replace("_", "-"), type=float, metavar=metavar, help=help_text)
+    add(
+        "--calibrate",
+        type=float,
+        metavar="ERROR",
+        help="set both thresholds to give this type-I error when arms are equal",
+    )
     add("--control", metavar="ARM", help="its name; unnamed arms count from 0")
     add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
     add("--runs", type=count, default=2000, metavar="N", help="default 2000")

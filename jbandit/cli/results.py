@@ -1,6 +1,5 @@
 """A result as the command line prints it."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.cli.output import figure_text, print_table
+from jbandit.core.errors import counted
 from jbandit.results.axes import (
     at_horizon,
     chosen_measure,
@@ -15,6 +15,7 @@ from jbandit.results.axes import (
     parameters,
     points,
 )
+from jbandit.results.decisions import values_at_one_point
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
@@ -55,13 +56,9 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
 
 
 def _ending(data: xr.Dataset) -> dict[str, Any]:
-    return {
-        "size_mean": data["stopped_at"].mean().item(),
-        "reasons": {
-            r: (data["reason"] == r).mean().item() for r in json.loads(data.attrs["reasons"])
-        },
-        "chosen": [(data["chosen"] == arm).mean().item() for arm in range(data.sizes["arm"])],
-    }
+    found = values_at_one_point(data)
+    chosen = list(found["chosen"].values())
+    return {"size_mean": found["size"]["mean"], "reasons": found["reason"], "chosen": chosen}
 
 
 def print_result(result: Result, named: Sequence[str] = ()) -> None:
@@ -69,7 +66,7 @@ def print_result(result: Result, named: Sequence[str] = ()) -> None:
     rows, data = result_rows(result), next(iter(result.values()))
     horizon = result.experiment["horizon"]
     what = measure_words(measure := chosen_measure(result)).capitalize()
-    print(f"{what} {after_rounds(horizon)}, over {rows[0]['runs']:,} runs")
+    print(f"{what} {after_rounds(horizon)}, over {counted(rows[0]['runs'], 'run')}")
     if (scale := result.problems[0].attrs.get("reward_range", "[0.0, 1.0]")) != "[0.0, 1.0]":
         print(f"Rewards, means and regret are rescaled from {scale} to [0, 1]")
     labels = _labels(rows, named, by_horizon=isinstance(horizon, list))

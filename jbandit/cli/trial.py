@@ -7,18 +7,15 @@ import numpy as np
 
 import jbandit as jb
 from jbandit.cli import inputs, output
-from jbandit.results.decisions import at_one_point
-
-_DESIGN = (
-    *("delay", "floor", "softening", "superiority", "inferiority", "equivalence", "futility"),
-    *("margin", "control_share"),
-)
+from jbandit.cli.arguments import DESIGN_NUMBERS
+from jbandit.core.errors import counted
+from jbandit.results.decisions import values_at_one_point
 
 
 def run_trial(arguments: argparse.Namespace) -> None:
     inputs.check_outputs(arguments)
     problem, given = inputs.problem(arguments), vars(arguments)
-    options = {name: given[name] for name in _DESIGN if given[name] is not None}
+    options = {name: given[name] for name in ("delay", *DESIGN_NUMBERS) if given[name] is not None}
     if arguments.calibrate is not None and options.keys() & {"superiority", "inferiority"}:
         raise jb.InputError("--calibrate sets --superiority and --inferiority; leave them out")
     design = jb.BayesianTrial(arguments.looks, control=arguments.control, **options)
@@ -57,9 +54,8 @@ def _null(problem: jb.Problem, design: jb.BayesianTrial) -> jb.Problem:
 
 
 def _row(result: jb.Result, label: str, calibration: jb.Calibration | None) -> dict[str, Any]:
-    data, found = result[label], dict[str, dict[str, float]]()
-    for quantity, of, estimate in at_one_point(data, 0.95):
-        found.setdefault(quantity, {})[of] = estimate.value
+    data = result[label]
+    found = values_at_one_point(data)
     by_arm = {"chosen": "chosen", "pulls_mean": "patients", "successes_mean": "successes"}
     by_arm |= {"bias": "bias", "rmse": "rmse"}
     return {
@@ -79,7 +75,7 @@ def _print(result: jb.Result, calibrations: dict[str, jb.Calibration]) -> None:
     for label, calibration in calibrations.items():
         print(f"{label}: {calibration}")
     runs = next(iter(result.values())).sizes["run"]
-    print(f"Over {runs:,} trials, with 95% intervals")
+    print(f"Over {counted(runs, 'trial')}, with 95% intervals")
     table = result.decisions()
     rows = [["", "", *result]]
     for (quantity, of), same in table.groupby(["quantity", "of"], sort=False):

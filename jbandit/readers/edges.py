@@ -8,11 +8,10 @@ import networkx as nx
 import numpy as np
 import scipy.sparse
 
-from jbandit.core.errors import InputError
+from jbandit.core.errors import InputError, counted
 from jbandit.problems.arms import whole_name
 from jbandit.readers.cells import gist, parse
 from jbandit.readers.options import flag
-from jbandit.readers.sheet import counted
 
 
 @dataclasses.dataclass

@@ -6,14 +6,14 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError, listing
+from jbandit.core.errors import InputError, counted, listing
 from jbandit.core.limits import MAX_ARMS
 from jbandit.problems.recorded import Log
 from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_summary, is_value, key
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.sheet import Sheet, counted
+from jbandit.readers.sheet import Sheet
 
 MAX_LOG_ROWS = 20_000_000
 

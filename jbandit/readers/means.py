@@ -6,7 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError
+from jbandit.core.errors import InputError, counted
 from jbandit.problems.arms import rescaled
 from jbandit.problems.rewards import Bernoulli
 from jbandit.readers.cells import NO_NAME, Row
@@ -20,7 +20,7 @@ from jbandit.readers.means_layout import (
 )
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counted
+from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings
 
 
 def read_means(

@@ -228,10 +228,6 @@ def counts_up(sheet: Sheet, column: int) -> bool:
     return counted and len(cells) > 2
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def reported(loaded: Loaded, source: Source, layout: Layout) -> Loaded:
     if not layout.get("quiet"):
         print(f"jbandit: {source}", file=sys.stderr)

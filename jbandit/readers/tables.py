@@ -9,14 +9,14 @@ from typing import Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError
+from jbandit.core.errors import InputError, counted
 from jbandit.problems.recorded import Table
 from jbandit.readers.cells import clean, is_summary, is_value, key, parse
 from jbandit.readers.files import WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
 from jbandit.readers.rows import Chunk
-from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counted, counts_up
+from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counts_up
 
 MAX_TABLE_CELLS = 30_000_000
 

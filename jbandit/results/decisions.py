@@ -29,12 +29,12 @@ def decisions(datasets: Mapping[str, xr.Dataset], confidence: float) -> pd.DataF
         frames[label] = pd.DataFrame(
             point | fixed | dict(zip(COLUMNS, (quantity, of, *found), strict=True))
             for point in points(data)
-            for quantity, of, found in at_one_point(trimmed(data.sel(point)), confidence)
+            for quantity, of, found in _at_one_point(trimmed(data.sel(point)), confidence)
         )
     return stacked(frames, COLUMNS)
 
 
-def at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str, Estimate]]:
+def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str, Estimate]]:
     arms, pulls = data["arm"].values.tolist(), data["pulls"].values
     if "reason" in data:
         for reason in json.loads(data.attrs["reasons"]):
@@ -57,3 +57,11 @@ def at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str
                 arm,
                 Estimate(*np.sqrt(np.clip(found, 0, None))) if quantity == "rmse" else found,
             )
+
+
+def values_at_one_point(data: xr.Dataset) -> dict[str, dict[str, float]]:
+    """The estimates without their intervals, by quantity and then by what each is of."""
+    values: dict[str, dict[str, float]] = {}
+    for quantity, of, estimate in _at_one_point(data, confidence=0.95):
+        values.setdefault(quantity, {})[of] = estimate.value
+    return values

@@ -1,10 +1,13 @@
 """Verdicts, on both engines and in every tool, and best-arm identification."""
 
+import json
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jbandit as jb
+from jbandit.cli import main
 from jbandit.parts import Stopping, Verdict
 
 MEANS = [0.95, 0.9, 0.9, 0.9, 0.5]
@@ -47,6 +50,15 @@ def test_a_users_policy_stops_alike_everywhere(tmp_path):
     assert (agent.t - 1, *agent.conclusion[:2]) == (one.stopped_at, one.chosen, "enough")
     with pytest.raises(jb.InputError, match="has stopped"):
         agent.select()
+
+
+def test_the_run_command_says_how_the_runs_ended(capsys):
+    command = "run --policy dp-se --epsilon 1 --set risk=0.01 --means 0,1 --horizon 10,1e6 --runs 4"
+    assert main([*command.split(), "--json"]) == 0
+    cut, whole = json.loads(capsys.readouterr().out)["results"]
+    assert (cut["size_mean"], cut["chosen"], cut["reasons"]["horizon"]) == (10, [0, 0], 1)
+    assert (whole["chosen"], whole["reasons"]["identified"]) == ([0, 1], 1)
+    assert whole["size_mean"] == sum(whole["pulls_mean"]) < 10**4
 
 
 def test_a_verdict_must_name_what_exists():
