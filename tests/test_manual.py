@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
+import griffe
 import nbclient
 import nbformat
 import pytest
@@ -68,6 +69,16 @@ def test_the_reference_has_every_public_name_and_every_field_of_a_part():
             if module is jb.parts and dataclasses.is_dataclass(thing):
                 text = "".join(base.__doc__ or "" for base in thing.__mro__)
                 assert all(f"  {field.name}: " in text for field in dataclasses.fields(thing)), name
+
+
+def test_the_reference_shows_and_explains_a_policys_parameters():
+    extensions = griffe.load_extensions(ROOT / "docs" / "api" / "signatures.py")
+    package = griffe.load("jbandit", search_paths=[ROOT], extensions=extensions)
+    shown = [(one.name, one.default) for one in package["DPKLUCB"].parameters][1:]
+    assert shown == [("epsilon", None), ("first_batch", "1"), ("growth", "2")]
+    for kind in jb.POLICIES.values():
+        names = {field.name for field in dataclasses.fields(kind)} - {"epsilon", "rho"}
+        assert all(name in kind.__doc__ for name in names), kind
 
 
 def test_the_citation_and_the_changelog_name_this_version():

@@ -26,7 +26,7 @@ class Guarantee:
     Attributes:
         notion: one of those four words.
         epsilon: the bound on the log ratio of any event's chances.
-        delta: the chance with which that bound may fail.
+        delta: how far an event's chance may exceed that bound.
         stated_rho: the ρ that `zcdp` was given. Read `rho` instead.
 
     Examples:

@@ -50,7 +50,7 @@ class MOSS(IndexPolicy):
 class DiscountedUCB(IndexPolicy):
     """Shrink counts and sums by `discount` each round. Pull the highest μ̂ + 2√(ξ·ln(Σn) / n).
 
-    The discount is 1 − 1/(4√T) by default. After Garivier and Moulines (2011).
+    The discount is 1 − 1/(4√T) by default, and ξ is `xi`. After Garivier and Moulines (2011).
     """
 
     _: KW_ONLY

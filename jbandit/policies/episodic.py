@@ -24,7 +24,7 @@ class DoublingPolicy(EpisodicPolicy):
 class AdaPUCB(DoublingPolicy):
     """Each episode doubles an arm's pulls. Pull the highest μ̃ + √(x/2) + x/ε, x = α ln t / n.
 
-    μ̃ and n are those of the arm's last episode. Azize and Basu (2022).
+    μ̃ and n are those of the arm's last episode, and α is `alpha`. Azize and Basu (2022).
     """
 
     _: KW_ONLY
@@ -43,7 +43,7 @@ class AdaPUCB(DoublingPolicy):
 class AdaPKLUCB(AdaPUCB):
     """AdaP-UCB's episodes. Pull the highest q with kl(μ̃ + x/ε, q) ≤ x.
 
-    Azize and Basu (2022).
+    Here x = `alpha` · ln t / n. Azize and Basu (2022).
     """
 
     name = "adap-klucb"
@@ -57,7 +57,7 @@ class AdaPKLUCB(AdaPUCB):
 class AdaCUCB(GaussianNoise, DoublingPolicy):
     """AdaP-UCB's episodes under ρ-zCDP. Pull the highest μ̃ + √((1/(2n) + 1/(ρn²))·β ln t).
 
-    Azize and Basu (2024). Their regret bound needs β > 3.
+    Azize and Basu (2024). β is `beta`, and their regret bound needs it to be above 3.
     """
 
     _: KW_ONLY
@@ -99,7 +99,7 @@ class BatchPolicy(EpisodicPolicy):
 class DPKLUCB(BatchPolicy):
     """Give the next batch to the highest q with n·d_ε(μ̃, q) ≤ ln t.
 
-    After Azize et al. (2025).
+    An arm's batch m, from 0, has ⌈`first_batch` · `growth`^m⌉ pulls. After Azize et al. (2025).
     """
 
     name = "dp-klucb"
@@ -112,7 +112,7 @@ class DPKLUCB(BatchPolicy):
 class DPIMED(BatchPolicy):
     """Give the next batch to the lowest n·d_ε(μ̃, max μ̃) + ln n.
 
-    After Azize et al. (2025).
+    `first_batch` and `growth` size the batches, as for `DPKLUCB`. After Azize et al. (2025).
     """
 
     name = "dp-imed"

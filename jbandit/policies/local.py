@@ -157,7 +157,9 @@ def _for_learner(rng: Rng) -> Rng:
 
 
 class LocallyPrivate(LocalPolicy):
-    """Any bandit policy, run on private reports: "randomised-response" or "laplace".
+    """Any bandit policy, run on rewards that were made private before it sees them.
+
+    The `mechanism` is "randomised-response", or "laplace" for a policy with `takes_any_reward`.
 
     Examples:
         >>> from jbandit import IMED
