@@ -37,8 +37,13 @@ class Estimate(NamedTuple):
 
 
 def decimals_for(margin: float, value: float) -> int:
-    """Enough to show two digits of the margin, or else four of a value that has none."""
-    size = margin if 0 < margin < math.inf else abs(value) / 100
+    """Enough to show two digits of the margin, or else four of a value that has none.
+
+    Examples:
+        >>> decimals_for(99.4, 31017), decimals_for(99.6, 31017)  # which rounds to 100
+        (0, -1)
+    """
+    size = float(f"{margin:.2g}") if 0 < margin < math.inf else abs(value) / 100
     return 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 0
 
 
