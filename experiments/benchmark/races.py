@@ -2,9 +2,11 @@
 
 import dataclasses
 import math
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numba
@@ -55,12 +57,16 @@ def run(report: Report) -> None:
     worst = table.filter(like="gap_in_se").abs().max().max()
     report.claim("the regrets agree", worst < 4, f"the largest gap is {worst:.1f} standard errors")
     small = report.size(SMALL_BATCHES, [races[0]])
-    table = pd.DataFrame([_race(race, with_river=False) for race in small])
+    # Each gets a new process, or it would borrow the wide tiles that a larger race compiled.
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
+        table = pd.DataFrame(pool.map(_race, small))
     columns = ["policy", "horizon", "runs", "jbandit", "numba", "times_numba"]
     report.table("small_batches", table[columns], "Small batches, in seconds")
 
 
-def _race(race: Race, with_river: bool) -> dict[str, Any]:
+def _race(race: Race, with_river: bool = False) -> dict[str, Any]:
     cliques = [race.clique] * (len(race.means) // race.clique) if race.clique > 1 else None
     problem = jb.Problem(jb.Bernoulli(race.means), cliques=cliques)
     means = np.array(race.means)

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jbandit.core.errors import listing, warn
-from jbandit.core.leap import leap_of
+from jbandit.core.leap import Leap, leap_of
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.batch import Batch
 from jbandit.engine.choice import Match, rounds_saved
@@ -27,15 +27,21 @@ def tile_seconds(engine: Engine, lone: Batch, checkpoints: np.ndarray, width: in
         means = np.ravel(lone.rewards.means)
         rounds = min(leap.cost(policy, means, lone.setting), 10 * rounds)
     arms = width * lone.setting.arms
-    return _A_TILE + rounds * _A_ROUND + (rounds + 4 * len(checkpoints)) * arms * _AN_ARM
+    readings = 4 * len(checkpoints) * arms * _AN_ARM
+    return _A_TILE + rounds * (_A_ROUND + arms * _arm_seconds(leap)) + readings
 
 
 def seconds_forgone(sweep: Sweep, matches: Sequence[Match], leaps: np.ndarray) -> float:
     """What `engine="fastest"` would save on one run of every point and match that plays rounds."""
     if (leap := leap_of(sweep.policy)) is None or leap.by_default or leaps.all():
         return 0.0
-    an_arm = _AN_ARM if leap.same_pulls else _A_DRAW
+    an_arm = _arm_seconds(leap)
     return sum(rounds_saved(sweep, match).sum() * match[1].arms * an_arm for match in matches)
+
+
+def _arm_seconds(leap: Leap | None) -> float:
+    """A policy whose leaps agree with its rounds only in distribution is one that samples."""
+    return _A_DRAW if leap and not leap.same_pulls else _AN_ARM
 
 
 def advise_fastest(seconds: dict[str, float]) -> None:

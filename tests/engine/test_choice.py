@@ -9,7 +9,7 @@ import pytest
 import jbandit as jb
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.choice import where_to_leap
-from jbandit.simulation import simulate as simulation, widths
+from jbandit.simulation import simulate as simulation, tiles, widths
 
 FIVE = [0.75, 0.625, 0.5, 0.375, 0.25]
 
@@ -84,6 +84,21 @@ def test_a_new_number_of_runs_or_new_names_compile_nothing(compilations, monkeyp
         )
         assert list(result["ucb1"].arm) == list(names)
     assert compilations == []
+
+
+@pytest.mark.parametrize(("policy", "expected"), [(jb.UCB1(), 64), (jb.Thompson(), 1)])
+def test_one_run_is_padded_only_where_spare_lanes_are_cheap(policy, expected, monkeypatch):
+    """Sampling every arm costs about six times as much as an index."""
+    chosen = []
+
+    def choose(*request):
+        chosen.append(widths.tile_width(*request))
+        return chosen[-1]
+
+    monkeypatch.setattr(widths, "_histories", type(widths._histories)(widths._History))
+    monkeypatch.setattr(tiles, "tile_width", choose)
+    jb.simulate(policy, jb.Problem(jb.Bernoulli(FIVE)), horizon=10_000, runs=1)
+    assert chosen == [expected]
 
 
 def test_a_width_that_keeps_losing_time_is_replaced():
