@@ -22,9 +22,9 @@ lint: .venv/ready-dev
 docs: .venv/ready-dev  ## the manual as a site, in site/
 	$(BIN)/zensical build --clean --strict
 
-wheel: .venv/ready-dev  ## build the wheel, and try it on the newest and the lowest dependencies
+wheel: | $(BIN)/python  ## build the wheel, and try it on the newest and the lowest dependencies
 	rm -rf dist
-	$(BIN)/python -m build --wheel
+	$(BIN)/python -m pip wheel -q --no-deps --wheel-dir dist .
 	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl
 	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl --lowest
 

@@ -95,7 +95,7 @@ def test_every_exported_name_resolves():
 def test_a_notebook_without_widgets_shows_progress():
     hide = "import sys; sys.modules['ipywidgets'] = None; import jbandit as jb"
     play = "jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli([0.5, 0.4])), horizon=10**6);"
-    cells = [hide, play, "jb.audit(jb.DPSE(1), runs=1000);"]
+    cells = [hide, play, "jb.audit(jb.UCB1(), epsilon=1, horizon=64, runs=1000);"]
     book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     for cell in nbclient.execute(book).cells[1:]:
         assert "%|" in "".join(output.get("text", "") for output in cell.outputs)

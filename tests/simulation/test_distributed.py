@@ -37,8 +37,8 @@ resume = not late
 if late and number == "1":  # past the 30 seconds that Gloo waits, before playing and after it
     from jbandit.simulation import hosts
     gather = hosts.gather
-    hosts.gather = lambda arrays: time.sleep(45) or gather(arrays)
-    time.sleep(45)
+    hosts.gather = lambda arrays: time.sleep(35) or gather(arrays)
+    time.sleep(40)
 {SIMULATE}
 result.save(out + number)
 """
