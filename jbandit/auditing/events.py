@@ -35,18 +35,24 @@ class Event:
         return f"the set of arms {listing(self.arms, 8)}" if many else f"arm {self.arms[0]!r}"
 
     @property
+    def _when(self) -> str:
+        if self.first == self.last:
+            return f"in round {self.last:,}"
+        return f"in rounds {self.first:,} to {self.last:,}"
+
+    @property
     def axis_label(self) -> str:
         limit = "at most" if self.at_most else "more than"
-        return f"n, for {limit} n pulls in rounds {self.first:,} to {self.last:,}"
+        return f"n, for {limit} n pulls {self._when}"
 
     def __str__(self) -> str:
         if self.first == self.last:
-            what = f"is {'not ' * self.at_most}pulled in round {self.last:,}"
+            what = f"is {'not ' * self.at_most}pulled {self._when}"
         else:
             limit = (
                 f"at most {self.threshold:,}" if self.at_most else f"more than {self.threshold:,}"
             )
-            what = f"is pulled {limit} times in rounds {self.first:,} to {self.last:,}"
+            what = f"is pulled {limit} times {self._when}"
         if self.pulled_in_odd_round is not None:
             verb = "is" if self.pulled_in_odd_round else "is not"
             what = f"{verb} pulled in round {self.odd_round:,}, and {what}"

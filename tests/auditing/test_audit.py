@@ -8,7 +8,7 @@ from scipy import stats
 
 import jbandit as jb
 from experiments.audit import DPSEWithHalfTheNoise, LazyUCBWithHalfTheNoise
-from jbandit.auditing.events import best_event
+from jbandit.auditing.events import Event, best_event
 from jbandit.auditing.evidence import (
     Claim,
     clopper_pearson,
@@ -110,6 +110,12 @@ def test_the_witness_replays_through_simulate():
         "table A",
         "table B",
     ]
+
+
+@pytest.mark.parametrize(("last", "words"), [(4, "in round 4"), (1200, "in rounds 4 to 1,200")])
+def test_an_event_and_its_axis_name_the_same_rounds(last, words):
+    event = Event(("0",), 4, last, 0, True, 1, None)
+    assert str(event).endswith(words) and event.axis_label.endswith(words)
 
 
 @pytest.mark.slow
