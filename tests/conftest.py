@@ -28,6 +28,14 @@ def x64():
         yield
 
 
+@pytest.fixture
+def unoptimised():
+    """For tests that play so little that optimising their code costs more than it saves."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture(autouse=True)
 def close_figures():
     """pyplot warns once twenty are open."""

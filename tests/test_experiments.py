@@ -4,7 +4,7 @@ import pytest
 from experiments.__main__ import main
 from experiments.report import Report
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unoptimised")]
 
 FIGURES = {
     "chapter2": ["classic"],

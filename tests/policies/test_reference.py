@@ -34,9 +34,8 @@ def compare(row, runs):
     options = {"epsilon": float(row["epsilon"])} if row["epsilon"] else {}
     options |= {"as_printed": True} if row["as_printed"] else {}
     problem, horizon = problem_of(row, kind.feedback), int(row["horizon"])
-    ours = (
-        jb.simulate(kind(**options), problem, horizon=horizon, runs=runs, seed=1).summary().iloc[0]
-    )
+    request = {"horizon": horizon, "runs": runs, "seed": 1, "checkpoints": []}
+    ours = jb.simulate(kind(**options), problem, **request).summary().iloc[0]
     theirs, their_error = (
         float(row["regret_mean"]),
         float(row["regret_sd"]) / int(row["runs"]) ** 0.5,
