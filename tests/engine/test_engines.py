@@ -98,6 +98,7 @@ class ProbesAGraph(PlanPolicy):
         return seen, jnp.where(observation.t % 7 == 0, digest, state[1])
 
 
+@pytest.mark.slow
 def test_a_users_cyclic_plan_on_a_graph_leaps_exactly():
     problem = jb.Problem(jb.Table(np.random.default_rng(0).random((500, 4)) < 0.5), cliques=[3, 1])
     stepped, leapt = (

@@ -66,6 +66,7 @@ def test_clipped_means_are_those_of_the_clipped_draws(rewards, law, low, high, x
 
 
 @pytest.mark.parametrize("engine", ["rounds", "leap"])
+@pytest.mark.slow
 def test_dynamic_and_external_regret_follow_from_the_pulls(engine):
     rows = np.random.default_rng(0).random(BY_ROUND.shape) < BY_ROUND
     for rewards in (jb.Switching(PHASES), jb.Table(rows)):

@@ -45,6 +45,7 @@ def test_leaps_know_what_each_arm_earned_by_the_horizon(policy):
     np.testing.assert_array_equal(leapt.earned, (np.eye(3)[leapt.choices] * TABLE).sum(axis=1))
 
 
+@pytest.mark.slow
 def test_a_record_changes_no_run_or_says_that_it_needs_rounds():
     policy, problem = jb.DPKLUCB(1), jb.Problem(jb.Bernoulli([0.7, 0.6, 0.5]))
     plain = play(policy, problem, record=None, checkpoints=[])

@@ -26,6 +26,7 @@ class Peeking(Impatient):
         return super().verdict(state).replace(chosen=state.secret.sum() % 2)
 
 
+@pytest.mark.slow
 def test_a_users_policy_stops_alike_everywhere(tmp_path):
     results = [
         jb.simulate(
@@ -52,6 +53,7 @@ def test_a_users_policy_stops_alike_everywhere(tmp_path):
         agent.select()
 
 
+@pytest.mark.slow
 def test_the_run_command_says_how_the_runs_ended(capsys):
     command = "run --policy dp-se --epsilon 1 --set risk=0.01 --means 0,1 --horizon 10,1e6 --runs 4"
     assert main([*command.split(), "--json"]) == 0
@@ -70,6 +72,7 @@ def test_a_verdict_must_name_what_exists():
         jb.simulate(Lost(), TABLE, horizon=20, runs=1)
 
 
+@pytest.mark.slow
 def test_an_older_class_with_these_names_does_not_stop():
     class Older(jb.DPSE):
         risk: jb.parts.Param = 0.5
