@@ -9,9 +9,8 @@ run: .venv/ready  ## chapter 4's private bandits: a table, and plots in figures/
 test: .venv/ready-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
-# Some slow tests wait on other processes, so a third worker keeps two cores busy.
 test-slow: .venv/ready-dev  ## the manual, the experiments, and the checks that compile most
-	$(BIN)/pytest -q -n 3 --dist loadfile -m slow --ignore tests/release
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow --ignore tests/release
 	XLA_FLAGS= $(BIN)/pytest -q -n 2 -m slow tests/release
 
 lint: .venv/ready-dev
