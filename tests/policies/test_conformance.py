@@ -156,7 +156,7 @@ def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, play
 
 
 @pytest.mark.slow
-def test_stepping_by_hand_pulls_the_same(case, played, plain, unoptimised):
+def test_stepping_by_hand_pulls_the_same(case, played, plain):
     agent = jb.Agent(
         case.policy(40), arms=6, horizon=case.horizon, seed=SEED, run=1, **case.structure
     )
@@ -169,7 +169,7 @@ def test_stepping_by_hand_pulls_the_same(case, played, plain, unoptimised):
 
 
 @pytest.mark.slow
-def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played, plain, unoptimised):
+def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played, plain):
     def pulls(epsilon, run):
         engine = "leap" if case.kind.leaps() else "rounds"
         request = {"horizon": case.horizon, "engine": engine}
@@ -204,7 +204,7 @@ def test_reports_its_guarantee(case, played):
 
 
 @pytest.mark.slow
-def test_spends_just_what_it_claims(case, unoptimised):
+def test_spends_just_what_it_claims(case):
     if case.private:
         report = jb.ledger(case.policy(0.6), arms=6, **case.structure)
         assert not report.unexplained
@@ -235,7 +235,7 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, plain, x64):
 
 
 @pytest.mark.slow
-def test_one_arm(case, plain, unoptimised):
+def test_one_arm(case, plain):
     structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
     agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)
     for _ in range(200):
