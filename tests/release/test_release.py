@@ -10,11 +10,14 @@ import xarray as xr
 
 import jbandit as jb
 from jbandit.cli import main
-from tests.release import formats, programs, programs_0_2, surface
+from tests.release import coverage_0_2, formats, programs, programs_0_2, surface
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
 SECOND = json.loads((DATA / "release-0.2.0.json").read_text("utf-8"))
+COVERAGE = json.loads((DATA / "release-0.2.0-coverage.json").read_text("utf-8"))
+COMMANDS = RELEASED["commands"] | COVERAGE["commands"]
+PROGRAMS = [(programs, RELEASED), (programs_0_2, SECOND), (coverage_0_2, COVERAGE)]
 each_release = pytest.mark.parametrize("release", [RELEASED, SECOND], ids=["0.1.0", "0.2.0"])
 
 
@@ -47,23 +50,27 @@ def assert_holds(old, new):
         assert new == (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old)
 
 
-@pytest.mark.parametrize("line", RELEASED["commands"])
+@pytest.mark.parametrize("line", COMMANDS)
+@pytest.mark.slow
 def test_a_released_command_prints_what_it_printed(line, capsys):
     assert main(line.split()) == 0
-    assert_holds(RELEASED["commands"][line], json.loads(capsys.readouterr().out))
+    assert_holds(COMMANDS[line], json.loads(capsys.readouterr().out))
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", RELEASED["programs"])
+@pytest.mark.parametrize("name", {name: None for _, kept in PROGRAMS for name in kept["programs"]})
 @pytest.mark.slow
 def test_a_released_program_pulls_the_same_arms(name):
-    assert programs.PROGRAMS[name]() == RELEASED["programs"][name]
+    """Programs of one name, from different releases, share their compilations."""
+    for module, kept in PROGRAMS:
+        if name in kept["programs"]:
+            assert_holds(kept["programs"][name], module.PROGRAMS[name]())
 
 
-@pytest.mark.parametrize("name", SECOND["programs"])
-@pytest.mark.slow
-def test_a_program_of_the_second_release_pulls_the_same_arms(name):
-    assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
+def test_every_released_policy_is_pinned():
+    released = {name for name in SECOND["signatures"] if name.count(".") == 1}
+    names = {name for name, kind in jb.POLICIES.items() if f"jb.{kind.__name__}" in released}
+    assert len(names) == 47 and names <= COVERAGE["programs"].keys()
 
 
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")
