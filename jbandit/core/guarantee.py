@@ -42,6 +42,10 @@ class Guarantee:
     epsilon: float
     delta: float = 0.0
     stated_rho: float = dataclasses.field(default=math.inf, kw_only=True)
+    # A composition of pure guarantees has a smaller ρ than its ε alone would give.
+    _composed_rho: float = dataclasses.field(
+        default=math.inf, kw_only=True, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         _check_notion(self.notion)
@@ -58,8 +62,9 @@ class Guarantee:
 
     @property
     def rho(self) -> float:
-        """The ρ of zCDP that follows. A pure ε gives ε²/2."""
-        return min(self.stated_rho, math.inf if self.delta else self.epsilon * self.epsilon / 2)
+        """The ρ of zCDP that follows. A pure ε gives ε²/2, and a composition their sum."""
+        pure = math.inf if self.delta else self.epsilon * self.epsilon / 2
+        return min(self.stated_rho, self._composed_rho, pure)
 
     @property
     def is_zcdp(self) -> bool:
@@ -107,19 +112,26 @@ class Guarantee:
         notion = max(self.notion, other.notion, key=get_args(Notion).index)
         first, second = self.implies(notion), other.implies(notion)
         if not (first.is_zcdp or second.is_zcdp):
-            return Guarantee(
-                notion, first.epsilon + second.epsilon, min(first.delta + second.delta, 1)
-            )
+            epsilon, delta = first.epsilon + second.epsilon, min(first.delta + second.delta, 1)
+            return Guarantee(notion, epsilon, delta, _composed_rho=first.rho + second.rho)
         if first.delta or second.delta:
             raise InputError("zCDP does not compose with a δ above 0; convert it first with .at(δ)")
         return Guarantee.zcdp(first.rho + second.rho, notion)
 
     def for_group(self, people: int) -> "Guarantee":
-        """The guarantee for a group of k people: (kε, k·e^(kε)·δ), or k²ρ."""
-        people = whole_number("the group's size", people, 1, MAX_HORIZON)
-        epsilon = people * self.epsilon
-        delta = self.delta and math.exp(min(math.log(people * self.delta) + epsilon, 0))
-        return Guarantee(self.notion, epsilon, delta, stated_rho=people**2 * self.stated_rho)
+        """The guarantee for a group of k people: (kε, δ·(e^(kε) − 1)/(e^ε − 1)), or k²ρ."""
+        people, epsilon = whole_number("the group's size", people, 1, MAX_HORIZON), self.epsilon
+        delta = self.delta
+        if delta and people > 1:  # the sum of δ·e^(jε) for j under k, from its largest term down
+            terms = math.expm1(-people * epsilon) / math.expm1(-epsilon) if epsilon else people
+            delta = math.exp(min(math.log(delta * terms) + (people - 1) * epsilon, 0))
+        return Guarantee(
+            self.notion,
+            people * epsilon,
+            delta,
+            stated_rho=people**2 * self.stated_rho,
+            _composed_rho=people**2 * self._composed_rho,
+        )
 
 
 def _epsilon_of_zcdp(rho: float, delta: float) -> float:

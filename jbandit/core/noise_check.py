@@ -21,7 +21,7 @@ _known: dict[object, bool] = {}
 
 def draws_noise(policy: "Policy", setting: Setting) -> bool:
     """Whether the policy draws from the privacy stream, or calls a mechanism with any stream."""
-    kind = jax.tree.structure(policy), setting.arms
+    kind = jax.tree.structure((policy, setting)), tuple(map(jnp.shape, jax.tree.leaves(setting)))
     if kind not in _known:
         with own_settings():
             _known[kind] = _trace(policy, setting)

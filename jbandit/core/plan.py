@@ -37,6 +37,12 @@ class Plan(Record):
         turn = jnp.arange(len(self.arms))
         return jnp.where(turn < self.size, rounds // self.size + (turn < rounds % self.size), 0)
 
+    def split(self, rounds: Array) -> tuple["Plan", "Plan"]:
+        """The plan's first rounds, and the rest."""
+        turn = jnp.arange(len(self.arms))
+        later = self.arms[jnp.where(turn < self.size, (turn + rounds) % self.size, turn)]
+        return self.replace(rounds=rounds), self.replace(arms=later, rounds=self.rounds - rounds)
+
     def per_arm(self, values: Array, arms: int) -> Array:
         """Move values from the order of `arms` to the order of the problem's arms.
 

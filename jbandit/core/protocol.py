@@ -139,9 +139,13 @@ def budget_name(policy: Policy, setting: Setting) -> str | None:
 def with_inner(policy: Policy) -> Iterator[Policy]:
     """A policy, and then those that it wraps."""
     yield policy
-    for value in vars(policy).values():
-        if isinstance(value, Policy):
+    for field in fields_of(policy):
+        if isinstance(value := vars(policy)[field.name], Policy):
             yield from with_inner(value)
+
+
+def all_built_in(policy: Policy) -> bool:
+    return all(built_in(type(inner)) for inner in with_inner(policy))
 
 
 def shown_by(policy: Policy, setting: Setting, arm: Array) -> Array:

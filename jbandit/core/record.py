@@ -2,10 +2,12 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Hashable, Iterable
 from typing import Any, Self, dataclass_transform
 
 import jax
+import numpy as np
 
 
 def static(*, default: Any = dataclasses.MISSING, kw_only: Any = dataclasses.MISSING) -> Any:
@@ -71,3 +73,10 @@ class Record:
 
 def fields_of(record: "Record | type[Record]") -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(record)  # type: ignore[arg-type]
+
+
+def identity(tree: object) -> Hashable:
+    """A key that two pytrees of plain arrays share only if they are equal throughout."""
+    leaves, structure = jax.tree.flatten(tree)
+    arrays = map(np.ascontiguousarray, leaves)
+    return structure, tuple((x.shape, hashlib.sha256(x).digest()) for x in arrays)

@@ -31,6 +31,19 @@ class Shuffled(Plan):
     def all_shares(self) -> Array:
         return self.counts * (self.rounds > 0)
 
+    def split(self, rounds: Array) -> tuple[Plan, Plan]:
+        early, stream = self.shares(rounds), self.stream.at(len(self.arms) + 2)
+        return (
+            Shuffled(self.arms, self.size, rounds, early, stream.at(0).rekeyed()),
+            Shuffled(
+                self.arms,
+                self.size,
+                self.rounds - rounds,
+                self.counts - early,
+                stream.at(1).rekeyed(),
+            ),
+        )
+
     def shares(self, rounds: Array) -> Array:
         """Give each pull a uniform time, and halve the span that holds the last of these rounds.
 

@@ -32,8 +32,8 @@ class Verdict(Record):
 class Stopping(Policy):
     """List this first among a policy's bases, and the run ends once its `verdict` is done.
 
-    A verdict is public, so a private policy must base it on its releases alone. If the policy
-    leaps, it may become done only at the end of a plan.
+    A verdict is public, so a private policy must base it on its releases alone. A leap ends in
+    the round in which the verdict comes.
 
     Examples:
         >>> from jbandit import UCB1

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -22,8 +23,8 @@ from jbandit.core.tracing import is_traced
 class Sweep:
     """Every combination of a policy's parameter values."""
 
-    policy: Policy  # its leaves are the parameters, in order
-    parameters: dict[str, Numbers | PerArm]
+    policy: Policy  # its leaves are the parameters
+    names: tuple[str, ...]  # of those, in order
 
     @classmethod
     def of(cls, policy: object) -> "Sweep":
@@ -31,8 +32,8 @@ class Sweep:
             raise InputError(f"{policy.__name__} is a class; call it, as in {policy.__name__}()")
         if not isinstance(policy, Policy):
             raise InputError(f"expected a policy such as jbandit.UCB1(), not {policy!r}")
-        parameters: dict[str, Numbers | PerArm] = {}
-        return cls(_gather(policy, "", parameters), parameters)
+        names: list[str] = []
+        return cls(_gather(policy, "", set(), names), tuple(names))
 
     @classmethod
     def single(cls, policy: object, user: str) -> "Sweep":
@@ -44,6 +45,10 @@ class Sweep:
                 "for one value for each arm, use PerArm"
             )
         return sweep
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Numbers | PerArm]:
+        return dict(zip(self.names, jax.tree.leaves(self.policy, _is_per_arm), strict=True))
 
     @property
     def values(self) -> dict[str, Numbers]:
@@ -76,7 +81,7 @@ class Sweep:
             value = value.over(arms) if isinstance(value, PerArm) else value
             return value if is_traced(value) else np.tile(value, _repeats(points, value))[()]
 
-        structure = jax.tree.structure(self.policy, lambda node: isinstance(node, PerArm))
+        structure = jax.tree.structure(self.policy, _is_per_arm)
         return jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
 
     def points(self, arms: tuple[str, ...]) -> Iterator[Policy]:
@@ -89,29 +94,37 @@ class Sweep:
                 check(point)
 
 
+def _is_per_arm(node: object) -> bool:
+    return isinstance(node, PerArm)
+
+
 def _repeats(points: np.ndarray | int, value: Numbers) -> tuple[int, ...]:
     return *np.shape(points), *[1] * value.ndim
 
 
-def _gather(policy: Policy, prefix: str, found: dict[str, Numbers | PerArm]) -> Policy:
-    """Turn parameters into arrays and options into hashables, collecting the former by name."""
+def _gather(policy: Policy, prefix: str, outer: set[str], names: list[str]) -> Policy:
+    """Turn parameters into arrays and options into hashables, and list the parameters' names.
+
+    An inner policy's names get a prefix if a policy around it, or before it, has one of them.
+    """
     own = {field.name for field in fields_of(policy)}
     changes: dict[str, Any] = {}
     for field in fields_of(policy):
         name, value = field.name, vars(policy)[field.name]
         if is_static(field):
             changes[name] = _frozen(value)
-        elif value is None and field.default is None:
-            continue  # a parameter that is switched off
         elif isinstance(value, Policy):
-            clash = (own | found.keys()) & vars(value).keys()
-            changes[name] = _gather(value, f"{prefix}{name}_" if clash else prefix, found)
-        elif isinstance(value, PerArm):
-            changes[name] = found[prefix + name] = value
-        elif field.type is PerArm or str(field.type).rpartition(".")[2] == "PerArm":
-            changes[name] = found[prefix + name] = PerArm(value)
-        else:
-            changes[name] = found[prefix + name] = _numbers(f"{policy.name}: {name}", value)
+            clash = {*outer, *own, *names} & vars(value).keys()
+            inner = f"{prefix}{name}_" if clash else prefix
+            changes[name] = _gather(value, inner, set() if clash else outer | own, names)
+        elif value is not None or field.default is not None:  # else it is switched off
+            if field.type is PerArm or str(field.type).rpartition(".")[2] == "PerArm":
+                value = value if _is_per_arm(value) else PerArm(value)
+            if prefix + name in names:
+                raise InputError(f"two parameters would be called {prefix + name!r}; rename one")
+            names.append(prefix + name)
+            what = f"{policy.name}: {name}"
+            changes[name] = value if _is_per_arm(value) else _numbers(what, value)
     return policy.replace(**changes)
 
 

@@ -10,7 +10,7 @@ from jax import Array
 from jbandit.core.abilities import built_in
 from jbandit.core.leap import Memo
 from jbandit.core.parameters import Numbers
-from jbandit.core.protocol import Policy, with_inner
+from jbandit.core.protocol import Policy, all_built_in
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.streams import RunStreams, Stream
@@ -55,11 +55,12 @@ class Batch(Record):
     rewards_by_lane: bool = False
     recorder: Recorder = static(default=Recorder())
     accelerated: bool = False  # whether to play in the form that suits a GPU
+    whole_plans: bool = False  # whether to leap with no heed of a stop, in order to try the plans
 
     def on(self, platform: str) -> "Batch":
         """The batch as it is compiled. Arms lose their names if no user's code could read them."""
         setting, rewards = self.setting, self.rewards
-        if all(built_in(type(policy)) for policy in with_inner(self.policy)):
+        if all_built_in(self.policy):
             setting = setting.replace(names=("",) * setting.arms)
         if built_in(type(rewards)):
             rewards = rewards.replace(

@@ -211,15 +211,21 @@ class Game(Record):
             shown = jax.vmap(self.shown_by)(plan.arms)
             totals = jax.vmap(jax.vmap(total, (None, 0)), (0, None))(turns, jnp.arange(arms))
             earned = totals[turns, plan.arms]
-            counts, seen_sums = (shown * shares[:, None]).sum(0), (shown * totals).sum(0)
+            seen_sums = (shown * totals).sum(0)
         else:
             earned = jax.vmap(total)(turns, plan.arms)
-            counts, seen_sums = pulls, plan.per_arm(earned, arms)
-        last = t + plan.rounds - 1
+            seen_sums = plan.per_arm(earned, arms)
+        last, counts = t + plan.rounds - 1, self.counts_seen(plan, shares)
         seen = Observation(last, plan.rounds, plan.arms[0], earned.sum(), counts, seen_sums)
         changes = isinstance(rewards, Changing)
         score = self.score(t, plan, 0 * shares, shares) if changes else earned.sum()
         return Outcome(seen, pulls, plan.per_arm(earned, arms), score)
+
+    def counts_seen(self, plan: Plan, shares: Array) -> Array:
+        """How many of each arm's rewards are shown by so many pulls of the plan's arms."""
+        if self.sees_others:
+            return (jax.vmap(self.shown_by)(plan.arms) * shares[:, None]).sum(0)
+        return plan.per_arm(shares, self.setting.arms)
 
     def score(self, t: Array, plan: Plan, before: Array, after: Array) -> Array:
         """The score of a plan from round t, between two counts of its arms' pulls."""

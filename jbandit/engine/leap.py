@@ -14,9 +14,12 @@ from jax import Array, lax
 from jbandit.core.branching import choose
 from jbandit.core.leap import leap_of
 from jbandit.core.plan import FOREVER
+from jbandit.core.protocol import all_built_in
+from jbandit.core.stopping import stops
 from jbandit.engine.batch import Batch, Progress, Slice
 from jbandit.engine.game import Game, Run
 from jbandit.engine.itinerary import Itinerary
+from jbandit.engine.stops import Pieces
 
 _NARROWEST_SHIFT = 64
 _PLANS_A_SHIFT = 128
@@ -26,8 +29,10 @@ def start(batch: Batch, checkpoints: Array) -> Progress:
     def start_one(game: Game, run: Run) -> Progress:
         t, memo = jnp.zeros((), int), game.leap.start(game.policy, game.state(run))
         plan = jax.eval_shape(lambda: game.plan(run, memo, t + 1)[0])
+        memo = Pieces.start(memo, plan) if in_pieces else memo
         return Progress(t, run, Itinerary.blank(run, plan, len(checkpoints)), memo)
 
+    in_pieces = stops(batch.policy) and not (all_built_in(batch.policy) or batch.whole_plans)
     return batch.mapper()(start_one, batch.start())
 
 
@@ -85,7 +90,10 @@ def _while_moving(
 def _step(game: Game, lane: Progress, checkpoints: Array) -> tuple[Progress, Array]:
     """Save the next plan, and play it unless it runs past the last checkpoint."""
     t, run = lane.t, lane.runs
-    plan, memo = game.plan(run, lane.memo, t + 1)
+    if isinstance(lane.memo, Pieces):
+        plan, memo = lane.memo.next(game, run, t + 1)
+    else:
+        plan, memo = game.plan(run, lane.memo, t + 1)
     saved = lane.saved.with_plan(checkpoints, t, run, plan)
     rounds = jnp.minimum(plan.rounds, game.setting.horizon - t)
     fits = (rounds > 0) & (rounds <= checkpoints[-1] - t) & jnp.logical_not(run.stopped)

@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jbandit.core.abilities import built_in
 from jbandit.core.leap import leap_of
 from jbandit.core.parameters import Numbers
-from jbandit.core.protocol import with_inner
+from jbandit.core.protocol import all_built_in
+from jbandit.core.record import identity
 from jbandit.core.setting import Setting
 from jbandit.core.streams import Stream
 from jbandit.core.support import Support
@@ -49,21 +49,21 @@ class _CoinTable(Rewards):
 
 def plan_failure(sweep: Sweep, setting: Setting) -> str | None:
     """How a user's policy pulls differently on the two engines, if it does. It is tried once."""
-    if all(built_in(type(policy)) for policy in with_inner(sweep.policy)):
+    if all_built_in(sweep.policy):
         return None
     leap = leap_of(sweep.policy)
     lanes = _LANES if leap is None or leap.same_pulls else _SAMPLE
-    sweep = dataclasses.replace(sweep, parameters=jax.tree.map(_or_one, sweep.parameters))
+    sweep = dataclasses.replace(sweep, policy=jax.tree.map(_or_one, sweep.policy))
     points = np.linspace(0, sweep.size - 1, lanes).round().astype(int)
     policy = sweep.take(points, setting.names)
     rounds = min(
         max(_ROUNDS, 4 * setting.arms), _MOST_WORK // (lanes * setting.arms), int(setting.horizon)
     )
-    leaves, structure = jax.tree.flatten(policy)
-    trial = structure, tuple(leaf.tobytes() for leaf in leaves), setting.arms, rounds
+    trial = identity((policy, setting))
     if trial not in _failures:
         coins = _CoinTable(np.random.default_rng(0).uniform(size=(lanes, setting.arms)))
         batch = Batch(policy, np.arange(lanes), Stream.from_seed(0), setting, coins, True)
+        batch = batch.replace(whole_plans=True)
         _failures[trial] = outside_any_trace(lambda: _compare_engines(batch, rounds))
     return _failures[trial]
 
@@ -80,7 +80,7 @@ def _compare_engines(batch: Batch, rounds: int) -> str | None:
         return None
     return (
         f"its plan is false: on a trial table, it and select differ by round {t:,}. Does the "
-        "index read an open block, or do two indices cross twice?"
+        "index read an open block, do two indices cross twice, or can it stop inside a plan?"
     )
 
 

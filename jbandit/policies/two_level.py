@@ -37,14 +37,14 @@ def groups_decide(
 ) -> tuple[Array, Reports]:
     """Inside the groups: which arms each keeps, and what each reports. Each gets half of ε."""
     arms = len(epoch.sums)
-    sums = laplace(epoch.sums, epsilon / 2, rng.noise(epoch.number))
-    best = groups.max(jnp.where(epoch.playing, sums, -jnp.inf))[groups.part]
+    sums = laplace(epoch.sums, epsilon / 2, rng.noise(epoch.number), among=epoch.playing)
+    best = groups.max(sums)[groups.part]
     margin = 2 * (epoch.width + _privacy_width(epoch.width, epsilon))
     kept = epoch.playing & (best - sums <= margin * epoch.length)
 
     noise = rng.noise(epoch.number, arms + jnp.arange(groups.count))
-    totals = laplace(groups.sum(epoch.sums), epsilon / 2, noise)
     played = groups.sum(epoch.playing.astype(int))
+    totals = laplace(groups.sum(epoch.sums), epsilon / 2, noise, among=played > 0)
     return kept, Reports(totals / (jnp.maximum(played, 1) * epoch.length), played)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from jbandit.core.errors import InputError, listing
 from jbandit.core.limits import MAX_ARMS, whole_number
-from jbandit.core.parameters import Named, as_numbers
+from jbandit.core.parameters import Named, PerArm, as_numbers
 from jbandit.core.support import Support
 from jbandit.core.tracing import is_traced
 
@@ -25,6 +25,13 @@ def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[st
     if repeated := [name for name, count in Counter(text).items() if count > 1]:
         raise InputError(f"two arms are named {repeated[0]!r}")
     return values, text
+
+
+def beside_means(values: Any, names: tuple[str, ...], arms: int) -> Any:
+    """Further numbers about the arms, in the order of their means even if these come by name."""
+    if not isinstance(values, Named):
+        return values
+    return PerArm(dict(values.items())).over(names or tuple(map(str, range(arms))))
 
 
 def check_arms(count: int, names: tuple[str, ...]) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from jax import Array
 
 from jbandit.core.errors import InputError
-from jbandit.core.parameters import Named, PerArm, as_numbers
+from jbandit.core.parameters import as_numbers
 from jbandit.core.record import static
 from jbandit.core.streams import Stream
 from jbandit.core.support import Support
 from jbandit.core.tracing import is_traced
-from jbandit.problems.arms import check_means, checked_range, split_names
+from jbandit.problems.arms import beside_means, check_means, checked_range, split_names
 from jbandit.problems.changing import Changing
 from jbandit.problems.rewards import Bernoulli, Beta, Rewards, Rounds, checked
 
@@ -34,8 +34,7 @@ class Gaussian(Rewards):
         means, names = split_names(means, names)
         means = as_numbers("the means", means, traceable=True)
         check_means(means, names, Support.UNBOUNDED)
-        if isinstance(sd, Named):
-            sd = PerArm(dict(sd.items())).over(names or tuple(map(str, range(len(means)))))
+        sd = beside_means(sd, names, len(means))
         sd = as_numbers("sd", sd, min(np.ndim(sd), 1), traceable=True)
         if sd.ndim and len(sd) != len(means):
             raise InputError(f"there are {len(sd)} values of sd for {len(means)} arms")
@@ -71,7 +70,7 @@ class Clipped(Rewards):
             raise InputError("Clipped needs steady means; clip inside the model's own draw")
         if means is None:
             means = np.clip((_excess(rewards, low) - _excess(rewards, high)) / (high - low), 0, 1)
-        means = as_numbers("the means", means)
+        means = as_numbers("the means", beside_means(means, rewards.names, len(rewards.means)))
         if len(means) != len(rewards.means):
             raise InputError(f"there are {len(means)} means for {len(rewards.means)} arms")
         check_means(means, rewards.names)

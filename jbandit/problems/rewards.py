@@ -20,7 +20,7 @@ from jbandit.core.record import Record, static
 from jbandit.core.streams import Stream
 from jbandit.core.support import Support, support_of
 from jbandit.core.tracing import is_traced
-from jbandit.problems.arms import check_arms, check_means, split_groups, split_names
+from jbandit.problems.arms import beside_means, check_arms, check_means, split_groups, split_names
 from jbandit.problems.source import Source
 
 
@@ -135,7 +135,8 @@ class Beta(Rewards):
 
     def __init__(self, a: Any, b: Any, *, names: Iterable[Any] | None = None) -> None:
         a, names = split_names(a, names)
-        a, b = as_numbers("a", a), as_numbers("b", b)
+        a = as_numbers("a", a)
+        b = as_numbers("b", beside_means(b, names, len(a)))
         check_arms(len(a), names)
         if len(a) != len(b):
             raise InputError(

@@ -6,13 +6,14 @@ import dis
 import functools
 import hashlib
 import inspect
+import itertools
 import json
 import numbers
 import re
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -65,7 +66,7 @@ class _Walk:
             yield ")"
 
     def _pieces(self, thing: object) -> list[object]:
-        if isinstance(thing, list | tuple):
+        if isinstance(thing, Sequence):
             return list(thing)
         if isinstance(thing, set | frozenset):
             return sorted(thing, key=stable_name)
@@ -124,8 +125,14 @@ class _Walk:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # not assigned yet
                 read[name] = cell.cell_contents
-        if "append" in names:  # a list that a function appends to is its log, not its input
-            read = {name: value for name, value in read.items() if not isinstance(value, list)}
+        # A list that the function only appends to is its log, not its input.
+        inputs = {
+            use.argval
+            for use, following in itertools.pairwise(uses)
+            if use.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and following.argval != "append"
+        }
+        logs = {use.argval for use in uses if use.opname in ("LOAD_GLOBAL", "LOAD_DEREF")} - inputs
+        read = {name: value for name, value in read.items() if name not in logs}
         return [
             code if users else stable_name(function),
             function.__defaults__,

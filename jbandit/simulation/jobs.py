@@ -66,11 +66,13 @@ class Job:
         means, earlier = means[lanes % len(means)], np.zeros((len(lanes), 1, means.shape[1]), int)
         pieces: dict[str, list[np.ndarray]] = {output.name: [] for output in self.entry.outputs}
         rounds = self.checkpoints
+        saved = np.isin(rounds, self.scenario.checkpoints)
         for reading in readings:
             here, rounds = np.split(rounds, [reading.pulls.shape[1]])
+            saved_here, saved = np.split(saved, [len(here)])
             wanted = {
                 "step": np.ones(len(here), bool),
-                "round": np.isin(here, self.scenario.checkpoints),
+                "round": saved_here,
                 None: here == self.scenario.horizon,
             }
             for output in self.entry.outputs:

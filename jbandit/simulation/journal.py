@@ -74,7 +74,7 @@ class Journal:
         content = io.BytesIO()
         # Outputs have the user's names, which could be those of savez's own arguments.
         named = {f"output {name}": array for name, array in arrays.items()}
-        np.savez(content, allow_pickle=False, job=job, lanes=lanes, **named)
+        np.savez(content, job=job, lanes=lanes, **named)
         write_atomically(self._folder / f"{job}-{lanes[0]}.npz", content.getbuffer())
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray, dict[str, np.ndarray]]]:

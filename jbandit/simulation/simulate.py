@@ -60,7 +60,7 @@ def simulate(
             at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.
         progress: show a bar on a terminal or in a notebook.
-        out: a file to save the result in.
+        out: a file to save the result in. If that fails, the error holds it as `result`.
         resume: keep finished work beside `out` as it completes, and reuse what is there.
 
     Examples:
@@ -110,7 +110,12 @@ def _play(
     datasets = {label: with_outputs(description[label], jobs[label]) for label in jobs}
     result = Result(datasets, description.experiment | {"seconds": seconds}, description.problems)
     if path and jax.process_index() == 0:
-        result.save(path)
+        try:
+            result.save(path)
+        except Exception as error:
+            vars(error)["result"] = result
+            error.add_note("The finished result is this error's `result`; save that elsewhere.")
+            raise
     return result
 
 
@@ -118,7 +123,7 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
     """Fill the jobs' outputs: from the journal, by playing, and from the other hosts."""
     wanted = [hosts.my_lanes(job.lanes) for job in jobs]
     for number, lanes, arrays in journal or ():
-        if arrays.keys() == jobs[number].arrays.keys():
+        if arrays.keys() >= jobs[number].arrays.keys():
             jobs[number].keep(lanes, arrays)
             wanted[number][lanes] = False
 
