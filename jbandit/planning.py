@@ -13,6 +13,7 @@ from jbandit.core.sweeps import Sweep
 from jbandit.policies.trials.bayesian import BayesianTrial
 from jbandit.policies.trials.checks import looks_of
 from jbandit.problems.problem import Problem
+from jbandit.results.decisions import control_beaten, played_means
 from jbandit.results.statistics import Estimate, share_of
 from jbandit.simulation.simulate import simulate
 
@@ -27,7 +28,7 @@ class Calibration:
     Attributes:
         design: the design with both thresholds set.
         threshold: the one for superiority. That for inferiority is 1 less this.
-        error: the chance of declaring a winner under the null.
+        error: the chance, under the null, of declaring a winner or of beating the control.
     """
 
     design: BayesianTrial
@@ -44,7 +45,7 @@ class Sizing:
 
     Attributes:
         design: the design with its new looks.
-        power: the chance that it declares a best arm the winner.
+        power: the chance that it declares a best arm the winner, or that it beats the control.
         mean_size: its mean number of patients.
         error: its type-I error, if a null was given.
     """
@@ -70,10 +71,13 @@ def calibrate(
     It sets `superiority` to the threshold and `inferiority` to 1 less it, since dropping every
     rival declares a winner too. The search uses the first `runs` runs, and the error that it
     reports comes from as many fresh ones.
+
+    With a control that no arm of the null is better than, the error is that any treatment is
+    declared better than the control, at any look.
     """
     _check(design, "error", error, runs)
     design = _calibrated(design, _checked_null(null), error, runs, seed)
-    found = share_of(_declares(_play(design, null, range(runs, 2 * runs), seed)))
+    found = share_of(_errs(_play(design, null, range(runs, 2 * runs), seed)))
     return Calibration(design, design.superiority, found)
 
 
@@ -91,6 +95,9 @@ def size_for_power(
 
     The number of looks and the delay stay as they are. With a `null`, the threshold is also
     calibrated to `error`, once before the search and again at the size that it finds.
+
+    With a control that some arm is better than, the power is that any treatment is declared
+    better than the control, at any look.
     """
     _check(design, "power", power, runs)
     if not np.ptp(_means(scenario)):
@@ -103,7 +110,7 @@ def size_for_power(
         design = _sized(design, scenario, power, runs, seed)
     fresh = range(runs, 2 * runs)
     played = _play(design, scenario, fresh, seed)
-    found = share_of(_declares(_play(design, null, fresh, seed))) if null else None
+    found = share_of(_errs(_play(design, null, fresh, seed))) if null else None
     looks = tuple(dict.fromkeys(math.ceil(look * design.scale) for look in looks_of(design)))
     mean_size = float(played["stopped_at"].mean())
     return Sizing(
@@ -118,7 +125,7 @@ def _calibrated(
         return design.replace(superiority=1 - math.exp(log_tail), inferiority=math.exp(log_tail))
 
     def chance(log_tail: float) -> float:
-        return _declares(_play(at(log_tail), null, range(runs), seed)).mean()
+        return _errs(_play(at(log_tail), null, range(runs), seed)).mean()
 
     limits = math.log(1e-7), math.log(0.999 / null.arms)
     start = math.log(max(1 - design.superiority, 1e-4))
@@ -177,14 +184,25 @@ def _play(design: BayesianTrial, problem: Problem, runs: range, seed: int) -> xr
     return result[design.label]
 
 
-def _declares(data: xr.Dataset) -> np.ndarray:
-    return np.isin(data["reason"], _WINS)
+def _errs(data: xr.Dataset) -> np.ndarray:
+    return control_beaten(data) if _control_is_best(data) else np.isin(data["reason"], _WINS)
 
 
 def _finds(data: xr.Dataset) -> np.ndarray:
-    means = np.broadcast_to(data["means"], data["pulls"].shape)
+    if "control_arm" in data and not _control_is_best(data):
+        return control_beaten(data)
+    means = played_means(data)
+    assert means is not None
     named = means[np.arange(len(means)), data["chosen"].values]
-    return _declares(data) & (named == means.max(axis=1))
+    return np.isin(data["reason"], _WINS) & (named == means.max(axis=1))
+
+
+def _control_is_best(data: xr.Dataset) -> bool:
+    if "control_arm" not in data:
+        return False
+    return bool(
+        (data["means"].sel(arm=data["control_arm"].item()) == data["means"].max("arm")).all()
+    )
 
 
 def _means(problem: Problem) -> np.ndarray:

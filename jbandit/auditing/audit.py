@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from jbandit.auditing.evidence import Claim
-from jbandit.auditing.ledger import count_spending
+from jbandit.auditing.ledger import USUAL_HORIZON, count_spending
 from jbandit.auditing.ledger_report import LedgerReport
 from jbandit.auditing.pairs import Pair, watched_sets
 from jbandit.auditing.probe import Probe, observed_rounds
@@ -80,7 +80,9 @@ def audit(
         wanted = "auto" if policy.leaps() else "rounds"  # only a plan is exact on every table
         engine = choose_engine(sweep, (problem.example, setting), wanted)
     with progress_bar(progress) as show:
-        spent = _ledger_if_possible(sweep, problem, seed)
+        spent = _ledger_if_possible(
+            sweep, problem, seed, min(horizon or USUAL_HORIZON, USUAL_HORIZON)
+        )
 
         def probe_on(engine: Engine) -> tuple[Probe, list[Pair]]:
             rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else _ROUNDS)
@@ -120,10 +122,12 @@ def audit(
     return dataclasses.replace(report, inconclusive=not report.rho_lower_bound)
 
 
-def _ledger_if_possible(sweep: Sweep, problem: Problem, seed: int) -> LedgerReport | None:
+def _ledger_if_possible(
+    sweep: Sweep, problem: Problem, seed: int, rounds: int
+) -> LedgerReport | None:
     """An audit needs only the pulls, so it goes on even if the ledger cannot watch the policy."""
     try:
-        return count_spending(sweep, problem, horizon=None, seed=seed)
+        return count_spending(sweep, problem, None, seed, least=rounds)
     except Exception as error:  # whatever a user's code raises under a callback
         warn(f"the ledger could not run, so the audit goes without it: {error!r:.200}")
         return None

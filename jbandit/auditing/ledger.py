@@ -3,18 +3,21 @@
 Play a table, and note each mechanism's last input under each name. Then play a neighbour with the
 same seed, with each mechanism answering from the first table's input. If rewards reach the policy
 only through mechanisms, it must now behave just as before, and the pair costs the sum of what the
-changed inputs cost.
+changed inputs cost. One changed reward seldom changes a pull, so the same is asked of a table in
+which every reward is changed.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from jbandit.auditing.book import Book
-from jbandit.auditing.ledger_report import LedgerReport, Neighbours
-from jbandit.auditing.replay import Replayer, Stretch, Tosses
+from jbandit.auditing.ledger_report import LedgerReport, Neighbours, Witness
+from jbandit.auditing.replay import EVERY_ROUND, Replayer, Stretch, Tosses
 from jbandit.auditing.stage import staged
+from jbandit.core.confirmed import note_ledger
 from jbandit.core.limits import MAX_SEED, whole_number
 from jbandit.core.protocol import Policy
 from jbandit.core.setting import Setting
@@ -25,9 +28,10 @@ from jbandit.engine.admission import checked_setting
 from jbandit.problems.problem import Problem
 
 MAX_WORK = 2**24  # rounds × arms
-
+USUAL_HORIZON = 4096
+_MANY = (8, 5, 2, 1)  # the cliques or groups of a second count, or else that many arms
 _SHORTEST, _LONG_ENOUGH = 64, 2**16
-_MOST_CALLS = 2000  # of the mechanisms in one run, while the horizon is sought
+_MOST_CALLS = 4096  # of the mechanisms in one run, while the horizon is sought
 _PAIRS, _FEWEST_PAIRS = 16, 4  # on each table
 _ROUNDS_IN_ALL = 2**19
 
@@ -48,9 +52,14 @@ def ledger(
     the tables and paths that it tries, so it is no proof. Overspending is no conviction either,
     since a tighter argument may exist.
 
+    Once it has confirmed a policy of your own, at the default horizon, results no longer mark that
+    policy's guarantee as claimed.
+
     Args:
-        arms, graph, cliques, groups: as for `audit`, but with 3 arms by default.
-        horizon: by default, one that is long enough for two releases for each arm.
+        arms, graph, cliques, groups: as for `audit`. By default it counts on 3 arms, and then
+            on 16 unless a horizon is given, and reports the worse.
+        horizon: by default 4,096, or 1,024 on over 8 arms, or as many more as two releases for
+            each arm take.
 
     Examples:
         >>> import jbandit as jb
@@ -59,10 +68,29 @@ def ledger(
     """
     sweep = Sweep.single(policy, "the ledger")
     problem = staged(policy, arms, graph, cliques, groups, usual_arms=3)
-    return count_spending(sweep, problem, horizon, seed)
+    reports = [count_spending(sweep, problem, horizon, seed)]
+    notes = []
+    by_default = all(given is None for given in (arms, graph, cliques, groups, horizon))
+    if by_default and not reports[0].unexplained:
+        structure = (_MANY if policy.feedback == kind else None for kind in ("graph", "groups"))
+        try:
+            many = staged(policy, sum(_MANY), None, *structure, usual_arms=3)
+            reports.append(count_spending(sweep, many, None, seed))
+        except Exception as error:  # whatever a policy raises that was written for three arms
+            notes.append(f"It could not be tried on {sum(_MANY)} arms: {error!s:.200}")
+    for report in reports:
+        covers = report.tested and horizon is None and report.guarantee.notion != "local"
+        if report.overspent or covers:
+            note_ledger(sweep.take(0, report.arms), len(report.arms), confirms=not report.overspent)
+    worst = max(reports, key=lambda report: report.severity)
+    notes += [f"Also: {report.finding}." for report in reports if report is not worst]
+    return dataclasses.replace(worst, notes=tuple(notes))
 
 
-def count_spending(sweep: Sweep, problem: Problem, horizon: int | None, seed: int) -> LedgerReport:
+def count_spending(
+    sweep: Sweep, problem: Problem, horizon: int | None, seed: int, least: int = USUAL_HORIZON
+) -> LedgerReport:
+    """Without a horizon, it takes at least `least` rounds."""
     seed = whole_number("the seed", seed, 0, MAX_SEED)
     policy, longest = sweep.take(0, problem.names), MAX_WORK // problem.arms
     rng, replayer = np.random.default_rng(seed), Replayer(policy, seed)
@@ -75,21 +103,22 @@ def count_spending(sweep: Sweep, problem: Problem, horizon: int | None, seed: in
         ]
         if horizon is None:
             horizon = _horizon(
-                replayer, lambda t: checked_setting(sweep, problem, t), tables[0], longest
+                replayer, lambda t: checked_setting(sweep, problem, t), tables[0], least, longest
             )
         horizon = whole_number("the ledger's horizon", horizon, 2, longest, " for this many arms")
         setting = checked_setting(sweep, problem, horizon)
         tried = [_try_table(replayer, setting, table, run) for run, table in enumerate(tables)]
         guarantee = policy.guarantee(setting)
-    pairs, desk = [pair for _, some in tried for pair in some], replayer.desk
+    pairs, desk = [pair for _, some, _ in tried for pair in some], replayer.desk
     return LedgerReport(
         policy=policy.label,
         guarantee=guarantee,
         horizon=horizon,
         arms=problem.names,
-        releases=max(releases for releases, _ in tried),
+        releases=max(releases for releases, *_ in tried),
         outside=_outside_the_mechanisms(desk.mechanisms, desk.raw_noise),
         pairs=tuple(pairs),
+        detour=min((detour for *_, detour in tried if detour), default=None),
     )
 
 
@@ -100,12 +129,16 @@ def _outside_the_mechanisms(mechanisms: int, raw_noise: bool) -> str | None:
 
 
 def _horizon(
-    replayer: Replayer, setting_at: Callable[[int], Setting], table: Tosses, longest: int
+    replayer: Replayer,
+    setting_at: Callable[[int], Setting],
+    table: Tosses,
+    least: int,
+    longest: int,
 ) -> int:
     """The shortest with two names for each arm, or else with as many as any has."""
     names: dict[int, int] = {}
     arms = len(table.means)
-    horizon = max(_SHORTEST, 8 * arms)
+    horizon = max(_SHORTEST, 8 * arms, least if arms <= 8 else least // 4)
     while horizon <= longest:
         book = Book()
         for _ in replayer.play(setting_at(horizon), table, 0, book):
@@ -113,7 +146,7 @@ def _horizon(
                 return max(names, key=names.__getitem__)
         names[horizon] = len(book.lines)
         enough = len(book.lines) >= 2 * arms or (book.lines and horizon >= _LONG_ENOUGH)
-        if enough or book.calls > _MOST_CALLS or not replayer.desk.mechanisms:
+        if enough or book.calls >= _MOST_CALLS or not replayer.desk.mechanisms:
             break
         horizon *= 2
     return max(names, key=names.__getitem__)
@@ -121,22 +154,29 @@ def _horizon(
 
 def _try_table(
     replayer: Replayer, setting: Setting, table: Tosses, run: int
-) -> tuple[int, list[Neighbours]]:
+) -> tuple[int, list[Neighbours], Witness | None]:
+    """The number of names, the pairs, and what is unexplained when every round changes."""
     book = Book()
     original = list(replayer.play(setting, table, run, book))
-    count = max(
-        min(_PAIRS, _ROUNDS_IN_ALL // int(setting.horizon), 16 * _MOST_CALLS // (book.calls + 1)),
-        _FEWEST_PAIRS,
-    )
-    pairs = []
-    for t in _odd_rounds(np.concatenate([stretch.arms for stretch in original]), count):
-        neighbour, second = table.replace(odd_round=np.int64(t)), Book(answers=book)
-        difference = _difference(original, replayer.play(setting, neighbour, run, second))
-        witness = min(filter(None, (book.clash, second.clash, difference)), default=None)
-        pairs.append(
-            Neighbours(t, (table.row(t), neighbour.row(t)), tuple(second.charges()), witness)
+
+    def replay(odd_round: int) -> tuple[Tosses, Book, Witness | None]:
+        other, second = table.replace(odd_round=np.int64(odd_round)), Book(answers=book)
+        difference = _difference(original, replayer.play(setting, other, run, second))
+        return (
+            other,
+            second,
+            min(filter(None, (book.clash, second.clash, difference)), default=None),
         )
-    return len(book.lines), pairs
+
+    def pair(t: int) -> Neighbours:
+        other, second, witness = replay(t)
+        return Neighbours(t, (table.row(t), other.row(t)), tuple(second.charges()), witness)
+
+    most = _PAIRS + setting.arms * (8 < setting.arms <= sum(_MANY))
+    affordable = _ROUNDS_IN_ALL // int(setting.horizon), _PAIRS * _MOST_CALLS // max(book.calls, 1)
+    count = max(min(most, *affordable), _FEWEST_PAIRS)
+    rounds = _odd_rounds(np.concatenate([stretch.arms for stretch in original]), count)
+    return len(book.lines), list(map(pair, rounds)), replay(EVERY_ROUND)[2]
 
 
 def _odd_rounds(arms: np.ndarray, count: int) -> list[int]:
@@ -144,13 +184,12 @@ def _odd_rounds(arms: np.ndarray, count: int) -> list[int]:
     arms = arms[arms >= 0]
     ordinal = [np.flatnonzero(arms == arm)[:4] + 1 for arm in np.unique(arms)]
     early = [int(rounds[n]) for n in (0, 1, 3) for rounds in ordinal if len(rounds) > n]
-    deep = (
-        np.geomspace(max(0.7 * len(arms), 1), 1, count, endpoint=False).round().astype(int).tolist()
-    )
-    return sorted(list(dict.fromkeys([*early[: count * 5 // 8], *deep]))[:count])
+    early = early[: count * 5 // 8]
+    deep = np.geomspace(max(0.7 * len(arms), 1), len(early), count - len(early), endpoint=False)
+    return sorted({*early, *deep.round().astype(int).tolist()})
 
 
-def _difference(original: list[Stretch], replayed: Iterable[Stretch]) -> tuple[int, str] | None:
+def _difference(original: list[Stretch], replayed: Iterable[Stretch]) -> Witness | None:
     first = 1
     for old, new in zip(original, replayed, strict=True):
         same = (

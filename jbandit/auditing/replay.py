@@ -22,16 +22,18 @@ from jbandit.policies.scheduled import Scheduled
 from jbandit.problems.rewards import Rewards
 
 _ROUNDS_AT_ONCE = 1024
+EVERY_ROUND = -1
 
 
 class Tosses(Rewards):
     """A table of coin tosses that is never stored. In the odd round, every coin turns over."""
 
     coins: Stream
-    odd_round: Array | np.int64  # 0 for none
+    odd_round: Array | np.int64  # 0 for none, or EVERY_ROUND
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
-        return (self.coins.at(t, arm).uniform() < self.means[arm]) ^ (t == self.odd_round)
+        odd = (t == self.odd_round) | (self.odd_round == EVERY_ROUND)
+        return (self.coins.at(t, arm).uniform() < self.means[arm]) ^ odd
 
     def row(self, t: int) -> tuple[float, ...]:
         return tuple(np.asarray(_row(self, np.int64(t)), float).tolist())
@@ -60,7 +62,8 @@ class Replayer:
     def play(self, setting: Setting, table: Tosses, run: int, book: Book) -> Iterator[Stretch]:
         self.desk.book, horizon = book, int(setting.horizon)
         streams = _streams(Stream.from_seed(self._seed), np.int64(run))
-        game = jax.device_put(Game(self._policy, table, setting, streams))
+        game = Game(self._policy, table, setting, streams)
+        game = jax.device_put(game, jax.local_devices(backend="cpu")[0])  # where the book is
         state = self._start(game)
         for first in range(1, horizon + 1, _ROUNDS_AT_ONCE):
             count = min(_ROUNDS_AT_ONCE, horizon + 1 - first)

@@ -86,7 +86,7 @@ class AuditReport:
         if self.ledger is None:
             return math.nan
         pure = self.ledger.epsilon_spent
-        return pure if pure < math.inf else self.ledger.spent.at(self.delta).epsilon
+        return self.ledger.spent.at(self.delta).epsilon if pure == math.inf else pure
 
     @property
     def violated(self) -> bool:
@@ -133,7 +133,7 @@ class AuditReport:
         if self.ledger:
             lines += [self._side_by_side(self.ledger)]
             lines += [f"The ledger: {self.ledger.verdict}"] * (
-                self.ledger.unexplained or not self.ledger.releases
+                self.ledger.unexplained or not self.ledger.tested
             )
         lines += [
             f"The policy reports: {self.guarantee}. "
@@ -161,5 +161,5 @@ class AuditReport:
         if self.claimed_rho < math.inf:
             symbol, numbers = "ρ", (self.rho_lower_bound, self.claimed_rho, ledger.rho_spent)
         measured, claimed, spent = (f"{number:.3g}" for number in numbers)
-        spent = "unexplained" if ledger.unexplained else spent if ledger.releases else "untested"
+        spent = "unexplained" if ledger.unexplained else spent if ledger.tested else "untested"
         return f"{symbol} measured: at least {measured} | claimed: {claimed} | spent: {spent}"

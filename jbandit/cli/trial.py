@@ -9,6 +9,7 @@ import jbandit as jb
 from jbandit.cli import inputs, output
 from jbandit.cli.arguments import DESIGN_NUMBERS
 from jbandit.core.errors import counted
+from jbandit.policies.trials.rules import FATES
 from jbandit.results.decisions import values_at_one_point
 
 
@@ -65,6 +66,8 @@ def _row(result: jb.Result, label: str, calibration: jb.Calibration | None) -> d
         "size_quantiles": found["size"],
         "reasons": found["reason"],
         **{key: list(found[quantity].values()) for key, quantity in by_arm.items()},
+        "fates": {fate: list(found[fate].values()) for fate in FATES},
+        "control_beaten": found.get("control", {}).get("beaten"),
         "superiority": data["superiority"].item(),
         "inferiority": data["inferiority"].item(),
         "type_i_error": calibration and calibration.error._asdict(),
@@ -79,7 +82,7 @@ def _print(result: jb.Result, calibrations: dict[str, jb.Calibration]) -> None:
     table = result.decisions()
     rows = [["", "", *result]]
     for (quantity, of), same in table.groupby(["quantity", "of"], sort=False):
-        if quantity != "reason" or same.value.any():
+        if quantity not in ("reason", *FATES) or same.value.any():
             texts = (str(jb.Estimate(*found)) for found in same[["value", "low", "high"]].values)
             rows.append([str(quantity), str(of), *texts])
     output.print_table(rows)

@@ -67,7 +67,7 @@ def _run(program: ClosedJaxpr, inputs: Sequence[_Bounded]) -> list[_Bounded]:
 
     def read(variable: Any) -> _Bounded:
         if isinstance(variable, Literal):
-            return _Bounded(jnp.asarray(variable.val, variable.aval.dtype))
+            return _Bounded(jnp.asarray(variable.val, _type_of(variable)))
         return known[variable]
 
     for equation in jaxpr.eqns:
@@ -99,6 +99,10 @@ def _apply(equation: JaxprEqn, inputs: list[_Bounded]) -> list[_Bounded]:
     return list(map(bounded, examples, ends))
 
 
+def _type_of(variable: Any) -> np.dtype:
+    return variable.aval.dtype
+
+
 def _limits(kind: np.dtype) -> tuple[float, float]:
     if kind.kind in "iu":
         return float(np.iinfo(kind).min), float(np.iinfo(kind).max)
@@ -120,7 +124,7 @@ def _of_several(equation: JaxprEqn, inputs: list[_Bounded]) -> Sequence[Ends | N
 def _of(equation: JaxprEqn, inputs: list[_Bounded]) -> Ends | None:
     """The ends of an operation's one result. NaN, or None, where nothing is known."""
     primitive, params = equation.primitive, equation.params
-    name, kind = primitive.name, equation.outvars[0].aval.dtype
+    name, kind = primitive.name, _type_of(equation.outvars[0])
     (low, high), (other_low, other_high) = inputs[0].range, inputs[-1].range
     if name in _LOGIC and kind.kind == "b":
         primitive, name = _LOGIC[name], "max"

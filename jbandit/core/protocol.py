@@ -74,6 +74,10 @@ class Policy(Record, abc.ABC):
     def _check_in(self, setting: Setting) -> None:
         """The same, for parameters that may not suit the problem."""
 
+    def _guarantors(self) -> tuple["Policy", ...]:
+        """The policies inside it whose guarantees its own rests on."""
+        return ()
+
     def prepare(self, setting: Setting) -> Setting:
         """Add to the setting what all runs share. Called once, untraced."""
         return setting
@@ -142,6 +146,11 @@ def with_inner(policy: Policy) -> Iterator[Policy]:
     for field in fields_of(policy):
         if isinstance(value := vars(policy)[field.name], Policy):
             yield from with_inner(value)
+
+
+def own_claim(policy: Policy) -> bool:
+    """Whether the policy's guarantee rests on a user's code."""
+    return not built_in(type(policy)) or any(map(own_claim, policy._guarantors()))
 
 
 def all_built_in(policy: Policy) -> bool:

@@ -79,4 +79,4 @@ def identity(tree: object) -> Hashable:
     """A key that two pytrees of plain arrays share only if they are equal throughout."""
     leaves, structure = jax.tree.flatten(tree)
     arrays = map(np.ascontiguousarray, leaves)
-    return structure, tuple((x.shape, hashlib.sha256(x).digest()) for x in arrays)
+    return structure, tuple((x.shape, hashlib.sha256(x.data).digest()) for x in arrays)

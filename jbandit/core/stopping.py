@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from jbandit.core.errors import InputError
 from jbandit.core.protocol import Policy, State
 from jbandit.core.record import Record
+from jbandit.core.streams import Rng
 
 NO_ARM = -1
 
@@ -21,12 +22,14 @@ class Verdict(Record):
         chosen: the position of the arm that it names, or −1 for none.
         reason: why it stops, as a position in the policy's `reasons`.
         estimates: each arm's mean as the policy reports it, if it does.
+        fates: what became of each arm, as positions among its policy's fates, for a trial.
     """
 
     done: ArrayLike
     chosen: ArrayLike = NO_ARM
     reason: ArrayLike = 0
     estimates: Array | None = None
+    fates: Array | None = None
 
 
 class Stopping(Policy):
@@ -54,6 +57,14 @@ class Stopping(Policy):
 
     def _can_stop(self) -> bool:
         return True
+
+    def _fates(self) -> tuple[str, ...]:
+        """The names of what can become of an arm."""
+        return ()
+
+    def _followed_up(self, state: State, counts: Array, sums: Array, rng: Rng) -> State:
+        """The state once outcomes that were still on their way at the stop have come."""
+        return state
 
 
 def stops(policy: Policy) -> TypeGuard[Stopping]:

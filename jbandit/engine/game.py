@@ -97,16 +97,16 @@ class Game(Record):
         if found.estimates is not None and jnp.shape(found.estimates) != (arms,):
             raise InputError(f"{policy.label}: a verdict needs an estimate for each of {arms} arms")
         reason = jnp.where(found.done, as_arms(found.reason), all_reasons(policy).index("horizon"))
-        return Verdict(
-            jnp.asarray(found.done, bool), as_arms(found.chosen), reason, found.estimates
-        )
+        done, chosen = jnp.asarray(found.done, bool), as_arms(found.chosen)
+        return Verdict(done, chosen, reason, found.estimates, found.fates)
 
     def ending(self, run: Run) -> dict[str, Array]:
         """How a run ended, by the names that a result gives it. Empty if the policy cannot stop."""
         if run.stopped_at is None or run.earned is None:
             return {}
         verdict, unknown = self.verdict(run), jnp.full(self.setting.arms, jnp.nan)
-        return {
+        fates = {"fate": verdict.fates} if verdict.fates is not None else {}
+        return fates | {
             "stopped_at": run.rounds_by(jnp.asarray(self.setting.horizon)),
             "chosen": jnp.asarray(verdict.chosen),
             "reason": jnp.asarray(verdict.reason),

@@ -7,11 +7,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit.core.branching import when
 from jbandit.core.errors import InputError
 from jbandit.core.guarantee import Guarantee
 from jbandit.core.limits import MAX_ROUNDS, whole_number
 from jbandit.core.observation import Observation
-from jbandit.core.protocol import Policy
+from jbandit.core.protocol import Policy, State
 from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.stopping import Stopping, Verdict, stops
@@ -26,6 +27,7 @@ class Schedule(Record):
     room: Waiting
     arms: Array  # of the rounds whose outcomes are on their way, in a ring
     rewards: Array
+    horizon: Array
 
 
 class Scheduled(Stopping):
@@ -68,6 +70,9 @@ class Scheduled(Stopping):
     def _can_stop(self) -> bool:
         return stops(self.policy)
 
+    def _fates(self) -> tuple[str, ...]:
+        return self.policy._fates() if stops(self.policy) else ()
+
     def check(self) -> None:
         kind = type(self).__name__
         if not isinstance(self.policy, Policy):
@@ -99,9 +104,14 @@ class Scheduled(Stopping):
     def guarantee(self, setting: Setting) -> Guarantee:
         return self.policy.guarantee(setting)
 
+    def _guarantors(self) -> tuple[Policy, ...]:
+        return (self.policy,)
+
     def init(self, setting: Setting, rng: Rng) -> Schedule:
         ring = jnp.zeros(self._lag)
-        return Schedule(self.room.start(setting, rng), ring.astype(int), ring)
+        return Schedule(
+            self.room.start(setting, rng), ring.astype(int), ring, jnp.asarray(setting.horizon)
+        )
 
     def select(self, state: Schedule, t: Array, rng: Rng) -> Array:
         return self.room.select(state.room, t, rng)
@@ -118,10 +128,22 @@ class Scheduled(Stopping):
             outcome = one_pull(then, arms[then % lag], rewards[then % lag], len(waiting.seen))
             return room.deliver(waiting, outcome, rng)
 
-        waiting = lax.fori_loop(
-            self._known_after(t - 1) + 1, self._known_after(t) + 1, deliver, waiting
-        )
-        return Schedule(waiting, arms, rewards)
+        known = self._known_after(t)
+        if stops(self.policy):  # its verdict at the horizon waits for every outcome
+            known = jnp.where(t == state.horizon, t, known)
+        waiting = lax.fori_loop(self._known_after(t - 1) + 1, known + 1, deliver, waiting)
+        state = state.replace(room=waiting, arms=arms, rewards=rewards)
+        if not stops(room.policy):
+            return state
+
+        def follow_up(inner: State) -> State:
+            assert stops(room.policy)
+            late = (t - jnp.arange(lag)) % lag < t - known
+            by_arm = late[:, None] & (arms[:, None] == jnp.arange(len(waiting.seen)))
+            return room.policy._followed_up(inner, by_arm.sum(0), rewards @ by_arm, rng)
+
+        inner = when(jnp.asarray(self.verdict(state).done), follow_up, waiting.inner)
+        return state.replace(room=waiting.replace(inner=inner))
 
     def _known_after(self, t: Array) -> Array:
         """How many outcomes have come by the end of round t."""

@@ -8,7 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.core.errors import InputError
+from jbandit.policies.trials.rules import FATES
 from jbandit.results.axes import parameters, points
+from jbandit.results.outputs import TIMED_REGRETS
 from jbandit.results.selection import trimmed
 from jbandit.results.statistics import Estimate, mean_of, quantile_of, share_of
 from jbandit.results.tables import stacked
@@ -41,14 +43,17 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
             yield "reason", reason, share_of(data["reason"].values == reason, confidence)
         for place, arm in enumerate(arms):
             yield "chosen", arm, share_of(data["chosen"].values == place, confidence)
+    if "control_arm" in data:
+        yield "control", "beaten", share_of(control_beaten(data), confidence)
     yield "size", "mean", mean_of(pulls.sum(axis=1), confidence)
     for name, share in _QUANTILES.items():
         yield "size", name, quantile_of(pulls.sum(axis=1), share, confidence)
     by_arm = {"patients": pulls}
     if "reason" in data:
-        errors = (data["final_estimate"] - data["means"]).transpose("run", "arm").values
         by_arm |= {"successes": data["successes"].values}
-        by_arm |= {} if np.isnan(errors).all() else {"bias": errors, "rmse": errors**2}
+        if (means := played_means(data)) is not None:
+            errors = data["final_estimate"].values - means
+            by_arm |= {} if np.isnan(errors).all() else {"bias": errors, "rmse": errors**2}
     for quantity, values in by_arm.items():
         for arm, column in zip(arms, values.T, strict=True):
             found = mean_of(column, confidence)
@@ -57,6 +62,21 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
                 arm,
                 Estimate(*np.sqrt(np.clip(found, 0, None))) if quantity == "rmse" else found,
             )
+    for fate in FATES if "fate" in data else ():
+        for arm, column in zip(arms, data["fate"].values.T, strict=True):
+            yield fate, arm, share_of(column == fate, confidence)
+
+
+def control_beaten(data: xr.Dataset) -> np.ndarray:
+    """Whether, in each run at one point, some treatment was declared better than the control."""
+    return data["fate"].sel(arm=data["control_arm"].item()).values == "inferior"
+
+
+def played_means(data: xr.Dataset) -> np.ndarray | None:
+    """Run × arm, over the rounds that each run played. A result of release 0.2.0 may lack them."""
+    if "played_means" not in data and not TIMED_REGRETS.keys().isdisjoint(data):
+        return None
+    return np.broadcast_to(data.get("played_means", data["means"]), data["pulls"].shape)
 
 
 def values_at_one_point(data: xr.Dataset) -> dict[str, dict[str, float]]:

@@ -22,6 +22,7 @@ class Played:
     means: np.ndarray  # lane × arm
     group_of: np.ndarray  # each arm's group
     timed_regret: ArrayLike | None
+    means_until: Callable[[np.ndarray], np.ndarray]  # lane × arm, from each lane's last round
 
     @property
     def best(self) -> np.ndarray:
@@ -87,8 +88,10 @@ def recorded(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: A
     return Output(name, dims, dtype, lambda played: played.records[name], **more)
 
 
-def of_a_stop(reasons: tuple[str, ...]) -> tuple[Output, ...]:
+def of_a_stop(reasons: tuple[str, ...], fates: tuple[str, ...]) -> tuple[Output, ...]:
+    fate = recorded("fate", ("arm",), np.int16, labels=(*fates, ""), absent=-1)
     return (
+        *[fate] * bool(fates),
         recorded("stopped_at", (), np.int64),
         recorded("chosen", (), np.int32),
         recorded("reason", (), np.int16, labels=reasons),
@@ -97,6 +100,9 @@ def of_a_stop(reasons: tuple[str, ...]) -> tuple[Output, ...]:
     )
 
 
+PLAYED_MEANS = Output(
+    "played_means", ("arm",), float, lambda e: e.means_until(e.records["stopped_at"][:, 0])[:, None]
+)
 TIMED_REGRETS = {
     name: Output(name, ("round",), float, _timed_regret, name.replace("_", " "))
     for name in ("dynamic_regret", "external_regret")

@@ -110,7 +110,8 @@ class Result(Mapping[str, xr.Dataset]):
         """How trials end, with a row for each `quantity` and what it is `of`, and its interval.
 
         The quantities are the chance of each "reason" and of each arm being "chosen", the "size"
-        and its quantiles, and each arm's "patients", "successes", "bias" and "rmse".
+        and its quantiles, and each arm's "patients", "successes", "bias" and "rmse". A trial adds
+        the chance of each arm's fate, such as "superior", and that its "control" is "beaten".
         """
         return decisions(self, confidence)
 

@@ -10,6 +10,8 @@ from jbandit.core.guarantee import Guarantee
 from jbandit.results.axes import at_horizon, chosen_measure, engines, exists
 from jbandit.results.statistics import interval
 
+CLAIMED = " (claimed)"
+
 
 def flat(columns: Mapping[str, xr.DataArray]) -> pd.DataFrame:
     """One row for each entry of the first array, with its coordinates before the columns.
@@ -48,11 +50,14 @@ def long(datasets: Mapping[str, xr.Dataset], variable: str) -> pd.DataFrame:
 def guarantees(data: xr.Dataset) -> xr.DataArray:
     """What the policy reports at each point, in words."""
 
-    def text(epsilon: float, delta: float, rho: float) -> str:
-        return str(Guarantee(data.attrs["notion"], epsilon, delta, stated_rho=rho))
+    def text(epsilon: float, delta: float, rho: float, claimed: bool) -> str:
+        words = str(Guarantee(data.attrs["notion"], epsilon, delta, stated_rho=rho))
+        return words + CLAIMED * bool(claimed and words != "none")
 
+    # A result of an older release has no mark, but does say whether a user's code played.
+    marks = data.get("guarantee_claimed", "code" in data.attrs)
     claims = data["guarantee_epsilon"], data["guarantee_delta"], data.get("guarantee_rho", np.inf)
-    return claims[0].copy(data=np.vectorize(text, otypes=[object])(*claims))
+    return claims[0].copy(data=np.vectorize(text, otypes=[object])(*claims, marks))
 
 
 def summary(datasets: Mapping[str, xr.Dataset], confidence: float, measure: str) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jbandit.core.errors import InputError, suggestion
 from jbandit.results.statistics import decimals_for
+from jbandit.results.tables import CLAIMED
 from jbandit.results.titles import number_text, symbol, title_of
 
 _LATEX = {
@@ -30,16 +31,16 @@ def cells(summary: pd.DataFrame, heading: str, columns: str | None) -> Cells:
     axes = list(summary.columns[: summary.columns.get_loc("mean")])
     if columns is not None and columns not in axes:
         raise InputError(f"the table has no axis {columns!r}; {suggestion(columns, axes)}")
+    claiming = set(summary.policy[summary.guarantee.str.endswith(CLAIMED)])
+    titles = {p: title_of(p) + " (privacy claimed)" * (p in claiming) for p in summary.policy}
     shown = [name for name in axes if name != columns and _tells_apart(summary, name)]
     headings = {
-        value: f"{symbol(str(columns))} = {_text(value)}"
-        if columns != "policy"
-        else title_of(value)
+        value: f"{symbol(str(columns))} = {_text(value)}" if columns != "policy" else titles[value]
         for value in (summary[columns].dropna() if columns else [])
     } or {None: heading}
     table: dict[tuple[str, ...], dict[object, str]] = {}
     for point in summary.to_dict("records"):
-        labels = (title_of(point[k]) if k == "policy" else _text(point[k]) for k in shown)
+        labels = (titles[point[k]] if k == "policy" else _text(point[k]) for k in shown)
         # A policy that lacks the parameter has the same value under all of its columns.
         places = [point[columns]] if point.get(columns) in headings and columns else headings
         text = _with_margin(point["mean"], point["high"] - point["mean"])

@@ -9,9 +9,10 @@ import numpy as np
 import xarray as xr
 
 from jbandit import __version__
+from jbandit.core.confirmed import only_claimed
 from jbandit.core.devices import usable_devices
 from jbandit.core.parameters import PerArm
-from jbandit.core.protocol import GaussianNoise, Policy, with_inner
+from jbandit.core.protocol import GaussianNoise, Policy, own_claim, with_inner
 from jbandit.core.record import fields_of, is_static
 from jbandit.core.stopping import all_reasons, stops
 from jbandit.core.support import Support, support_of
@@ -68,10 +69,16 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
     if request.engine == "fastest":
         variables["leaps"] = dims, entry.leaps.reshape(shape)
+    if entry.settings[0].control is not None and stops(sweep.policy):
+        names = np.array([s.names[s.control] for s in entry.settings], object)
+        variables["control_arm"] = dims, names.repeat(sweep.size).reshape(shape)
     coordinates = {**grid.swept, **sweep.values, "run": request.runs, **grid.coordinates()}
     coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
     recordings = dict(request.recorder.recordings)
     code = [(type(policy), _static(policy)) for policy in with_inner(sweep.policy)]
+    if (digest := fingerprint(code)) or own_claim(sweep.policy):
+        marks = [only_claimed(p, s.arms) for s in entry.settings for p in sweep.points(s.names)]
+        variables["guarantee_claimed"] = dims, np.reshape(marks, shape)
     attributes = {
         "policy": sweep.policy.name,
         "parameters": json.dumps(list(sweep.values)),
@@ -79,7 +86,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
         "reasons": json.dumps(all_reasons(sweep.policy)) if stops(sweep.policy) else None,
-        "code": fingerprint(code),
+        "code": digest,
         "records": json.dumps(sorted(recordings)) if recordings else None,
         "recording code": fingerprint(sorted(recordings.items())),
     }

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+import jax
 import numpy as np
 
 from jbandit.problems.problem import Problem
@@ -24,6 +25,17 @@ class Scenario:
     @property
     def by_run(self) -> bool:
         return self.means.ndim == 2
+
+    def means_until(self, runs: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+        """For the runs at these positions, each arm's mean over so many rounds."""
+
+        @functools.cache
+        def means(run: int | None, rounds: int) -> np.ndarray:
+            model = self.rewards if run is None else jax.tree.map(lambda x: x[run], self.rewards)
+            return model.expected(rounds)
+
+        models = runs.tolist() if self.by_run else [None] * len(runs)
+        return np.array(list(map(means, models, rounds.tolist())))
 
     @property
     def sizes(self) -> dict[str, int]:

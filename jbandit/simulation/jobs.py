@@ -1,6 +1,7 @@
 """One policy in one scenario, as lanes: one for each parameter point and run."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 
 import jax
@@ -87,6 +88,9 @@ class Job:
                         means,
                         group_of,
                         some.timed_regret,
+                        functools.partial(
+                            self.scenario.means_until, lanes % len(self.request.runs)
+                        ),
                     )
                     pieces[output.name].append(output.compute(played))
             earlier = np.asarray(reading.pulls[:, -1:])

@@ -8,6 +8,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import filelock
 import numpy as np
@@ -73,7 +74,7 @@ class Journal:
     def add(self, job: int, lanes: np.ndarray, arrays: dict[str, np.ndarray]) -> None:
         content = io.BytesIO()
         # Outputs have the user's names, which could be those of savez's own arguments.
-        named = {f"output {name}": array for name, array in arrays.items()}
+        named: dict[str, Any] = {f"output {name}": array for name, array in arrays.items()}
         np.savez(content, job=job, lanes=lanes, **named)
         write_atomically(self._folder / f"{job}-{lanes[0]}.npz", content.getbuffer())
 

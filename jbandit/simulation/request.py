@@ -33,8 +33,17 @@ from jbandit.engine.choice import where_to_leap
 from jbandit.engine.recording import Recorder, Wanted
 from jbandit.engine.reward_check import check_rewards
 from jbandit.problems.problem import Problem
+from jbandit.problems.rewards import Rewards
 from jbandit.problems.scores import timed_regret_of
-from jbandit.results.outputs import ALWAYS, CHOICES, TIMED_REGRETS, WITH_GROUPS, Output, of_a_stop
+from jbandit.results.outputs import (
+    ALWAYS,
+    CHOICES,
+    PLAYED_MEANS,
+    TIMED_REGRETS,
+    WITH_GROUPS,
+    Output,
+    of_a_stop,
+)
 from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
 from jbandit.simulation.recorded_outputs import recorded_outputs
@@ -94,8 +103,11 @@ def checked_request(
             (p.example, checked_setting(sweep, p, t))
             for p, t in itertools.product(problems, horizons)
         ]
-        ending = of_a_stop(all_reasons(sweep.policy)) if stops(sweep.policy) else ()
-        outputs = *shared, *ending, *recorded_outputs(sweep, games, recorder)
+        outputs = (
+            *shared,
+            *_ending(sweep.policy, problems),
+            *recorded_outputs(sweep, games, recorder),
+        )
         _check_names(label, sweep, grid, outputs)
         leaps = where_to_leap(sweep, games, engine, recorder)
         entries.append(Entry(label, sweep, leaps, [setting for _, setting in games], outputs))
@@ -107,6 +119,13 @@ def checked_request(
     advise_fastest(forgone)
     scenarios = grid.scenarios(seed, np.array(numbers))
     return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine)
+
+
+def _ending(policy: Policy, problems: list[Problem]) -> tuple[Output, ...]:
+    if not stops(policy):
+        return ()
+    vary = any(type(problem.example).expected is not Rewards.expected for problem in problems)
+    return *of_a_stop(all_reasons(policy), policy._fates()), *[PLAYED_MEANS] * vary
 
 
 def _timed_regrets(problems: list[Problem]) -> tuple[Output, ...]:
@@ -130,7 +149,8 @@ def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> N
 def _check_names(label: str, sweep: Sweep, grid: Grid, outputs: Sequence[Output]) -> None:
     """Parameters, variables and coordinates all share one Dataset."""
     taken = {"policy", "problem", "run", "step", "group", "means", *grid.names}
-    taken |= {"guarantee_epsilon", "guarantee_delta", "guarantee_rho", "leaps"}
+    taken |= {"guarantee_epsilon", "guarantee_delta", "guarantee_rho", "guarantee_claimed", "leaps"}
+    taken |= {"control_arm"} if stops(sweep.policy) else set()
     for name in (
         *(output.name for output in outputs),
         *dict.fromkeys(axis for o in outputs for axis in o.own_axes),

@@ -140,6 +140,117 @@ def test_it_finds_a_horizon_with_releases_or_says_that_there_were_none():
     assert "no release happened in 100 rounds" in jb.ledger(jb.DPSE(1), horizon=100).verdict
 
 
+class SharedDraw(parts.EliminationPolicy):
+    """Explore and then commit. One noise value moves every arm alike, and hides nothing."""
+
+    epsilon: Param
+
+    def epoch_length(self, number, survivors, setting):
+        return jnp.where(number == 1, 15, setting.horizon)
+
+    def survivors(self, epoch, setting, rng):
+        return epoch.within(0, epoch.sums + privacy.laplace(0.0, self.epsilon, rng.noise(0)))
+
+
+def test_what_no_changed_reward_entered_has_no_price():
+    shared = jb.ledger(SharedDraw(1))
+    assert shared.epsilon_spent == math.inf and "nothing was tested" in shared.verdict
+    late = jb.BurnIn(jb.FTNL(50), 100)
+    short = jb.ledger(late, horizon=64)
+    assert short.verdict.startswith("nothing was tested in 64 rounds on 5 arms")
+    assert np.isnan([short.epsilon_spent, short.rho_spent]).all() and str(short.spent) == "none"
+    assert jb.ledger(late, arms=3).epsilon_spent == 50
+
+
+class BareLongBlocks(jb.DPKLUCB):
+    def release(self, state, arm, rng):
+        return jnp.where(state.size[arm] >= 64, state.secret[arm], super().release(state, arm, rng))
+
+
+class TwentySuccesses(parts.BlockPolicy):
+    def block_size(self, number):
+        return jnp.full(number.shape, 10**6)
+
+    def index(self, state, t):
+        return -(state.counts + state.filled)
+
+    def update(self, state, observation, rng):
+        closes = state.secret + observation.sums >= 20
+        size = jnp.where(closes, state.filled + observation.counts, state.size)
+        return super().update(state.replace(size=size), observation, rng)
+
+
+class SevenBudgets(jb.DPKLUCB):
+    def release(self, state, arm, rng):
+        epsilon = self.epsilon * (1 + (arm == 7))
+        return privacy.laplace(state.secret[arm], epsilon, rng.noise(state.number[arm], arm))
+
+
+class Recounting(GaussianNoise, parts.EpisodicPolicy):
+    """It releases an arm's whole sum again after each block, on an eighth of the budget."""
+
+    def index(self, state, t):
+        return state.means + jnp.sqrt(ln(t) / state.counts)
+
+    def release(self, state, arm, rng):
+        return privacy.gaussian(state.secret[arm], self.rho / 8, rng.noise(state.number[arm], arm))
+
+    def update(self, state, observation, rng):
+        after = super().update(state, observation, rng)
+        return after.replace(secret=state.secret + observation.sums)
+
+
+@pytest.mark.parametrize(
+    ("policy", "finding"),
+    [
+        (BareLongBlocks(1), "unexplained in 4,096 rounds on 3 arms"),
+        (TwentySuccesses(1), "unexplained in 4,096 rounds on 3 arms"),
+        (SevenBudgets(1), "spends ε = 2 in 1,024 rounds on 16 arms, more than it reports"),
+        (Recounting(0.5), "spends ρ = 0.75 "),  # twelve blocks
+    ],
+    ids=lambda value: getattr(value, "label", ""),
+)
+@pytest.mark.slow
+def test_the_default_reaches_long_blocks_and_many_arms(policy, finding):
+    report = jb.ledger(policy)
+    assert report.overspent and finding in str(report).splitlines()[0]
+
+
+def test_groups_that_sit_out_release_nothing():
+    assert jb.ledger(jb.TwoLevelUCB(1), groups=[2, 2], horizon=3000).epsilon_spent == 1
+
+
+class Binomial(jb.DPKLUCB):
+    def release(self, state, arm, rng):
+        noise = parts.binomial(rng.noise(state.number[arm], arm), 4, 0.5)
+        return state.secret[arm] + noise - 2
+
+
+class Sound(jb.DPKLUCB):
+    pass
+
+
+@pytest.mark.slow
+def test_a_users_guarantee_is_claimed_until_the_ledger_confirms_it(tmp_path):
+    def guarantees(policy, arms=3):
+        problem = jb.Problem(jb.Bernoulli([0.5] * arms))
+        jb.simulate(policy, problem, horizon=9, runs=2, engine="rounds", out=tmp_path / "r.nc")
+        result = jb.load(tmp_path / "r.nc")
+        texts = result.summary().guarantee.tolist()
+        assert ("privacy claimed" in result.to_latex()) == any("claimed" in text for text in texts)
+        return texts
+
+    claimed = "global ε = 1 (claimed)"
+    jb.ledger(Binomial(1), arms=3)
+    assert guarantees(Binomial(1)) == guarantees(jb.Delayed(Binomial(1))) == [claimed]
+    assert guarantees(jb.LocallyPrivate(Binomial(1), 2)) == ["local ε = 2"]
+    jb.ledger(Sound(1), horizon=8)
+    assert guarantees(Sound([1, math.inf])) == [claimed, "none"]
+    jb.ledger(Sound(1), arms=3)
+    assert guarantees(Sound([1, 2])) == ["global ε = 1", "global ε = 2 (claimed)"]
+    assert guarantees(Sound(1), arms=4) == [claimed]
+
+
 def test_a_watched_tree_pulls_what_a_simulation_pulls(x64):
     """Only under the ledger does the tree pass true sums through the mechanism."""
     policy, table = (
@@ -158,7 +269,10 @@ def test_a_zcdp_policy_needs_no_epsilon_and_reports_rho(tmp_path):
         GaussianTree(rho=[0.5, math.inf]), problem, horizon=50, runs=2, out=tmp_path / "r.nc"
     )
     result = jb.load(tmp_path / "r.nc")
-    assert result.summary().guarantee.tolist() == ["global ρ = 0.5 (ε = 4.73 at δ = 1e-05)", "none"]
+    assert result.summary().guarantee.tolist() == [
+        "global ρ = 0.5 (ε = 4.73 at δ = 1e-05) (claimed)",
+        "none",
+    ]
     assert jb.plot.final_regret(result).axes[0].get_xlabel() == "ρ"
     with pytest.raises(jb.InputError, match="rho must be positive"):
         jb.simulate(GaussianTree(0), problem, horizon=50)

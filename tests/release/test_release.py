@@ -92,6 +92,8 @@ def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
     joined, whole = jb.concat([old, again(runs=range(runs, runs + 2))]), again(runs=runs + 2)
     assert list(joined) == list(whole)
     for label in whole:
-        xr.testing.assert_allclose(joined[label], whole[label], rtol=1e-12)
+        assert set(joined[label]) == set(old[label])
+        later = set(whole[label]) - set(old[label])
+        xr.testing.assert_allclose(joined[label], whole[label].drop_vars(later), rtol=1e-12)
     joined.save(path)
     np.testing.assert_array_equal(jb.load(path).regret, whole.regret)

@@ -87,10 +87,10 @@ def with_control(posteriors, active, design):
 
     margin, rivals = design.get("margin", 0), [j for j in active if j != design["control"]]
     if not (rivals := [j for j in rivals if gain(j, 0, 1) >= design["inferiority"]]):
-        return [design["control"]], "inferiority"
+        return [design["control"]], "superiority" if design.get("beaten") else "inferiority"
     best = max(rivals, key=lambda j: gain(j, 0, 1))
     if gain(best, 0, 1) > design["superiority"]:
-        design["control"] = best
+        design |= {"control": best, "beaten": True}
         return with_control(posteriors, rivals, design) if rivals[1:] else (rivals, "superiority")
     for reason, low in {"equivalence": -margin, "futility": -1}.items():
         if not (rivals := [j for j in rivals if gain(j, low, margin) <= design.get(reason, 1)]):

@@ -4,6 +4,7 @@ import math
 from dataclasses import KW_ONLY
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -19,7 +20,7 @@ from jbandit.core.record import Record, static
 from jbandit.core.setting import Setting
 from jbandit.core.shuffled import Shuffled
 from jbandit.core.stopping import Stopping, Verdict
-from jbandit.core.streams import Rng
+from jbandit.core.streams import Rng, Stream
 from jbandit.core.support import Support
 from jbandit.policies.bases.sampling import draw_arm
 from jbandit.policies.trials import checks, rules
@@ -46,6 +47,7 @@ class Analysis(Record):
 class Course(Record):
     order: Order
     horizon: Array
+    first_control: Array | None
     looks: Array
     secret: Headcount  # of all who are randomised
     at_looks: Headcount  # look × arm: the same as it stood at each look
@@ -79,6 +81,7 @@ class BayesianTrial(Stopping):
 
     Args:
         looks: after how many outcomes each analysis is made; by default ten, up to the horizon.
+            One that lies past the horizon is made there.
         delay: how many more patients are randomised while a look waits for its outcomes.
         superiority: stop once an arm's chance of being best is above this. With a control, an
             arm whose chance of beating it is above this takes its place.
@@ -142,12 +145,16 @@ class BayesianTrial(Stopping):
             else jnp.array(checks.looks_of(self))
         )
         looks = jnp.ceil(looks * (1.0 if self.scale is None else self.scale)).astype(int)
-        field = rules.Field(zeros == 0, setting.control, jnp.array(rules.HORIZON))
+        looks, open_ended = jnp.minimum(looks, horizon), jnp.array(rules.HORIZON)
+        field = rules.Field(
+            zeros == 0, setting.control, open_ended, jnp.full(setting.arms, open_ended)
+        )
         nobody, even = Headcount(zeros, zeros), zeros + 1 / setting.arms
         analysis = Analysis(zero, nobody, zeros, field, self._allocation(field, even), even)
         blank = jnp.zeros((len(looks), setting.arms))
         order = Order.draw(rng.draws, setting.arms)
-        return Course(order, horizon, looks, nobody, Headcount(blank, blank), looks[0], analysis)
+        at_looks, control = Headcount(blank, blank), setting.control
+        return Course(order, horizon, control, looks, nobody, at_looks, looks[0], analysis)
 
     def select(self, state: Course, t: Array, rng: Rng) -> Array:
         return draw_arm(state.analysis.allocation, rng)
@@ -161,7 +168,25 @@ class BayesianTrial(Stopping):
         analysis = state.analysis
         a, b = self._posterior(analysis.known, analysis.releases)
         chosen = state.order.best(analysis.best, analysis.field.active)
-        return Verdict(self._is_over(state, analysis), chosen, analysis.field.reason, a / (a + b))
+        over, field = self._is_over(state, analysis), analysis.field
+        return Verdict(over, chosen, field.reason, a / (a + b), field.fates)
+
+    def _fates(self) -> tuple[str, ...]:
+        return rules.FATES
+
+    def _followed_up(self, state: Course, counts: Array, sums: Array, rng: Rng) -> Course:
+        """Add every patient since the last analysis to the estimates. Nothing is decided anew."""
+        everyone = Headcount(state.secret.patients + counts, state.secret.successes + sums)
+        last, name = (
+            state.analysis.looks - 1,
+            len(state.looks) + everyone.patients.sum().astype(int),
+        )
+        new = everyone.successes - state.at_looks.successes[last]
+        return state.replace(
+            secret=everyone,
+            at_looks=jax.tree.map(lambda x, now: x.at[last].set(now), state.at_looks, everyone),
+            analysis=self._release(state.analysis, everyone.patients, new, rng.noise(name)),
+        )
 
     def _is_over(self, state: Course, analysis: Analysis) -> Array:
         return (analysis.field.reason != rules.HORIZON) | (analysis.looks == len(state.looks))
@@ -181,25 +206,36 @@ class BayesianTrial(Stopping):
             lambda analysis: self._analyse(state, analysis, rng),
             state.analysis,
         )
-        return state.replace(analysis=analysis, pause=jnp.where(pauses > n, pauses, FOREVER).min())
+        state = state.replace(analysis=analysis, pause=jnp.where(pauses > n, pauses, FOREVER).min())
+        over, nobody = self._is_over(state, analysis), 0 * secret.patients
+        return when(over, lambda state: self._followed_up(state, nobody, nobody, rng), state)
+
+    def _release(self, old: Analysis, patients: Array, new: Array, noise: Stream) -> Analysis:
+        """Make known the new successes, which bring each arm to so many patients."""
+        grew = patients > old.known.patients
+        if self.epsilon is not None:
+            new = jnp.where(grew, laplace(new, self.epsilon, noise, among=grew), 0)
+        known = Headcount(patients, old.known.successes + new)
+        return old.replace(known=known, releases=old.releases + grew)
 
     def _analyse(self, state: Course, old: Analysis, rng: Rng) -> Analysis:
         look, totals = old.looks, state.at_looks.successes
         patients, new = state.at_looks.patients[look], totals[look] - (look > 0) * totals[look - 1]
-        grew = patients > old.known.patients
-        if self.epsilon is not None:
-            new = jnp.where(grew, laplace(new, self.epsilon, rng.noise(look), among=grew), 0)
-        known, releases = Headcount(patients, old.known.successes + new), old.releases + grew
-        chances = Chances.of(*self._posterior(known, releases), self.margin)
+        now = self._release(old, patients, new, rng.noise(look))
+        chances = Chances.of(*self._posterior(now.known, now.releases), self.margin)
         limits = rules.Thresholds(
             self.superiority, self.inferiority, self.equivalence, self.futility
         )
-        if self.control is None:
+        if state.first_control is None:
             field = rules.among_all(old.field, chances, limits)
         else:
-            field = rules.against_control(old.field, chances, limits, state.order)
+            field = rules.against_control(
+                old.field, state.first_control, chances, limits, state.order
+            )
         best = chances.best(field.active)
-        return Analysis(look + 1, known, releases, field, self._allocation(field, best), best)
+        return Analysis(
+            look + 1, now.known, now.releases, field, self._allocation(field, best), best
+        )
 
     def _posterior(self, known: Headcount, releases: Array) -> tuple[Array, Array]:
         """Under noise, the patients count for as many as would give the same variance without."""

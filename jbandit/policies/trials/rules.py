@@ -11,6 +11,7 @@ from jbandit.policies.trials.chances import Chances
 
 REASONS = ("superiority", "inferiority", "equivalence", "futility", "horizon")
 SUPERIORITY, INFERIORITY, EQUIVALENCE, FUTILITY, HORIZON = range(len(REASONS))
+FATES = ("superior", "inferior", "equivalent", "futile", "undecided")  # each goes with a reason
 
 
 class Thresholds(Record):
@@ -26,6 +27,7 @@ class Field(Record):
     active: Array
     control: Array | None
     reason: Array
+    fates: Array
 
 
 def among_all(field: Field, chances: Chances, limits: Thresholds) -> Field:
@@ -43,17 +45,24 @@ def among_all(field: Field, chances: Chances, limits: Thresholds) -> Field:
         alike = chances.all_within_margin(active) > limits.equivalence
         reason = jnp.where(alike, EQUIVALENCE, reason)
     superior = (best.max() > limits.superiority) | (active.sum() == 1)
-    return Field(active, None, jnp.where(superior, SUPERIORITY, reason))
+    reason = jnp.where(superior, SUPERIORITY, reason)
+    fates = jnp.where(superior & (best < best.max()), INFERIORITY, reason)
+    return Field(active, None, reason, jnp.where(active, fates, INFERIORITY))
 
 
-def against_control(field: Field, chances: Chances, limits: Thresholds, order: Order) -> Field:
+def against_control(
+    field: Field, first_control: Array, chances: Chances, limits: Thresholds, order: Order
+) -> Field:
     arms = jnp.arange(len(field.active))
 
-    def without(field: Field, arms_out: Array, reason: int) -> Field:
+    def without(field: Field, arms_out: Array, cause: int) -> Field:
         dropped = field.active & arms_out & (arms != field.control)
-        active = field.active & ~dropped
-        last = dropped.any() & (active.sum() == 1)
-        return field.replace(active=active, reason=jnp.where(last, reason, field.reason))
+        active, fates = field.active & ~dropped, jnp.where(dropped, cause, field.fates)
+        last, reason = dropped.any() & (active.sum() == 1), jnp.asarray(cause)
+        if cause == INFERIORITY:  # so the arm that is left has won
+            reason = jnp.where(field.control == first_control, INFERIORITY, SUPERIORITY)
+            fates = jnp.where(last & active, SUPERIORITY, fates)
+        return Field(active, field.control, jnp.where(last, reason, field.reason), fates)
 
     def challenge(carry: Any) -> tuple[Field, Array]:
         field, old = carry[0], carry[0].control
@@ -61,8 +70,9 @@ def against_control(field: Field, chances: Chances, limits: Thresholds, order: O
         field = without(field, beats < limits.inferiority, INFERIORITY)
         best = order.best(beats, field.active)
         wins = beats[best] > limits.superiority
-        field = field.replace(control=jnp.where(wins, best, old))
-        return without(field, arms == old, SUPERIORITY), wins
+        fates = jnp.where(wins & (arms == best), SUPERIORITY, field.fates)
+        field = field.replace(control=jnp.where(wins, best, old), fates=fates)
+        return without(field, arms == old, INFERIORITY), wins
 
     field = lax.while_loop(lambda carry: carry[1], challenge, (field, jnp.array(True)))[0]
     assert field.control is not None
