@@ -1,7 +1,7 @@
 """Which engine plays what."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -59,16 +59,28 @@ def rounds_saved(sweep: Sweep, match: Match) -> np.ndarray:
     horizon = float(setting.horizon)
     if leap is None or _obstacle(sweep, rewards):
         return np.zeros(sweep.size)
-    if isinstance(leap, OwnPlan) or horizon > ROUNDS.max_horizon:
+    steps = rewards._steps_of_a_total()
+    if horizon > ROUNDS.max_horizon:
         return np.full(sweep.size, horizon)
+    if isinstance(leap, OwnPlan):
+        cost = leap.cost(sweep.policy, rewards.means, setting)
+        return np.full(sweep.size, horizon * _sums_pay(cost, steps, horizon))
     if is_traced([rewards, sweep.parameters]):
         raise InputError(
             f"engine='fastest' chooses for {sweep.policy.label} from the means and parameters, "
             "which are traced here; ask for 'leap' or 'rounds'"
         )
     means = rewards.expected(int(horizon))
-    costs = [leap.cost(point, means, setting) for point in sweep.points(setting.names)]
-    return np.maximum(horizon - np.array(costs), 0)
+    costs = np.array([leap.cost(point, means, setting) for point in sweep.points(setting.names)])
+    return np.maximum(horizon - costs, 0) * _sums_pay(costs, steps, horizon)
+
+
+def _sums_pay(cost: Any, steps: int, horizon: float) -> Any:
+    """False where the sums alone take four times as long as the rounds, as on a log of many values.
+
+    A plan costs about ten rounds, and each step of its sum two.
+    """
+    return (steps <= 256) | (cost / 10 * 2 * steps < 4 * horizon)
 
 
 def _obstacle(sweep: Sweep, rewards: Rewards) -> str | None:

@@ -162,6 +162,9 @@ class Log(Rewards):
     def support(self) -> Support:
         return _support_of(self.values)
 
+    def _steps_of_a_total(self) -> int:
+        return 1 if is_traced(self.starts) else int(np.diff(self.starts).max())
+
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         first, end = self.rows_before[self.starts[arm]], self.rows_before[self.starts[arm + 1]]
         row = first + (stream.uniform() * (end - first)).astype(int)

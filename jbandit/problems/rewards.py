@@ -70,6 +70,10 @@ class Rewards(Record, abc.ABC):
         """The means that regret is measured against."""
         return self.means if is_traced(self.means) else np.asarray(self.means)
 
+    def _steps_of_a_total(self) -> int:
+        """How many draws one `total` takes, one after another."""
+        return 1
+
     def describe(self) -> dict[str, Any]:
         """The arrays and constants that define the model, for a result to store."""
         return {

@@ -1,7 +1,9 @@
 """What one cell can be: a number however it was typed, a missing value, a heading or a name."""
 
 import functools
+import math
 import re
+import statistics
 import sys
 import unicodedata
 from decimal import Context, Decimal
@@ -14,7 +16,7 @@ _WORDS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n"], 0.0
 )
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
-_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|&nbsp;|\*\*")
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?(?:[abipu]|br|em|strong|span|div|td)>|&nbsp;|\*\*")
 _SUMMARY = re.compile(
     r"(grand |sub ?|column )?(totals?|sum|average|avg|mean|median|overall|all|count)( \(.*\))?:?"
     r"|gesamt|summe|totale|totaal|summa|somme|moyenne|mittelwert|promedio|итого|合計|合计|总计"
@@ -67,6 +69,25 @@ def is_value(cell: str) -> bool:
 def is_summary(cell: str) -> bool:
     """Whether a cell labels a row or column of totals or averages."""
     return bool(_SUMMARY.fullmatch(key(cell)))
+
+
+def sums_up(label: str, cell: str, others: list[str], *, last: bool, high: float) -> bool:
+    """Whether a cell under such a label is what the label says of the other cells.
+
+    After the last row of data that may be a weighted average, or anything too high for a reward.
+    """
+    value, values = parse(cell), [x for x in map(parse, others) if x is not None]
+    if value is None or not values:
+        return last and cell not in others
+    if key(label).startswith("count"):
+        return value == len(others) or (last and value > high)
+    average = statistics.median if key(label).startswith("median") else statistics.fmean
+    summaries, rounding = (math.fsum(values), average(values)), 0.005 * ("%" not in cell)
+    if len(values) > 1 and any(
+        math.isclose(value, x, rel_tol=0.005, abs_tol=rounding) for x in summaries
+    ):
+        return True
+    return last and value not in values and (min(values) < value < max(values) or value > high)
 
 
 def key(name: str) -> str:

@@ -53,7 +53,14 @@ class Text:
             return len(cells) == width and any(map(is_value, cells[1:]))
 
         alone = not any(map(has_values, plain))  # with no other data, it must be the data
-        return lambda cells: has_values(cells) and (alone or None)
+        named = not all(is_value(cells[0]) for cells in plain[1:] or plain)
+
+        def is_data(cells: list[str]) -> bool | None:
+            """A name may well be "# 1", but "# old" is a row that was put aside."""
+            could_be_a_name = named and re.fullmatch(r"#[\s#]*\d*", cells[0])
+            return has_values(cells) and (alone or (None if could_be_a_name else False))
+
+        return is_data
 
     def rewritten(self, lines: list[str]) -> list[str]:
         return lines

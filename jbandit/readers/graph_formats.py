@@ -49,7 +49,8 @@ def matrix_market(text: str, edges: Edges) -> Any:
 def graphml(text: str, edges: Edges) -> nx.Graph:
     try:
         root = ElementTree.fromstring(text)
-        if (count := len(root.findall(".//{*}graph"))) > 1:
+        groups = root.findall(".//{*}node[@yfiles.foldertype='group']/{*}graph")  # networkx reads
+        if (count := len(root.findall(".//{*}graph")) - len(groups)) > 1:
             raise ValueError(f"it holds {count} graphs, nested or side by side; save them as one")
         for key in root.iterfind("{*}key"):
             for default in key.findall("{*}default"):

@@ -23,9 +23,10 @@ def only_reading(sheet: Sheet) -> str:
     if grid is not None:
         weights = grid[1]
         binary, symmetric = np.isin(weights, (0, 1)).all(), (weights == weights.T).all()
-        if len(weights) > 1 and not rows[0].cells[0]:  # no edge lacks its first end
+        hollow, named = not weights.diagonal().any(), grid[0] == [row.cells[0] for row in rows[1:]]
+        if len(weights) > 1 and not rows[0].cells[0] and (named or binary or hollow):
             return "matrix"
-        if len(weights) > 2 and (binary or symmetric):
+        if len(weights) > 2 and (binary or (symmetric and (hollow or widest > 3))):
             if binary or widest > 3 or not all(map(whole_name, rows[0].cells[:2])):
                 return "matrix"
             raise _ambiguous(sheet, rows[0], ["edgelist", "matrix"])
@@ -55,7 +56,9 @@ def _list_reading(sheet: Sheet) -> str:
     if complete and not weights:
         return "adjlist"
     if all(map(whole_name, ends)):
-        nodes = all(map(whole_name, further)) and (complete or len(widths) > 1)
+        nodes = all(map(whole_name, further)) and (
+            complete or (len(widths) > 1 and len(firsts) == len(rows))
+        )
     else:
         nodes = not weights and (len(widths) > 1 or not ends.isdisjoint(further))
     if nodes or max(widths) > 3:

@@ -8,7 +8,7 @@ from typing import Any
 from jbandit.core.errors import InputError, listing
 from jbandit.problems.arms import whole_name
 from jbandit.problems.graphs import IN_ORDER
-from jbandit.readers.cells import NO_NAME, key
+from jbandit.readers.cells import NO_NAME, is_summary, key
 from jbandit.readers.delimited import Text
 from jbandit.readers.edges import Edges
 from jbandit.readers.files import File
@@ -51,6 +51,7 @@ class _GraphText(Text):
         numbered = bool(rows) and all(whole_name(cells[0]) for cells in rows[len(rows) > 1 :])
         widths = {2, *map(len, plain)} - {1}
         ends = [cell for cells in rows for cell in cells[:2]]
+        nodes = set(ends)
         ends += [cell for cells in marked for cell in cells[1:2]]
         tags = {cell[0] for cell in ends if len(cell) > 1}  # the first characters of names
 
@@ -59,7 +60,7 @@ class _GraphText(Text):
                 return False
             if has_usual_headings([cells[0].lstrip("#% "), *cells[1:]]):
                 return False
-            return cells[0][0] in tags or None
+            return cells[0][0] in tags or (None if cells[1] in nodes else False)
 
         return is_data
 
@@ -121,6 +122,7 @@ def _edge_columns(sheet: Sheet, given: Sequence[str | int] | None) -> tuple[list
             c
             for c in ends[2:]
             if 2 * sum(row.get(c) in nodes for row in sheet.rows) >= len(sheet.rows)
+            and 2 * len({row.get(c) for row in sheet.rows}) >= len(nodes)  # unlike a rating
         ]
         if len(columns) > 2 and (rivals or len(ends) < 2):
             raise sheet.error(
@@ -139,8 +141,10 @@ def _edges(
     kind = next((c for c, heading in enumerate(sheet.header.cells) if key(heading) == "type"), None)
     if not any(row.get(second) for row in sheet.rows):
         raise sheet.error(None, "no line holds an edge: expected two nodes on a line")
-    if whole_name(sheet.rows[0].get(first)) and not whole_name(sheet.rows[-1].get(first)):
-        sheet.refuse_labelled_summary(sheet.rows[-1:], [first])
+    *above, last = sheet.rows
+    numbered = all(whole_name(row.get(end) or "0") for row in above for end in ends)
+    if above and numbered and is_summary(last.get(first)):
+        sheet.refuse_summary(last, f"is {last.get(first)!r} a footer", 0)
     for row in sheet.rows:
         u, v = row.get(first), row.get(second)
         if u in NO_NAME or (v in NO_NAME and len(row.cells) > second) or "-" in (u, v):

@@ -1,6 +1,7 @@
 """Files with a row for each past pull. They are read as a stream, keeping twelve bytes a row."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, Unpack
 
@@ -9,7 +10,7 @@ import numpy as np
 from jbandit.core.errors import InputError, counted, listing
 from jbandit.core.limits import MAX_ARMS
 from jbandit.problems.recorded import Log
-from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_summary, is_value, key
+from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_value, key
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
@@ -53,7 +54,7 @@ def read_log(
                     None, f"it holds more than the limit of {MAX_LOG_ROWS:,} rows; {WAY_ROUND}"
                 )
             if last:
-                _refuse_footer(sheet, chunk.tidied(), arm, arms)
+                _refuse_footer(sheet, chunk.tidied(), arm, reward, arms, numbers.high)
             lines = chunk.lines
             positions = arms.read(chunk.column(arm), lines)
             values = numbers.read(chunk.column(reward), lines, reward)
@@ -90,14 +91,14 @@ def _find_header(sheet: Sheet, arm: str, reward: str) -> None:
         sheet.take_header(max(range(len(top)), key=likeness))
 
 
-def _refuse_footer(sheet: Sheet, rows: list[Row], arm: int, arms: "_Arms") -> None:
-    """A label such as Total that stands only once in its column, near the end, is no pull's."""
-    for after, row in reversed(list(enumerate(reversed(rows[-8:])))):
-        for column in {0, arm}:
-            label = row.get(column)
-            alone = sum(other.get(column) == label for other in rows) == 1
-            if is_summary(label) and alone and label not in arms.position:
-                sheet.refuse_summary(row, f"is {label!r} a footer", after)
+def _refuse_footer(
+    sheet: Sheet, rows: list[Row], arm: int, reward: int, arms: "_Arms", high: float
+) -> None:
+    """A last row whose arm has no other pull may be a footer."""
+    pulls = Counter(row.get(arm) for row in rows)
+    name = rows[-1].get(arm)
+    if name in NO_NAME or (pulls[name] == 1 and name not in arms.position):
+        sheet.refuse_labelled_summary(rows, {0, arm}, [reward], high)
 
 
 class _Arms:

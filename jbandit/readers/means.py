@@ -65,7 +65,7 @@ def read_means(
         raise sheet.error(None, "one column cannot serve for two things")
     if not given:
         refuse_a_lost_first_row(sheet, used[0])
-    sheet.refuse_labelled_summary(sheet.rows, names or range(min(used)))
+    sheet.refuse_labelled_summary(sheet.rows, names or range(min(used)), used[-1:], numbers.high)
     _count_gaps(sheet, alone=len(columns) == 1 and not skip_missing)
 
     means = (

@@ -8,11 +8,14 @@ from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet
 
-# Whole headings, never parts of one. The first kind can be nothing but the means, and the second
-# is taken only where no other column could hold them.
+# The first kind of heading can be nothing but the means, and the second is taken only where no
+# other column could hold them.
 _MEAN = re.compile(r"((true|arm) )?(means?|mu|μ)( reward)?")
 _CHANCE = re.compile(r"(success )?(rate|prob|probability)")
+_MEAN_WORD = re.compile(r"(?!p val)(.* )?(means?|mu|p|rate|prob|probability)( .*)?")
+_NO_MEAN = re.compile(r"se|sd|std|(std\.? ?|standard )(error|dev|deviation)|weight|dose")
 _NAME = re.compile(r"names?|arms?|nodes?|id|(arm|node) (name|id)|label")
+_NAME_WORD = re.compile(r"(.* )?(names?|arms?|nodes?|id)( .*)?")
 _NO_HEADING = re.compile(
     r"\W*\d.*|.?[.,]\d+|#\w.*|tb[acd]|pending|unknown|error|missing|none|[+-]?inf"
 )
@@ -75,14 +78,15 @@ def find_mean_column(sheet: Sheet, columns: list[int], numbers: NumberReader) ->
         return sure[0]
     named = _headed(sheet, columns, _NAME)
     numeric = [c for c in columns if c not in named and not _is_text(sheet, c)]
+    numeric = [c for c in numeric if not _headed(sheet, [c], _NO_MEAN)] or numeric
     possible = [c for c in numeric if _could_be_means(sheet, c, numbers)]
     if len(columns) == 2 and len(numeric) < 2:
         return (numeric or [c for c in columns if c not in named] or columns)[-1]
     if len(columns) == 2 and possible != columns[:1] and _numbers_the_arms(sheet, columns[0]):
         return columns[1]
-    if len(possible) == 1 and (
-        len(columns) == 2 or len(numeric) == 1 or _headed(sheet, possible, _CHANCE)
-    ):
+    # Beside two columns of counts, "p" or "dropout rate" may be anything.
+    chances = _headed(sheet, possible, _MEAN_WORD if len(numeric) < 3 else _CHANCE)
+    if len(possible) == 1 and (len(columns) == 2 or len(numeric) == 1 or chances):
         return possible[0]
     raise sheet.error(
         sheet.header.line or sheet.rows[0],
@@ -99,7 +103,9 @@ def _numbers_the_arms(sheet: Sheet, column: int) -> bool:
 
 def find_name_column(sheet: Sheet, columns: list[int], used: list[int]) -> list[int]:
     others = [column for column in columns if column not in used]
-    found = _headed(sheet, others, _NAME) or [c for c in others if _is_text(sheet, c)]
+    found = _headed(sheet, others, _NAME)
+    found = [c for c in found if _heading(sheet, c) != "label"] or found
+    found = found or _headed(sheet, others, _NAME_WORD) or [c for c in others if _is_text(sheet, c)]
     found = found if len(found) < 2 else [c for c in found if _is_text(sheet, c)] or found
     if len(found) > 1:
         raise sheet.error(
@@ -119,7 +125,9 @@ def refuse_a_lost_first_row(sheet: Sheet, mean: int) -> None:
     heading = sheet.header.get(mean)
     if sheet.layout.get("header") or not sheet.headed or sheet.header.cells == ["", "0"]:
         return
-    if _NO_HEADING.fullmatch(heading.lower()) and not _headed(sheet, sheet.columns(), _NAME):
+    if _NO_HEADING.fullmatch(heading.lower()) and not _headed(
+        sheet, sheet.columns(), _NAME, _MEAN_WORD
+    ):
         raise sheet.error(
             sheet.header,
             f"{heading!r} is neither a mean nor a likely heading; "

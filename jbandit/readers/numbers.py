@@ -42,7 +42,7 @@ class NumberReader:
         self._outcomes: dict[str, str] = {}
         self._decimal = {mark} if (mark := sheet.layout.get("decimal")) else set()
         self._doubts: dict[tuple[str, bool], tuple[int, str]] = {}  # first cells such as 1,250
-        self._whole = False  # whether some number from 10 up has no mark at all
+        self._whole = False  # whether some number from 100 up has no mark at all
         self._bare_percentages: dict[int, tuple[int, str] | None] = {}  # None once one is above 1
 
     def read(self, cells: list[str], lines: Sequence[int], column: int) -> np.ndarray:
@@ -161,7 +161,7 @@ class NumberReader:
         elif marks := set(plain) & set(".,"):
             self._decimal |= marks
         else:
-            self._whole |= abs(value) >= 10
+            self._whole |= abs(value) >= 100
         return value
 
     def _advice(self, cell: str, line: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from jbandit.core.errors import InputError, listing, suggestion
 from jbandit.problems.source import Loaded, Source, attach
-from jbandit.readers.cells import Row, clean, is_summary, key
+from jbandit.readers.cells import Row, clean, is_summary, key, sums_up
 from jbandit.readers.delimited import Text, usual_width
 from jbandit.readers.files import WAY_ROUND, File
 from jbandit.readers.options import Layout, check_layout, flag
@@ -149,10 +149,25 @@ class Sheet:
                 row, f"{cause}, or is it data? Either {drop}, or keep it with {flag('footer', 0)}"
             )
 
-    def refuse_labelled_summary(self, rows: list[Row], columns: Iterable[int]) -> None:
-        for (number, row), column in itertools.product(enumerate(rows, start=1), columns):
-            if is_summary(row.get(column)):
-                self.refuse_summary(row, f"is {row.get(column)!r} a footer", len(rows) - number)
+    def refuse_labelled_summary(
+        self, rows: list[Row], labels: Iterable[int], numbers: list[int], high: float
+    ) -> None:
+        """Stop at a row with a label such as Total, if its numbers bear that out."""
+        marks = {
+            n: row.get(c) for c in labels for n, row in enumerate(rows) if is_summary(row.get(c))
+        }
+        data = [row for n, row in enumerate(rows) if n not in marks]
+        for before, number in itertools.pairwise([-1, *sorted(marks)]):
+            row, label = rows[number], marks[number]
+            last = bool(data) and row.line > data[-1].line
+            if any(
+                all(
+                    sums_up(label, row.get(c), [r.get(c) for r in some], last=last, high=high)
+                    for c in numbers
+                )
+                for some in (data, rows[before + 1 : number] or data)
+            ):
+                self.refuse_summary(row, f"is {label!r} a footer", len(rows) - number - 1)
 
     def chunks(self) -> Iterator[tuple[Chunk, bool]]:
         """All the rows of data, a few thousand at a time, and whether they are the last."""

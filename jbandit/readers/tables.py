@@ -11,7 +11,7 @@ import numpy as np
 
 from jbandit.core.errors import InputError, counted
 from jbandit.problems.recorded import Table
-from jbandit.readers.cells import clean, is_summary, is_value, key, parse
+from jbandit.readers.cells import clean, is_summary, is_value, key, parse, sums_up
 from jbandit.readers.files import WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
@@ -58,7 +58,7 @@ def read_table(
                     f"it holds more than the limit of {MAX_TABLE_CELLS:,} rewards; {WAY_ROUND}",
                 )
             if last:
-                _refuse_totals(sheet, chunk, arms, blocks)
+                _refuse_totals(sheet, chunk, arms, blocks, numbers.high)
             blocks.append(_read(sheet, numbers, chunk, arms))
     numbers.finish()
     rows = np.concatenate(blocks)
@@ -107,7 +107,7 @@ def _arm_columns(sheet: Sheet, columns: list[int]) -> list[int]:
         words = not any(map(is_value, cells))
         if clock and len(columns) > 1 and (words or ((steps > 0).all() and values.max() > 1)):
             continue
-        if is_summary(sheet.header.get(column)):
+        if is_summary(sheet.header.get(column)) and _sums_up_the_rows(sheet, column, columns):
             doubt = "sums up the others"
         elif (
             (clock and (values > 1).any())
@@ -130,6 +130,18 @@ def _arm_columns(sheet: Sheet, columns: list[int]) -> list[int]:
     return arms
 
 
+def _sums_up_the_rows(sheet: Sheet, column: int, columns: list[int]) -> bool:
+    """Whether it holds the sums or averages of the other columns, where those are numbers."""
+    label = sheet.header.get(column)
+    others = [c for c in columns if not is_summary(sheet.header.get(c))]
+    others = [c for c in others if not _CLOCK.fullmatch(key(sheet.header.get(c)))]
+    return len(others) > 1 and all(
+        sums_up(label, row.get(column), list(map(row.get, others)), last=False, high=np.inf)
+        or any(parse(row.get(c)) is None for c in (column, *others))
+        for row in sheet.rows[:100]
+    )
+
+
 def _read(sheet: Sheet, numbers: NumberReader, chunk: Chunk, arms: list[int]) -> np.ndarray:
     lines = chunk.lines
     try:
@@ -145,14 +157,16 @@ def _read(sheet: Sheet, numbers: NumberReader, chunk: Chunk, arms: list[int]) ->
     return block[~missing]
 
 
-def _refuse_totals(sheet: Sheet, chunk: Chunk, arms: list[int], before: list[np.ndarray]) -> None:
+def _refuse_totals(
+    sheet: Sheet, chunk: Chunk, arms: list[int], before: list[np.ndarray], high: float
+) -> None:
     """Stop at a last row that is labelled as a summary, or holds the sums or averages."""
-    tail = chunk.tidied(last=8)
-    sheet.refuse_labelled_summary(tail, range(len(tail[-1].cells)))
+    tail = chunk.tidied()
+    sheet.refuse_labelled_summary(tail, range(len(tail[-1].cells)), arms[-1:], high)
     rough = np.array([[parse(clean(cell)) for cell in chunk.column(c)] for c in arms], float).T
     for after in (1, 0)[len(chunk.rows) < 2 :]:  # a row of averages may follow one of totals
         last, others = rough[-1 - after], np.concatenate([*before, rough[: -1 - after]])
-        if len(others) < 2 or np.isnan(others).all(axis=0).any() or (abs(rough) > 1e100).any():
+        if len(others) < 3 or np.isnan(others).all(axis=0).any() or (abs(rough) > 1e100).any():
             continue
         whole = np.array_equal(others, others.round(), equal_nan=True)
         close = functools.partial(np.allclose, last, rtol=1e-9, atol=0.005 if whole else 1e-9)

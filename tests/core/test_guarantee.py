@@ -1,3 +1,4 @@
+import functools
 import math
 
 import opendp.prelude as dp
@@ -32,7 +33,8 @@ def test_composition_adds_under_the_weaker_notion():
 def test_group_privacy(epsilon, delta, people):
     group = Guarantee("global", epsilon, delta).for_group(people)
     assert group.epsilon == people * epsilon
-    assert group.delta == pytest.approx(min(people * math.exp(people * epsilon) * delta, 1))
+    chain = sum(math.exp(step * epsilon) * delta for step in range(people))
+    assert group.delta == pytest.approx(min(chain, 1), rel=1e-9, abs=1e-300)
 
 
 def test_no_privacy_stays_no_privacy():
@@ -85,3 +87,11 @@ def test_a_delta_blocks_what_is_known_only_for_a_pure_epsilon():
         loose.implies("instantaneous").epsilon == loose.rho == loose.at(0.001).epsilon == math.inf
     )
     assert Guarantee("instantaneous", 1, 0.01).implies("global", horizon=9).epsilon == math.inf
+
+
+def test_a_group_of_one_changes_nothing_and_many_small_releases_keep_their_rho():
+    assert Guarantee("global", 1, 1e-5).for_group(1) == Guarantee("global", 1, 1e-5)
+    hundred = functools.reduce(Guarantee.compose, [Guarantee("global", 0.1)] * 100)
+    assert hundred.epsilon == pytest.approx(10) and not hundred.is_zcdp
+    assert hundred.at(1e-5).epsilon == pytest.approx(4.73, abs=0.005)
+    assert hundred.for_group(3).rho == pytest.approx(9 * 0.5)

@@ -118,3 +118,15 @@ def test_a_users_policy_still_sees_the_names():
         [0, 9]
     ]
     assert jb.rollout(jb.UCB1(), problem, 0, horizon=9).state.setting.names == problem.names
+
+
+@pytest.mark.parametrize("policy", [jb.AnytimeLazyUCB(1), jb.UCB1()], ids=repr)
+def test_fastest_plays_rounds_where_the_sums_of_a_log_would_cost_more(policy):
+    def leaps(rewards, horizon):
+        problem = jb.Problem(jb.Log(np.arange(10**5) % 2, rewards))
+        match = problem.example, problem.setting_for(policy, horizon)
+        return where_to_leap(Sweep.of(policy), [match], "fastest", None).item()
+
+    rewards = np.random.default_rng(0).random(10**5) ** (1 + 3 * (np.arange(10**5) % 2))
+    assert leaps(rewards.round(1), 10**5) and leaps(rewards, 10**9)
+    assert not leaps(rewards, 10**5)

@@ -61,8 +61,22 @@ def found(loaded):
         ("means", 'mean\n0.7\n""\n0.3\n', {}, {"skip_missing": True}, {0: 0.7, 1: 0.3}),
         ("means", "mean\n0.7\n\n0.3\n", {}, {"skip_missing": True}, {0: 0.7, 1: 0.3}),
         ("means", "a,3%\nb,5%\nAverage,4%", {}, {"footer": 1}, {"a": 0.03, "b": 0.05}),
-        ("means", "a,3%\nAll,5%", {}, {"footer": 0}, {"a": 0.03, "All": 0.05}),
+        ("means", "a,3%\nb,7%\nAll,6%", {}, {"footer": 0}, {"a": 0.03, "b": 0.07, "All": 0.06}),
         ("means", "a,3%\nb,5%\n\nYhteensä,8%", {}, {"footer": 1}, {"a": 0.03, "b": 0.05}),
+        (
+            "means",
+            "a,0.1\nb,0.2\nSubtotal,0.3\nc,0.9",
+            {},
+            {"footer": 0},
+            {"a": 0.1, "b": 0.2, "Subtotal": 0.3, "c": 0.9},
+        ),
+        (
+            "log",
+            "arm,reward\na,won\nb,lost\nTotal,1",
+            {"success": "won"},
+            {"footer": 1},
+            {"a": 1, "b": 0},
+        ),
         ("means", "a,2\nb,6", {}, TEN | {"lower_is_better": True}, {"a": 0.8, "b": 0.4}),
         ("means", "# 1,0.7\nb,0.5", {}, {"comments": False}, {"# 1": 0.7, "b": 0.5}),
         ("means", "# 1,0.7\nb,0.5", {}, {"comments": True}, {"b": 0.5}),
@@ -201,6 +215,52 @@ def test_a_file_with_one_reading_is_read_and_reported(read, capsys, kind, conten
     assert printed.count("\n") <= 2
 
 
+TWO = {"a": 0.2, "b": 0.3}
+RATINGS = "who,whom,stars\n" + "".join(f"{n},{n + 1},{1 + n % 2}\n" for n in range(1, 6))
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "expected"),
+    [
+        ("means", "name,mean\na,0.2\nCount,0.6\nb,0.3", TWO | {"Count": 0.6}),
+        ("means", "a,0.2\nb,0.3\nCount,0.25", TWO | {"Count": 0.25}),
+        ("means", "a,0.2\nb,0.3\nTotal,0.1", TWO | {"Total": 0.1}),
+        ("means", "All,0.1\na,0.2\nb,0.3", TWO | {"All": 0.1}),
+        ("means", "arm,n,p\na,10,0.2\nb,20,0.3", TWO),
+        ("means", "name,n,conversion rate\na,10,0.2\nb,20,0.3", TWO),
+        ("means", "arm,se,mean score\na,0.1,0.2\nb,0.1,0.3", TWO),
+        ("means", "dose,response\n0.1,0.2\n0.5,0.3", {"0.1": 0.2, "0.5": 0.3}),
+        ("means", "drug name,site,mean\na,x,0.2\nb,y,0.3", TWO),
+        ("means", "user id,city,mean\n4,x,0.2\n9,y,0.3", {"4": 0.2, "9": 0.3}),
+        ("means", "name,mean,label\na,0.2,x\nb,0.3,y", TWO),
+        ("means", "x,7-day rate\na,0.2\nb,0.3", TWO),
+        ("means", "a,0.2\n# old,0.9\nb,0.3", TWO),
+        ("table", "Count,Duke\n1,0\n0,0", {"Count": 0.5, "Duke": 0}),
+        ("table", "a,b,Total\n1,0,0\n1,0,1", {"a": 1, "b": 0, "Total": 0.5}),
+        ("table", ",a,b\nDuke,1,0\nEarl,1,0\nCount,1,0", {"a": 1, "b": 0}),
+        ("table", "a,b\n1,0\n0,1\n0.5,0.5", {"a": 0.5, "b": 0.5}),
+        ("table", "a,b\n1,0\n# 0,1\n1,1", {"a": 1, "b": 0.5}),
+        ("log", "arm,reward\na,1\nb,0\nCount,1", {"a": 1, "b": 0, "Count": 1}),
+        ("log", "note,arm,reward\nx,a,1\ny,b,0\nall,a,1", {"a": 1, "b": 0}),
+        ("log", "arm,reward\nv<int>,1\nv<str>,0", {"v<int>": 1, "v<str>": 0}),
+        ("edges", "1 2\n2 Count\nCount 1", "12 1Count 2Count"),
+        ("edges", "0 1 2\n1 2 3\n2 3 1", "01 12 23"),
+        ("edges", "1 2 5\n1 3\n2 3 2", "12 13 23"),
+        ("edges", "#my friends\na b", "ab"),
+        ("edges", ",a,b\n0,1,2\n1,2,3", "12 23"),
+        (
+            "edges",
+            GRAPHML.format("", "<graph/>").replace('"c">', '"c" yfiles.foldertype="group">'),
+            "ab bc",
+        ),
+        ("means", "drug,weight\na,0.2\nb,0.3", TWO),
+        ("edges", RATINGS, "12 23 34 45 56"),
+    ],
+)
+def test_what_the_first_release_read_rightly_is_still_read(read, kind, content, expected):
+    assert found(read(kind, content)) == expected
+
+
 @pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\xa0250,5", "1'250.5"])
 def test_thousands_that_can_be_nothing_else(read, cell):
     assert found(read("log", f"arm;reward\na;{cell}", **THOUSANDS)) == {"a": 0.62525}
@@ -298,7 +358,7 @@ def test_a_long_log_is_checked_to_its_last_line(read):
         ("b,2", "outside"),
         ("B,1", "one arm"),
         ("a,1,2", "3 cells"),
-        ("Sum,1", "footer"),
+        ("Sum,60000", "footer"),
     ]:
         with pytest.raises(jb.InputError, match=f"line 120002: .*{cause}"):
             read("log", rows + tail)

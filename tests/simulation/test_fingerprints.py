@@ -1,3 +1,4 @@
+import collections
 import functools
 import subprocess
 import sys
@@ -48,3 +49,19 @@ def test_it_is_the_same_in_another_process():
     script = f"from {fingerprint.__module__} import fingerprint\nWIDTH, log = 1, []\n{SOURCE}"
     printed = subprocess.check_output([sys.executable, "-c", f"{script}print(fingerprint(Own))"])
     assert printed.decode().strip() == of_own()
+
+
+def prior_of(levels):
+    def sample(rng):
+        means = []
+        for level in levels:
+            means.append(level)
+        return jb.Bernoulli(means)
+
+    return jb.Prior(sample)
+
+
+@pytest.mark.parametrize("kind", [list, collections.deque])
+def test_a_list_that_is_read_counts_though_another_is_appended_to(kind):
+    first, again, other = (prior_of(kind([0.5, x])) for x in (0.1, 0.1, 0.2))
+    assert fingerprint(first) == fingerprint(again) != fingerprint(other)

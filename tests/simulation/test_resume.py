@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -140,3 +141,23 @@ def test_of_two_identical_commands_one_plays_and_the_other_waits(tmp_path, monke
     assert same(*(call.result() for call in calls))
     assert len(played) == 3 * 16
     assert [path.name for path in tmp_path.iterdir()] == ["r.nc"]
+
+
+def test_tiles_with_an_array_that_old_numpy_added_are_not_played_again(broken, monkeypatch):
+    for tile in broken.parent.glob("*.partial/*.npz"):
+        with zipfile.ZipFile(tile, "a") as archive:
+            archive.writestr("allow_pickle.npy", archive.read("job.npy"))
+    added = []
+    monkeypatch.setattr(journal.Journal, "add", lambda _, job, lanes, arrays: added.extend(lanes))
+    jb.simulate(**REQUEST, out=broken, resume=True)
+    assert len(added) == 3 * 16 - 3 * 4
+
+
+def test_a_result_that_cannot_be_saved_comes_with_the_error(tmp_path, monkeypatch):
+    def fsync(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space") as failure:
+        jb.simulate(**REQUEST, out=tmp_path / "r.nc")
+    assert same(failure.value.result, jb.simulate(**REQUEST))

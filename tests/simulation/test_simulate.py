@@ -133,3 +133,11 @@ def test_a_mistake_is_named_before_any_work(change, cause, compilations):
         jb.simulate(**{"policies": jb.UCB1(), "problem": PROBLEM, "horizon": 10} | change)
     assert "\n" not in str(caught.value)
     assert compilations == []
+
+
+def test_the_search_for_checkpoints_is_not_repeated_for_each_slice(monkeypatch):
+    searched, isin = [], np.isin
+    monkeypatch.setattr(np, "isin", lambda a, b: searched.append(np.size(b)) or isin(a, b))
+    rounds, problem = range(7, 28_001, 7), jb.Problem(jb.Bernoulli([0.5, 0.4]))
+    result = jb.simulate(jb.UCB1(), problem, horizon=28_000, runs=2, checkpoints=rounds)
+    assert result.regret.sizes["round"] == len(rounds) >= sum(searched) / 4
