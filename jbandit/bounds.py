@@ -20,15 +20,15 @@ from typing import Any, Literal, TypeVar
 import jax
 import numpy as np
 
-from jbandit.core.divergences import d_epsilon
-from jbandit.core.errors import InputError
-from jbandit.core.limits import MAX_HORIZON, check_epsilon, whole_number
-from jbandit.core.tracing import own_settings
+from jbandit._jax.settings import own_settings
+from jbandit.environments.cliques import clique_partition
+from jbandit.environments.gaussian import Gaussian
+from jbandit.environments.problem import Problem
+from jbandit.environments.rewards import Bernoulli, Rewards
+from jbandit.errors import InputError
+from jbandit.limits import MAX_HORIZON, check_epsilon, whole_number
+from jbandit.numerics.divergences import d_epsilon
 from jbandit.privacy.mechanisms import response_probability
-from jbandit.problems.cliques import clique_partition
-from jbandit.problems.gaussian import Gaussian
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Bernoulli, Rewards
 
 _Bound = TypeVar("_Bound", bound=Callable[..., float])
 

@@ -13,7 +13,7 @@ import pytest
 
 import jbandit as jb
 from jbandit.cli import choices, main
-from jbandit.core.leap import leap_of, leaps_by_default
+from jbandit.core.policy import abilities
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +54,13 @@ def test_the_manual_lists_every_policy_and_bound():
     for name, kind in jb.POLICIES.items():
         (row,) = re.findall(rf"^\| `{name}` \| `{kind.__name__}` .*", policies, re.M)
         (policy,) = choices.policies(name, {"epsilon": 1, "rho": 1}).values()
-        engine = "leap" if leaps_by_default(policy) else "either" if leap_of(policy) else "rounds"
+        engine = (
+            "rounds"
+            if not (leap := abilities(policy).leap)
+            else "leap"
+            if leap.by_default
+            else "either"
+        )
         assert f"| {engine} |" in row
     assert all(f"`{name}`" in bounds for name in jb.bounds.BOUNDS)
 

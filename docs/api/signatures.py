@@ -6,7 +6,7 @@ from typing import Any
 
 import griffe
 
-from jbandit.core.record import Record
+from jbandit.pytree import Record
 
 
 class Signatures(griffe.Extension):

@@ -1,1 +1,1 @@
-"""Measuring how much a policy leaks, from its pulls alone."""
+"""Counting what a policy spends, and measuring what it leaks."""

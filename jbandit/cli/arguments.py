@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from jbandit import __version__
 from jbandit.cli.file_options import add_file_options
 from jbandit.cli.values import assignment, count, looks, numbers, phase, sizes
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 
 
 class _Parser(argparse.ArgumentParser):

@@ -5,12 +5,12 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jbandit.catalogue import POLICIES
 from jbandit.cli.values import looks, numbers, truth
-from jbandit.core.errors import InputError, suggestion, warn
-from jbandit.core.limits import check_epsilon
-from jbandit.core.protocol import Policy
-from jbandit.core.record import fields_of, is_static
-from jbandit.policies.catalogue import POLICIES
+from jbandit.core.policy import Policy
+from jbandit.errors import InputError, suggestion, warn
+from jbandit.limits import check_epsilon
+from jbandit.pytree import fields_of, is_static
 
 
 def from_arguments(arguments: argparse.Namespace) -> dict[str, Policy]:

@@ -6,7 +6,7 @@ import inspect
 
 import jbandit as jb
 from jbandit.cli import choices, inputs, output
-from jbandit.core.leap import leap_of, leaps_by_default
+from jbandit.core.policy import abilities
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -107,13 +107,14 @@ def policies(arguments: argparse.Namespace) -> None:
             full_information=policy.feedback == "full",
         )
         claim = policy.guarantee(problem.setting_for(policy, 1))
+        leap = abilities(policy).leap
         privacy = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
         rows.append(
             [
                 name,
                 kind.feedback,
                 privacy,
-                "leap" if leaps_by_default(policy) else "either" if leap_of(policy) else "rounds",
+                "rounds" if leap is None else "leap" if leap.by_default else "either",
                 _summary(kind),
             ]
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jbandit.cli import cache
 from jbandit.cli.arguments import parse
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from jbandit.cli.values import count, numbers, truth, words
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.readers.options import GRAPH_FORMATS
 
 _MEANS, _TABLE, _LOG, _GRAPH = ("--means",), ("--rewards",), ("--log",), ("--graph",)

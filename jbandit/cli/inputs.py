@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from jbandit.cli.file_options import for_graph, graph_options, reward_options
-from jbandit.core.errors import InputError
-from jbandit.core.files import writable
-from jbandit.problems.arms import checked_range, rescaled
-from jbandit.problems.changing import Switching
-from jbandit.problems.gaussian import Clipped, Gaussian
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Bernoulli, Rewards
-from jbandit.problems.source import attach, source_of
+from jbandit.environments.arms import checked_range, rescaled
+from jbandit.environments.changing import Switching
+from jbandit.environments.gaussian import Clipped, Gaussian
+from jbandit.environments.problem import Problem
+from jbandit.environments.rewards import Bernoulli, Rewards
+from jbandit.environments.source import attach, source_of
+from jbandit.errors import InputError
 from jbandit.readers.logs import read_log
 from jbandit.readers.means import read_means
 from jbandit.readers.options import Layout
 from jbandit.readers.tables import read_table
+from jbandit.results.files import writable
 
 
 def problem(arguments: argparse.Namespace) -> Problem:

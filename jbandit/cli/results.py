@@ -7,14 +7,8 @@ import numpy as np
 import xarray as xr
 
 from jbandit.cli.output import figure_text, print_table
-from jbandit.core.errors import counted
-from jbandit.results.axes import (
-    at_horizon,
-    chosen_measure,
-    engines,
-    parameters,
-    points,
-)
+from jbandit.errors import counted
+from jbandit.results.axes import at_horizon, chosen_measure, engines, parameters, points
 from jbandit.results.decisions import values_at_one_point
 from jbandit.results.outputs import BUILT_IN, Output
 from jbandit.results.result import Result, after_rounds

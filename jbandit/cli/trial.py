@@ -8,9 +8,9 @@ import numpy as np
 import jbandit as jb
 from jbandit.cli import inputs, output
 from jbandit.cli.arguments import DESIGN_NUMBERS
-from jbandit.core.errors import counted
-from jbandit.policies.trials.rules import FATES
+from jbandit.errors import counted
 from jbandit.results.decisions import values_at_one_point
+from jbandit.trials.rules import FATES
 
 
 def run_trial(arguments: argparse.Namespace) -> None:

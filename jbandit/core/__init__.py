@@ -1,1 +1,1 @@
-"""The vocabulary that every other part shares: records, random streams, the policy protocol."""
+"""The two protocols, of a policy and of an environment, and what passes between them."""

@@ -1,19 +1,97 @@
-"""What a class may be trusted to do."""
+"""What a policy or a reward model can do. Its class declares that, and is read here, once."""
 
-RULE = ("init", "select", "plan", "update", "index", "feedback")  # what defines a policy
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit._jax.settings import own_settings
+from jbandit.core.plan import Leap
+from jbandit.core.setting import Observation, Setting, Support
+from jbandit.random.streams import Release, Rng, Stream, Watcher
 
 
-def keeps(kind: type, ability: str, *rests_on: str) -> bool:
-    """Whether a class has `ability`, and has not since overridden what it rests on."""
-    for base in kind.__mro__:
-        if ability in vars(base) or not vars(base).keys().isdisjoint(rests_on):
-            return ability in vars(base)
-    return False
+@dataclasses.dataclass(frozen=True)
+class Abilities:
+    """All that the engines, the checks and the wrappers may assume of a policy."""
+
+    built_in: bool  # it and all that it wraps are jbandit's own, and held to account by its tests
+    proved: bool  # its guarantee rests on such code alone
+    accepts: Support
+    leap: Leap[Any] | None
+    budget: str = "epsilon"  # the parameter that is its privacy budget, if it draws noise
+    sees_context: bool = False
+    follows_plan: bool = False  # it counts on seeing just the pulls that it planned
+    tries_each_arm: bool = False  # it pulls an arm until it has seen an outcome of it
+    reasons: tuple[str, ...] = ()  # for which a run can end; none unless it can stop
+    fates: tuple[str, ...] = ()  # of the arms, if its verdict gives them
 
 
-def built_in(kind: type) -> bool:
-    """Whether a class is jbandit's own, and so held to its promises by jbandit's tests.
+class Declared(NamedTuple):
+    """Whether a class is jbandit's own, and which of its declarations still hold."""
 
-    What a user's class promises is checked when it is used. No flag can turn that off.
-    """
-    return kind.__module__.startswith("jbandit.")
+    built_in: bool
+    plan: bool
+    leaps_by: bool
+    accepts: bool
+    total: bool
+    support: bool
+
+
+_RULE = ("init", "select", "plan", "update", "index", "feedback")
+_RESTS_ON = {
+    "plan": ("select",),
+    "leaps_by": _RULE,
+    "accepts": _RULE,
+    "total": ("draw", "means_at"),
+    "support": ("draw", "total"),
+}
+
+
+def _read(kind: type) -> Declared:
+    """A subclass voids a declaration by overriding what it rests on. No flag makes it built in."""
+
+    def holds(name: str) -> bool:
+        latest = (
+            vars(base) for base in kind.__mro__ if vars(base).keys() & {name, *_RESTS_ON[name]}
+        )
+        return name in next(latest, ())
+
+    return Declared(kind.__module__.startswith("jbandit."), **{k: holds(k) for k in _RESTS_ON})
+
+
+declared: Callable[[type], Declared] = functools.cache(_read)
+
+
+def draws_noise(policy: Any, setting: Setting) -> bool:
+    """Whether a policy draws from the privacy stream, or calls a mechanism with any stream."""
+    with own_settings():
+        return _one_round.eval_shape(policy, setting, Stream.from_seed(0)) is not None
+
+
+@dataclasses.dataclass(eq=False)
+class _Listener(Watcher):
+    heard: list[bool]
+    private: bool
+
+    def drawn(self) -> None:
+        self.heard.append(self.private)
+
+    def released(self, release: Release) -> tuple[Array, Array]:
+        self.heard.append(True)
+        return super().released(release)
+
+
+@jax.jit  # only ever traced; the answer is the form of its result, so that JAX remembers it
+def _one_round(policy: Any, setting: Setting, stream: Stream) -> tuple[()] | None:
+    heard: list[bool] = []
+    rng = Rng(*(stream.replace(watcher=_Listener(heard, private)) for private in (False, True)))
+    state, one = policy.init(setting, rng), jnp.ones((), int)
+    policy.update(state, Observation.of_pull(one, one, jnp.zeros(()), setting.arms), rng)
+    if not any(heard):
+        policy.select(state, one, rng)
+    return () if any(heard) else None

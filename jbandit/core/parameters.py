@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jbandit.core.errors import InputError, listing
-from jbandit.core.limits import MAX_NUMBERS, at_most
-from jbandit.core.record import Record, static
-from jbandit.core.tracing import is_traced, own_settings
+from jbandit._jax.settings import is_traced, own_settings
+from jbandit.errors import InputError, listing
+from jbandit.limits import MAX_NUMBERS, at_most
+from jbandit.pytree import Record, static
 
 # No narrower type fits both sides of a dataclass's field.
 Param: TypeAlias = Annotated[Any, "a number, or a list of numbers to sweep"]

@@ -1,11 +1,35 @@
-"""A policy's promise about its coming pulls."""
+"""A policy's promise about its coming pulls, and the ways to find such promises."""
+
+import abc
+import math
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jbandit.core.record import Record
+from jbandit.core.setting import Observation, Setting, Support
+from jbandit.pytree import Record
+from jbandit.random.streams import Rng
 
 FOREVER = 2**52  # a number of rounds that is past every horizon, and still exact as a float
+State: TypeAlias = Any  # a pytree of arrays, whose form its owner chooses
+P = TypeVar("P")  # the policies that a way of leaping serves
+Memo: TypeAlias = State  # what a way of leaping keeps from one plan to the next
+
+
+class Rounds(Record):
+    """Some evenly spaced rounds.
+
+    Attributes:
+        first: the first of them.
+        stride: the step from one to the next.
+        count: how many there are.
+    """
+
+    first: Array
+    stride: Array
+    count: Array
 
 
 class Plan(Record):
@@ -37,6 +61,11 @@ class Plan(Record):
         turn = jnp.arange(len(self.arms))
         return jnp.where(turn < self.size, rounds // self.size + (turn < rounds % self.size), 0)
 
+    def turns(self, t: Array, before: Array, after: Array) -> Rounds:
+        """Each arm's rounds, between two counts of its pulls, if the plan starts in round t."""
+        first = t + jnp.arange(len(self.arms)) + before * self.size
+        return Rounds(first, jnp.broadcast_to(self.size, first.shape), after - before)
+
     def split(self, rounds: Array) -> tuple["Plan", "Plan"]:
         """The plan's first rounds, and the rest."""
         turn = jnp.arange(len(self.arms))
@@ -52,3 +81,52 @@ class Plan(Record):
             return jnp.where(jnp.arange(arms) == self.arms[0], values[0], 0)
         places = jnp.zeros(arms, values.dtype).at[self.arms]
         return places.add(values, mode="drop", wrap_negative_indices=False)
+
+
+class Leap(abc.ABC, Generic[P]):
+    """An exact method for finding plans. A policy opts in with `leaps_by = Method()`.
+
+    A subclass that overrides its rule does not inherit the line, and must repeat it.
+    """
+
+    # Whether on a table it pulls what the rounds engine pulls, or only as likely ones.
+    same_pulls: ClassVar[bool] = True
+    accepts: ClassVar[Support] = Support.UNIT  # the widest rewards on which it is exact
+    needs_steady_rewards: ClassVar[bool] = False  # which are alike in every round
+    by_default: ClassVar[bool] = False  # whether `engine="auto"` uses it
+
+    def of(self, policy: P) -> "Leap[P] | None":
+        """The method as it serves this policy, if it does."""
+        return self
+
+    def cost(self, policy: P, means: np.ndarray, setting: Setting) -> float:
+        """About how many rounds take as long as all the plans of a run.
+
+        `engine="fastest"` leaps if that is under the horizon. A seed's pulls rest on its choice,
+        so a released estimate cannot change.
+        """
+        return 10.0 * setting.arms * math.log2(setting.horizon + 1)
+
+    def busy_share(self, policy: P) -> float:
+        """A typical run's plans over the slowest run's. Only that share of lanes plays at once."""
+        return 1.0
+
+    def start(self, policy: P, state: State) -> Memo:
+        return None
+
+    @abc.abstractmethod
+    def plan(self, policy: P, state: State, memo: Memo, t: Array, rng: Rng) -> tuple[Plan, Memo]:
+        """The pulls from round t on, and the memo for the round after them."""
+
+    def update(
+        self, policy: P, state: State, observation: Observation, plan: Plan, rng: Rng
+    ) -> State:
+        return cast(Any, policy).update(state, observation, rng)
+
+
+class OwnPlan(Leap[Any]):
+    accepts = Support.UNBOUNDED
+    by_default = True
+
+    def plan(self, policy: Any, state: State, memo: Memo, t: Array, rng: Rng) -> tuple[Plan, Memo]:
+        return policy.plan(state, t), None

@@ -1,5 +1,6 @@
-"""What a learner may know about a problem: never its means."""
+"""What a policy may know: the setting of a problem, never its means, and what it is shown."""
 
+import enum
 from typing import TYPE_CHECKING, Any, Self
 
 import jax
@@ -8,12 +9,45 @@ import numpy as np
 from jax import Array, lax
 
 from jbandit.core.parameters import Numbers
-from jbandit.core.record import Record, static
+from jbandit.pytree import Record, static
 
 if TYPE_CHECKING:
     import scipy.sparse
 
 _DENSE_UP_TO = 4096
+
+
+class Support(enum.IntEnum):
+    """Each kind includes those before it, and `UNIT` is the default.
+
+    A reward model or an environment declares its own as `support`, and a policy declares the
+    widest that it is valid on as `accepts`. A subclass that changes the rule or the draw must say
+    so again.
+
+    Attributes:
+        COINS: rewards of 0 or 1.
+        UNIT: rewards from 0 to 1.
+        UNBOUNDED: any number, with tails as light as a Gaussian's.
+    """
+
+    COINS = 0
+    UNIT = 1
+    UNBOUNDED = 2
+
+    def __str__(self) -> str:
+        return ("0 or 1", "in [0, 1]", "unbounded")[self]
+
+    def holds(self, rewards: Array, count: Array | int = 1) -> Array:
+        """Whether each number could be the sum of `count` such rewards."""
+        if self is Support.UNBOUNDED:
+            return jnp.isfinite(rewards)
+        inside = (rewards >= 0) & (rewards <= count)
+        return inside & (rewards % 1 == 0) if self is Support.COINS else inside
+
+
+def declared_support(owner: object, name: str) -> Support:
+    value = getattr(owner, name, None)
+    return value if isinstance(value, Support) else Support.UNIT
 
 
 class Graph(Record):
@@ -125,3 +159,33 @@ class Setting(Record):
     def arms(self) -> int:
         """The number of arms, as a plain integer."""
         return len(self.names)
+
+
+class Observation(Record):
+    """What a policy saw in one round, or in all the rounds of a plan.
+
+    Attributes:
+        t: the last round that it covers.
+        rounds: how many rounds it covers.
+        arm: the first arm that was pulled.
+        reward: what the pulls earned in all.
+        counts: for each arm, how many of its rewards were seen.
+        sums: for each arm, the sum of those rewards.
+        chance: for an outcome that comes late, the chance that a sampling policy gave its pull.
+        context: what the round showed, for a policy that takes contexts.
+    """
+
+    t: Array
+    rounds: Array
+    arm: Array
+    reward: Array
+    counts: Array
+    sums: Array
+    chance: Array | None = None
+    context: Any = None
+
+    @classmethod
+    def of_pull(cls, t: Array, arm: Array, reward: Array, arms: int) -> Self:
+        """The observation of one arm's reward in round t, among so many arms."""
+        pulled = (jnp.arange(arms) == arm).astype(int)
+        return cls(t, jnp.ones((), int), arm, reward, pulled, jnp.where(pulled, reward, 0))

@@ -11,12 +11,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from jbandit.core.errors import InputError
-from jbandit.core.limits import MAX_RUNS, at_most
+from jbandit._jax.settings import is_traced
 from jbandit.core.parameters import Numbers, PerArm, as_numbers
-from jbandit.core.protocol import Policy
-from jbandit.core.record import fields_of, is_static
-from jbandit.core.tracing import is_traced
+from jbandit.core.policy import Policy
+from jbandit.errors import InputError
+from jbandit.limits import MAX_RUNS, at_most
+from jbandit.pytree import fields_of, is_static
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Playing runs: round by round, by leaps, or one step at a time. All share the step in `game`."""
+"""The step of a run, and the two engines that repeat it: round by round, or by leaps."""

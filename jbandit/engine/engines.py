@@ -7,24 +7,24 @@ from collections.abc import Callable
 import jax
 from jax import Array
 
-from jbandit.core.limits import MAX_HORIZON, MAX_ROUNDS
-from jbandit.engine import leap, rounds
-from jbandit.engine.batch import Batch, Progress, Slice
+from jbandit.engine import leaps, rounds
+from jbandit.engine.lanes import Lanes, Progress, Slice
+from jbandit.limits import MAX_HORIZON, MAX_ROUNDS
 
 
 @dataclasses.dataclass(frozen=True)
 class Engine:
     name: str
-    start: Callable[[Batch, Array], Progress]
-    advance: Callable[[Batch, Progress, Array, Array], Slice]
+    start: Callable[[Lanes, Array], Progress]
+    advance: Callable[[Lanes, Progress, Array, Array], Slice]
     max_horizon: int
 
 
 ROUNDS = Engine("rounds", rounds.start, rounds.advance, MAX_ROUNDS)
-LEAP = Engine("leap", leap.start, leap.advance, MAX_HORIZON)
+LEAP = Engine("leap", leaps.start, leaps.advance, MAX_HORIZON)
 
 
 @functools.partial(jax.jit, static_argnames="engine")
-def play_through(engine: Engine, batch: Batch, checkpoints: Array) -> Slice:
+def play_through(engine: Engine, lanes: Lanes, checkpoints: Array) -> Slice:
     """Play to the last checkpoint in one go, as a pure function."""
-    return engine.advance(batch, engine.start(batch, checkpoints), checkpoints, checkpoints[-1])
+    return engine.advance(lanes, engine.start(lanes, checkpoints), checkpoints, checkpoints[-1])

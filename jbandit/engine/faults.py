@@ -5,7 +5,7 @@ import enum
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.support import Support
+from jbandit.core.setting import Support
 
 
 class Fault(enum.IntFlag):
@@ -49,6 +49,6 @@ _CAUSES = {
 }
 
 
-def explain(faults: int, policy: str, rewards: str = "the caller") -> str:
+def explain(faults: int, policy: str, rewards: str) -> str:
     """The first of these faults, in words."""
     return _CAUSES[next(iter(Fault(faults)))].format(policy=policy, rewards=rewards)

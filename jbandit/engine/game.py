@@ -1,39 +1,50 @@
-"""One policy on one problem: the step that every way of playing shares."""
+"""One policy in one environment: the step that every way of playing shares."""
+
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.branching import choose
-from jbandit.core.errors import InputError
-from jbandit.core.leap import Leap, Memo, leap_of
-from jbandit.core.numerics import once
-from jbandit.core.observation import Observation
-from jbandit.core.order import as_arms
-from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy, State, shown_by
-from jbandit.core.record import Record, static
-from jbandit.core.setting import Setting
-from jbandit.core.stopping import NO_ARM, Verdict, all_reasons, stops
-from jbandit.core.streams import RunStreams
-from jbandit.core.support import Support, accepted_by, support_of
-from jbandit.engine.carrying import pack_first, pack_like, unpack
+from jbandit._jax.branching import choose
+from jbandit._jax.fusion import stored
+from jbandit.core.environment import Environment
+from jbandit.core.plan import Leap, Memo, Plan, Rounds, State
+from jbandit.core.policy import (
+    NO_ARM,
+    ContextualPolicy,
+    Policy,
+    Verdict,
+    abilities,
+    shown_by,
+    stops,
+)
+from jbandit.core.setting import Observation, Setting, Support
 from jbandit.engine.faults import Fault
 from jbandit.engine.recording import View
-from jbandit.problems.changing import Changing
-from jbandit.problems.rewards import Rewards, Rounds, sums, trusted
-from jbandit.problems.scores import plan_score, round_score, timed_regret_of
+from jbandit.engine.state import pack_first, pack_like, pinned, unpack
+from jbandit.errors import InputError
+from jbandit.pytree import Record, require_alike, require_shape
+from jbandit.random.order import as_arms
+from jbandit.random.streams import RunStreams, Stream
+
+EARNED = "earned"  # the total of each arm's rewards, which is kept only if something will read it
 
 
 class Run(Record):
     """How far one run has come."""
 
     state: State  # the policy's, packed
+    environment_state: State
     pulls: Array
-    earned: Array | None  # by each arm; kept only if something will read it
+    totals: dict[str, Array]
     faults: Array
     stopped_at: Array | None = None  # 0 until it stops; None if the policy cannot
-    score: Array | None = None  # toward a regret that depends on when each pull was made
+
+    @property
+    def scores(self) -> dict[str, Array]:
+        """The totals that the environment declares."""
+        return {name: total for name, total in self.totals.items() if name != EARNED}
 
     @property
     def stopped(self) -> Array | bool:
@@ -52,93 +63,85 @@ class Outcome(Record):
     """What came of one round, or of one plan."""
 
     seen: Observation
+    environment_state: State
     pulls: Array  # of each arm
-    earned: Array
-    score: Array | float = 0.0
+    totals: dict[str, Array]  # what it adds to each
 
 
 class Game(Record):
     """All that stays fixed during one run."""
 
     policy: Policy
-    rewards: Rewards | None  # None where the caller brings them
+    environment: Environment
     setting: Setting
     streams: RunStreams
-    brought: Support = static(default=Support.UNIT)  # what the caller's rewards may be
 
     def start(self, *, keep_earned: bool = False) -> Run:
         state = self.policy.init(self.setting, self.streams.for_init())
-        zeros = jnp.zeros(self.setting.arms)
-        return Run(
+        zeros, one = jnp.zeros(self.setting.arms), jnp.ones((), int)
+        run = Run(
             state=pack_first(state, self.setting),
+            environment_state=pinned(self.environment.init(self.streams.environment)),
             pulls=zeros.astype(int),
-            earned=zeros if keep_earned or stops(self.policy) else None,
+            totals={EARNED: zeros} if keep_earned or stops(self.policy) else {},
             faults=jnp.int16(0),
-            stopped_at=jnp.zeros((), int) if stops(self.policy) else None,
-            score=jnp.zeros(()) if timed_regret_of(self.rewards) else None,
+            stopped_at=0 * one if stops(self.policy) else None,
         )
-
-    def state(self, run: Run) -> State:
-        return unpack(run.state, self.setting)
-
-    def view(self, run: Run, t: Array) -> View:
-        assert run.earned is not None
-        return View(t, self.state(run), run.pulls, run.earned)
-
-    def verdict(self, run: Run) -> Verdict:
-        """The policy's, with the reason "horizon" until it is done."""
-        policy, arms = self.policy, self.setting.arms
-        assert stops(policy)
-        found = policy.verdict(self.state(run))
-        if not isinstance(found, Verdict) or any(
-            map(jnp.ndim, (found.done, found.chosen, found.reason))
-        ):
-            raise InputError(f"{policy.label}: verdict must return a Verdict of single numbers")
-        if found.estimates is not None and jnp.shape(found.estimates) != (arms,):
-            raise InputError(f"{policy.label}: a verdict needs an estimate for each of {arms} arms")
-        reason = jnp.where(found.done, as_arms(found.reason), all_reasons(policy).index("horizon"))
-        done, chosen = jnp.asarray(found.done, bool), as_arms(found.chosen)
-        return Verdict(done, chosen, reason, found.estimates, found.fates)
-
-    def ending(self, run: Run) -> dict[str, Array]:
-        """How a run ended, by the names that a result gives it. Empty if the policy cannot stop."""
-        if run.stopped_at is None or run.earned is None:
-            return {}
-        verdict, unknown = self.verdict(run), jnp.full(self.setting.arms, jnp.nan)
-        fates = {"fate": verdict.fates} if verdict.fates is not None else {}
-        return fates | {
-            "stopped_at": run.rounds_by(jnp.asarray(self.setting.horizon)),
-            "chosen": jnp.asarray(verdict.chosen),
-            "reason": jnp.asarray(verdict.reason),
-            "final_estimate": unknown if verdict.estimates is None else verdict.estimates,
-            "successes": run.earned,
-        }
-
-    def select(self, run: Run, t: Array) -> Array:
-        arm = self.policy.select(self.state(run), t, self.streams.for_select(t))
-        if arm is None or jnp.shape(arm) != ():
-            raise InputError(f"{self.policy.label}: select must return one arm, not {arm!r:.60}")
-        return as_arms(arm)
-
-    @property
-    def leap(self) -> Leap:
-        leap = leap_of(self.policy)
-        assert leap is not None
-        return leap
-
-    def plan(self, run: Run, memo: Memo, t: Array) -> tuple[Plan, Memo]:
-        plan, memo = self.leap.plan(
-            self.policy, self.state(run), memo, t, self.streams.for_select(t)
+        scores = jax.eval_shape(
+            lambda: self._scores(run, one, self.context(run, one), one, zeros[0])
         )
-        if not isinstance(plan, Plan) or (jnp.ndim(plan.arms), jnp.shape(plan.rounds)) != (1, ()):
-            raise InputError(f"{self.policy.label}: plan must return a Plan, as Plan.repeat does")
-        rounds = jnp.maximum(jnp.asarray(plan.rounds, int), 1)
-        size = jnp.asarray(plan.size, int)
-        return plan.replace(arms=as_arms(plan.arms), size=size, rounds=rounds), memo
+        return run.replace(totals=run.totals | dict.fromkeys(scores, zeros[0]))
 
     def step(self, run: Run, t: Array) -> Run:
         """Play round t."""
-        return self.learn(run, self.draw_round(t, self.select(run, t)))
+        context = self.context(run, t)
+        return self.learn(run, self.pull(run, t, context, self.select(run, t, context)))
+
+    def context(self, run: Run, t: Array) -> Any:
+        return self.environment.context(run.environment_state, t, self.streams.contexts.at(t))
+
+    def select(self, run: Run, t: Array, context: Any = None) -> Array:
+        policy, state, rng = self.policy, self.state(run), self.streams.for_select(t)
+        if isinstance(policy, ContextualPolicy) and context is not None:
+            arm = policy.select_in(state, t, context, rng)
+        else:
+            arm = policy.select(state, t, rng)
+        require_shape(arm, (), f"{policy.label}: select must return one arm")
+        return as_arms(arm)
+
+    def pull(self, run: Run, t: Array, context: Any, arm: Array) -> Outcome:
+        """What comes of pulling this arm in round t."""
+        after, reward = self._paid(run, t, context, arm)
+        rewards = self.rewards(run, t, context) if self.sees_others else stored(reward)
+        shown, pulled = self._shown_by(arm), jnp.arange(self.setting.arms) == arm
+        reward = rewards[arm] if self.sees_others else rewards
+        counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
+        seen = Observation(t, jnp.ones((), int), arm, reward, counts, sums)
+        seen = seen.replace(context=context if abilities(self.policy).sees_context else None)
+        totals = {
+            EARNED: jnp.where(pulled, reward, 0),
+            **self._scores(run, t, context, arm, reward),
+        }
+        return Outcome(seen, after, pulled, totals)
+
+    def rewards(self, run: Run, t: Array, context: Any) -> Array:
+        """What each arm would pay in round t."""
+        arms = jnp.arange(self.setting.arms)
+        return jax.vmap(lambda arm: self._paid(run, t, context, arm)[1])(arms)
+
+    def _paid(self, run: Run, t: Array, context: Any, arm: Array) -> tuple[State, Array]:
+        stream = self.streams.rewards.at(t, arm)
+        return paid(self.environment, run.environment_state, t, context, arm, stream)
+
+    def _scores(
+        self, run: Run, t: Array, context: Any, arm: Array, reward: Array
+    ) -> dict[str, Array]:
+        environment, state = self.environment, run.environment_state
+        scores = checked_totals(environment, environment.totals(state, t, context, arm, reward))
+        if environment._fixed_means is None:
+            means = jnp.asarray(environment.expected(state, t, context), float)
+            scores = scores | {"regret": means.max() - means[arm]}
+        return scores
 
     def learn(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
         """Take in what came of a round, or of this plan."""
@@ -149,89 +152,131 @@ class Game(Record):
             state = self.leap.update(self.policy, self.state(run), seen, plan, rng)
         state, setting_kept = pack_like(run.state, state, self.setting)
         faults = run.faults | Fault.SETTING.unless(setting_kept)
-        if not trusted(self.rewards):
-            declared = self.brought if self.rewards is None else support_of(self.rewards)
-            support = min(max(declared, Support.UNIT), accepted_by(self.policy))
+        if not self.environment._trusted:
+            support = min(
+                max(self.environment.support, Support.UNIT), abilities(self.policy).accepts
+            )
             faults |= Fault.of_support(support).unless(support.holds(seen.sums, seen.counts).all())
-        earned = None if run.earned is None else run.earned + outcome.earned
-        score = None if run.score is None else run.score + outcome.score
-        after = Run(state, run.pulls + outcome.pulls, earned, faults, run.stopped_at, score)
+        totals = {name: total + outcome.totals[name] for name, total in run.totals.items()}
+        after = Run(state, outcome.environment_state, run.pulls + outcome.pulls, totals, faults)
         if run.stopped_at is None:
             return after
         return choose(run.stopped_at > 0, run, self._stop_if_done(after, seen.t))
 
     def _stop_if_done(self, run: Run, t: Array) -> Run:
-        assert stops(self.policy)
-        verdict, reasons = self.verdict(run), len(all_reasons(self.policy))
+        verdict, reasons = self.verdict(run), len(abilities(self.policy).reasons)
         named, ends = jnp.array([verdict.chosen, verdict.reason]), (self.setting.arms, reasons)
         exist = ((named >= jnp.array([NO_ARM, 0])) & (named < jnp.array(ends))).all()
         faults = run.faults | Fault.VERDICT.unless(exist)
         return run.replace(faults=faults, stopped_at=jnp.where(verdict.done, t, 0))
 
+    def verdict(self, run: Run) -> Verdict:
+        """The policy's, with the reason "horizon" until it is done."""
+        policy, arms = self.policy, self.setting.arms
+        assert stops(policy)
+        found, demand = policy.verdict(self.state(run)), f"{policy.label}: verdict must return"
+        if not isinstance(found, Verdict):
+            raise InputError(f"{demand} a Verdict of single numbers")
+        for number in (found.done, found.chosen, found.reason):
+            require_shape(number, (), f"{demand} a Verdict of single numbers")
+        if found.estimates is not None:
+            require_shape(found.estimates, (arms,), f"{demand} an estimate for each of {arms} arms")
+        undecided = abilities(policy).reasons.index("horizon")
+        reason = jnp.where(found.done, as_arms(found.reason), undecided)
+        done, chosen = jnp.asarray(found.done, bool), as_arms(found.chosen)
+        return Verdict(done, chosen, reason, found.estimates, found.fates)
+
+    def ending(self, run: Run) -> dict[str, Array]:
+        """How a run ended, by the names that a result gives it. Empty if the policy cannot stop."""
+        if run.stopped_at is None:
+            return {}
+        verdict, unknown = self.verdict(run), jnp.full(self.setting.arms, jnp.nan)
+        return ({} if verdict.fates is None else {"fate": verdict.fates}) | {
+            "stopped_at": run.rounds_by(jnp.asarray(self.setting.horizon)),
+            "chosen": jnp.asarray(verdict.chosen),
+            "reason": jnp.asarray(verdict.reason),
+            "final_estimate": unknown if verdict.estimates is None else verdict.estimates,
+            "successes": run.totals[EARNED],
+        }
+
+    def state(self, run: Run) -> State:
+        return unpack(run.state, self.setting)
+
+    def view(self, run: Run, t: Array) -> View:
+        return View(t, self.state(run), run.pulls, run.totals[EARNED], run.environment_state)
+
     @property
     def sees_others(self) -> bool:
         return self.policy.feedback in ("graph", "full")
 
-    def shown_by(self, arm: Array) -> Array:
+    def _shown_by(self, arm: Array) -> Array:
         return shown_by(self.policy, self.setting, arm)
 
-    def outcome(self, t: Array, arm: Array, rewards: Array) -> Outcome:
-        """What comes of one round, given the pulled arm's reward or every arm's."""
-        shown, pulled = self.shown_by(arm), jnp.arange(self.setting.arms) == arm
-        reward = rewards[arm] if rewards.ndim else rewards
-        counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
-        seen = Observation(t, jnp.ones((), int), arm, reward, counts, sums)
-        return Outcome(
-            seen, pulled, jnp.where(pulled, reward, 0), round_score(self.rewards, arm, t, reward)
-        )
+    @property
+    def leap(self) -> Leap[Any]:
+        leap = abilities(self.policy).leap
+        assert leap is not None
+        return leap
 
-    def draw_round(self, t: Array, arm: Array) -> Outcome:
-        rewards = self.rewards
-        assert rewards is not None
+    def plan(self, run: Run, memo: Memo, t: Array) -> tuple[Plan, Memo]:
+        rng = self.streams.for_select(t)
+        plan, memo = self.leap.plan(self.policy, self.state(run), memo, t, rng)
+        if not isinstance(plan, Plan) or (jnp.ndim(plan.arms), jnp.shape(plan.rounds)) != (1, ()):
+            raise InputError(f"{self.policy.label}: plan must return a Plan, as Plan.repeat does")
+        rounds = jnp.maximum(jnp.asarray(plan.rounds, int), 1)
+        size = jnp.asarray(plan.size, int)
+        return plan.replace(arms=as_arms(plan.arms), size=size, rounds=rounds), memo
 
-        def draw(arm: Array) -> Array:
-            return jnp.asarray(rewards.draw(arm, t, self.streams.rewards.at(t, arm)), float)
-
-        if self.sees_others:
-            return self.outcome(t, arm, jax.vmap(draw)(jnp.arange(self.setting.arms)))
-        return self.outcome(t, arm, once(draw(arm)))
-
-    def draw_plan(self, t: Array, plan: Plan) -> Outcome:
+    def pull_all(self, run: Run, t: Array, plan: Plan) -> Outcome:
         """What comes of all the rounds of a plan, starting in round t."""
-        rewards, arms, shares = self.rewards, self.setting.arms, plan.all_shares()
-        assert sums(rewards)
+        sums, arms, shares = self.environment._sums, self.setting.arms, plan.all_shares()
+        assert sums is not None
 
-        def total(turn: Array, arm: Array) -> Array:
-            rounds = Rounds(t + turn, plan.size, shares[turn])
-            stream = self.streams.rewards.at(t + turn, arm)
-            return jnp.asarray(rewards.total(arm, rounds, stream), float)
+        def total(rounds: Rounds, arm: Array) -> Array:
+            stream = self.streams.rewards.at(rounds.first, arm)
+            return jnp.asarray(sums.total(arm, rounds, stream), float)
 
-        turns, pulls = jnp.arange(len(plan.arms)), plan.per_arm(shares, arms)
+        turns = plan.turns(t, 0 * shares, shares)
         if self.sees_others:
-            shown = jax.vmap(self.shown_by)(plan.arms)
             totals = jax.vmap(jax.vmap(total, (None, 0)), (0, None))(turns, jnp.arange(arms))
-            earned = totals[turns, plan.arms]
-            seen_sums = (shown * totals).sum(0)
+            earned = totals[jnp.arange(len(shares)), plan.arms]
+            seen_sums = (jax.vmap(self._shown_by)(plan.arms) * totals).sum(0)
         else:
             earned = jax.vmap(total)(turns, plan.arms)
             seen_sums = plan.per_arm(earned, arms)
         last, counts = t + plan.rounds - 1, self.counts_seen(plan, shares)
         seen = Observation(last, plan.rounds, plan.arms[0], earned.sum(), counts, seen_sums)
-        changes = isinstance(rewards, Changing)
-        score = self.score(t, plan, 0 * shares, shares) if changes else earned.sum()
-        return Outcome(seen, pulls, plan.per_arm(earned, arms), score)
+        added = {
+            EARNED: plan.per_arm(earned, arms),
+            **sums.totals_over(t, plan, 0 * shares, shares),
+        }
+        return Outcome(seen, run.environment_state, plan.per_arm(shares, arms), added)
 
     def counts_seen(self, plan: Plan, shares: Array) -> Array:
         """How many of each arm's rewards are shown by so many pulls of the plan's arms."""
         if self.sees_others:
-            return (jax.vmap(self.shown_by)(plan.arms) * shares[:, None]).sum(0)
+            return (jax.vmap(self._shown_by)(plan.arms) * shares[:, None]).sum(0)
         return plan.per_arm(shares, self.setting.arms)
 
-    def score(self, t: Array, plan: Plan, before: Array, after: Array) -> Array:
-        """The score of a plan from round t, between two counts of its arms' pulls."""
 
-        def of_turn(turn: Array, arm: Array, before: Array, after: Array) -> Array:
-            rounds = Rounds(t + turn + before * plan.size, plan.size, after - before)
-            return plan_score(self.rewards, arm, rounds)
+def paid(
+    environment: Environment, state: State, t: Array, context: Any, arm: Array, stream: Stream
+) -> tuple[State, Array]:
+    """An environment's step, held to its protocol."""
+    found, label = environment.step(state, t, context, arm, stream), environment._label
+    if not isinstance(found, tuple) or len(found) != 2:
+        raise InputError(f"{label}: step must return the next state and the reward")
+    require_alike(after := pinned(found[0]), state, f"{label}: step")
+    require_shape(found[1], (), f"{label} must pay one number")
+    return after, jnp.asarray(found[1], float)
 
-        return jax.vmap(of_turn)(jnp.arange(len(plan.arms)), plan.arms, before, after).sum()
+
+def checked_totals(environment: Environment, totals: Any) -> dict[str, Array]:
+    label = environment._label
+    if not isinstance(totals, dict) or not all(isinstance(name, str) for name in totals):
+        raise InputError(f"{label}: totals must give a dict from names to numbers")
+    for name, total in totals.items():
+        if name in ("regret", EARNED):
+            raise InputError(f"{label}: every run keeps {name!r} already; rename that total")
+        require_shape(total, (), f"{label}: the total {name!r} must be one number")
+    return totals

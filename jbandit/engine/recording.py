@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.errors import InputError
-from jbandit.core.protocol import State
-from jbandit.core.record import Record
+from jbandit.core.plan import State
+from jbandit.errors import InputError
+from jbandit.pytree import Record
 
 
 class View(Record):
@@ -21,12 +21,14 @@ class View(Record):
         state: the policy's state.
         pulls: each arm's pulls so far.
         earned: each arm's rewards so far, as they were paid.
+        environment_state: the state of an `Environment`, if it has one.
     """
 
     t: Array
     state: State
     pulls: Array
     earned: Array
+    environment_state: State = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,28 +6,28 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.branching import without_skipping
-from jbandit.engine.batch import Batch, Progress, Reading, Slice
+from jbandit._jax.branching import without_skipping
 from jbandit.engine.game import Run
+from jbandit.engine.lanes import Lanes, Progress, Reading, Slice
 
 _CHUNK = 128
 
 
-def start(batch: Batch, checkpoints: Array) -> Progress:
-    t, runs = jnp.zeros((), int), batch.start()
-    reading = jax.eval_shape(lambda: batch.read(runs, t))
+def start(lanes: Lanes, checkpoints: Array) -> Progress:
+    t, runs = jnp.zeros((), int), lanes.start()
+    reading = jax.eval_shape(lambda: lanes.read(runs, t))
     blank = jax.tree.map(lambda x: jnp.zeros((len(checkpoints), *x.shape), x.dtype), reading)
     return Progress(t, runs, blank)
 
 
-def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
+def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
     """Play toward the last checkpoint, for at most `budget` rounds.
 
     The scan goes from checkpoint to checkpoint, and the number of rounds between two is data. So
     one compilation serves every horizon and every slice, and plays no round in vain.
     """
-    in_lanes, limit = batch.mapper(), progress.t + budget
-    loop = _in_chunks if batch.accelerated else _until_all_stop
+    in_lanes, limit = lanes.mapper(), progress.t + budget
+    loop = _in_chunks if lanes.accelerated else _until_all_stop
 
     def play_round(t: Array, runs: Run) -> Run:
         return in_lanes(lambda game, run: game.step(run, t), runs)
@@ -36,7 +36,7 @@ def advance(batch: Batch, progress: Progress, checkpoints: Array, budget: Array)
         t, runs = carry
         goal = jnp.clip(goal, t, limit)
         runs = loop(t + 1, goal + 1, play_round, runs)
-        return (goal, runs), batch.read(runs, goal)
+        return (goal, runs), lanes.read(runs, goal)
 
     def unless_passed(new: Array, old: Array) -> Array:
         return jnp.where(jnp.expand_dims(checkpoints > progress.t, range(1, new.ndim)), new, old)

@@ -9,14 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.branching import choose
-from jbandit.core.intervals import can_hold
-from jbandit.core.leap import Memo
-from jbandit.core.observation import Observation
-from jbandit.core.plan import Plan
-from jbandit.core.record import Record
-from jbandit.core.support import Support, support_of
+from jbandit._jax.branching import choose
+from jbandit.core.plan import Memo, Plan
+from jbandit.core.setting import Observation, Support
 from jbandit.engine.game import Game, Outcome, Run
+from jbandit.numerics.intervals import can_hold
+from jbandit.pytree import Record
 
 
 class Pieces(Record):
@@ -54,11 +52,11 @@ def _may_stop_within(game: Game, run: Run, t: Array, plan: Plan, rounds: Array) 
         return Observation(t + rounds - 1, rounds, plan.arms[0], each_pays * rounds, counts, sums)
 
     def stops(seen: Observation) -> Array:
-        outcome = Outcome(seen, 0 * seen.counts, 0 * seen.sums)
+        outcome = Outcome(seen, run.environment_state, 0 * seen.counts, run.totals)
         return jnp.asarray(game.learn(run, outcome, plan.replace(rounds=seen.rounds)).stopped)
 
     first = after(jnp.ones_like(rounds), 0.0)
-    if support_of(game.rewards) is not Support.UNBOUNDED:
+    if game.environment.support is not Support.UNBOUNDED:
         return can_hold(stops, first, after(rounds, 1.0), first)
     worst = after(rounds, -jnp.inf)
     low = first.replace(reward=worst.reward, sums=worst.sums)

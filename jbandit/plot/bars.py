@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.plot.canvas import axes
 from jbandit.plot.fonts import literal
 from jbandit.plot.layout import Panel, finished, make_logarithmic

@@ -9,9 +9,9 @@ import scipy.sparse
 import xarray as xr
 
 from jbandit.bounds import BOUNDS, FACTS
-from jbandit.core.errors import InputError, suggestion
+from jbandit.environments.gaussian import Gaussian
+from jbandit.errors import InputError, suggestion
 from jbandit.plot.series import DASHES
-from jbandit.problems.gaussian import Gaussian
 from jbandit.results.result import Result
 
 BELOW_A_BOUND = "An asymptotic bound is a limit for long horizons, so a policy may lie below it."

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 
 _TRUETYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 _INCHES = {"column": 3.25, "page": 6.75}

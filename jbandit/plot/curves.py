@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.plot.bound_lines import BELOW_A_BOUND, BoundLine, bound_lines
 from jbandit.plot.fonts import literal
 from jbandit.plot.layout import Panel, finished, log_axes, make_logarithmic, panels

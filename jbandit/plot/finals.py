@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.plot.bound_lines import BELOW_A_BOUND, bound_lines
 from jbandit.plot.curves import draw_band, heights, scale
 from jbandit.plot.fonts import literal

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from jbandit.core.errors import listing, warn
+from jbandit.errors import listing, warn
 
 
 def literal(text: str) -> str:

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.plot.canvas import axes, new_figure, page_width
 from jbandit.plot.fonts import find_fonts, literal
 from jbandit.plot.series import Series, distinct_points

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jbandit.core.errors import InputError, suggestion
+from jbandit.errors import InputError, suggestion
 from jbandit.plot.bars import bars
 from jbandit.plot.canvas import axes
 from jbandit.plot.curves import draw_band, scale

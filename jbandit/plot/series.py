@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.colors import to_hex, to_rgb
 
-from jbandit.core.record import fields_of
+from jbandit.catalogue import POLICIES
 from jbandit.plot.fonts import literal
-from jbandit.policies.catalogue import POLICIES
+from jbandit.pytree import fields_of
 from jbandit.results.axes import has_axis, parameters, points
 from jbandit.results.result import Result
 from jbandit.results.titles import settings_text, title_of

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jbandit.auditing.evidence import most_under_zcdp
-from jbandit.auditing.report import AuditReport
+from jbandit.auditing.empirical.evidence import most_under_zcdp
+from jbandit.auditing.empirical.report import AuditReport
 from jbandit.plot.canvas import axes
 from jbandit.plot.layout import Panel, finished
 from jbandit.plot.series import COLOURS

@@ -1,1 +1,1 @@
-"""The policies, one family a file. They know nothing of engines, batches or files."""
+"""The policies, a family in each folder or file. They know nothing of engines or files."""

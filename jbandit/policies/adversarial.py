@@ -6,14 +6,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.numerics import ln
-from jbandit.core.observation import Observation
 from jbandit.core.parameters import Param
-from jbandit.core.protocol import Policy
-from jbandit.core.streams import Rng
-from jbandit.policies.bases.index import Tally
-from jbandit.policies.bases.sampling import SamplingPolicy
-from jbandit.policies.local import LocalPolicy
+from jbandit.core.policy import Policy
+from jbandit.core.setting import Observation
+from jbandit.numerics.logarithms import ln
+from jbandit.policies.bases.tally import SamplingPolicy, Tally
+from jbandit.policies.wrappers.local import LocalPolicy
+from jbandit.random.streams import Rng
 
 _NEWTON_STEPS = 7
 

@@ -1,6 +1,6 @@
 """Bi-level policies: a learner picks groups, and each group picks its own arms (Hu 2021, ch. 5).
 
-The learner's rules, `learner_index` and `learner_keeps`, take `Reports` and nothing else that
+The learner's rules, `group_index` and `groups_kept`, take `Reports` and nothing else that
 depends on a reward. They never learn which arm a group pulled.
 """
 
@@ -9,20 +9,18 @@ import math
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.branching import when
-from jbandit.core.observation import Observation
-from jbandit.core.order import Order
+from jbandit._jax.branching import when
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
-from jbandit.core.protocol import PlanPolicy, Policy
-from jbandit.core.record import Record
-from jbandit.core.setting import Partition, Setting
-from jbandit.core.streams import Rng
-from jbandit.core.support import Support
+from jbandit.core.policy import PlanPolicy, Policy
+from jbandit.core.setting import Observation, Partition, Setting, Support
 from jbandit.policies.bases.epochs import Epoch
-from jbandit.policies.bases.index import Tally
-from jbandit.policies.classic import UCB1, Elimination
+from jbandit.policies.bases.tally import Tally
+from jbandit.policies.stochastic.classic import UCB1, Elimination
 from jbandit.privacy import laplace
+from jbandit.pytree import Record
+from jbandit.random.order import Order
+from jbandit.random.streams import Rng
 
 
 class Reports(Record):
@@ -48,17 +46,17 @@ def groups_decide(
     return kept, Reports(totals / (jnp.maximum(played, 1) * epoch.length), played)
 
 
-def learner_index(reports: Reports, width: Array, epsilon: Array | float) -> Array:
+def group_index(reports: Reports, width: Array, epsilon: Array | float) -> Array:
     """An upper bound on each group's best mean: θ + 16w + 16p + p/a."""
     privacy = _privacy_width(width, epsilon)
     return reports.means + 16 * width + 16 * privacy + privacy / jnp.maximum(reports.arms, 1)
 
 
-def learner_keeps(reports: Reports, width: Array, epsilon: Array | float) -> Array:
+def groups_kept(reports: Reports, width: Array, epsilon: Array | float) -> Array:
     """The groups whose index reaches the highest lower bound, θ − 8w − p/a."""
     lower = reports.means - 8 * width - _privacy_width(width, epsilon) / reports.arms
     highest = jnp.where(reports.arms > 0, lower, -jnp.inf).max()
-    return learner_index(reports, width, epsilon) >= highest
+    return group_index(reports, width, epsilon) >= highest
 
 
 def _privacy_width(width: Array, epsilon: Array | float) -> Array:
@@ -79,7 +77,7 @@ class TwoLevelElimination(Elimination):
     def survivors(self, epoch: Epoch, setting: Setting, rng: Rng) -> Array:
         epsilon = vars(self).get("epsilon", math.inf)  # a subclass with a budget is private
         kept, reports = groups_decide(epoch, setting.groups, epsilon, rng)
-        return kept & learner_keeps(reports, epoch.width, epsilon)[setting.groups.part]
+        return kept & groups_kept(reports, epoch.width, epsilon)[setting.groups.part]
 
 
 class DPTwoLevelElimination(TwoLevelElimination):
@@ -139,7 +137,7 @@ class TwoLevelUCB(PlanPolicy):
                 state.group_order,
                 jnp.where(old.epoch.playing, kept, old.survivors),
                 old.epochs + played,
-                jnp.where(played, learner_index(reports, old.epoch.width, self.epsilon), old.index),
+                jnp.where(played, group_index(reports, old.epoch.width, self.epsilon), old.index),
             )
 
         standings = state.standings.replace(epoch=state.standings.epoch.record(observation))
@@ -161,7 +159,7 @@ def _standings(
     return Standings(Epoch.start(number, playing, length, arm_order), survivors, epochs, index)
 
 
-class Nest(Record):
+class NestedState(Record):
     learner: Tally  # over the groups
     groups: Tally  # over all the arms; each group reads its own
 
@@ -176,20 +174,20 @@ class NestedUCB(Policy):
     accepts = Support.UNBOUNDED
     feedback = "groups"
 
-    def init(self, setting: Setting, rng: Rng) -> Nest:
+    def init(self, setting: Setting, rng: Rng) -> NestedState:
         zeros = jnp.zeros(setting.groups.count)
         learner = Tally(setting, Order.draw(rng.draws.at(0), len(zeros)), zeros, zeros)
-        return Nest(learner, Tally.start(setting, rng))
+        return NestedState(learner, Tally.start(setting, rng))
 
-    def select(self, state: Nest, t: Array, rng: Rng) -> Array:
+    def select(self, state: NestedState, t: Array, rng: Rng) -> Array:
         group = UCB1().select(state.learner, t, rng)
         index = UCB1().index(state.groups, state.learner.counts[group] + 1)
         return state.groups.best(index, among=state.groups.setting.groups.part == group)
 
-    def update(self, state: Nest, observation: Observation, rng: Rng) -> Nest:
+    def update(self, state: NestedState, observation: Observation, rng: Rng) -> NestedState:
         groups = state.groups.setting.groups
         picked = jnp.arange(groups.count) == groups.part[observation.arm]
-        return Nest(
+        return NestedState(
             state.learner.add(picked, picked * observation.reward),
             state.groups.add(observation.counts, observation.sums),
         )

@@ -3,8 +3,14 @@
 They are for simulation. Seeded floating-point noise does not protect real people's data.
 """
 
-from jbandit.privacy.choice import GaussianMechanism, LaplaceMechanism
-from jbandit.privacy.mechanisms import gaussian, laplace, randomised_response, report_noisy_max
+from jbandit.privacy.mechanisms import (
+    GaussianMechanism,
+    LaplaceMechanism,
+    gaussian,
+    laplace,
+    randomised_response,
+    report_noisy_max,
+)
 from jbandit.privacy.tree import TreeNoise, tree_counter
 
 __all__ = [

@@ -3,16 +3,18 @@
 Give a mechanism what is to be released and nothing more: the ledger counts all that enters one.
 """
 
+import abc
 from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit.core.numerics import ln, once
-from jbandit.core.order import Order
-from jbandit.core.streams import Stream
-from jbandit.core.watcher import Kind, Release
+from jbandit._jax.fusion import stored
+from jbandit.numerics.logarithms import ln
+from jbandit.pytree import Record
+from jbandit.random.order import Order
+from jbandit.random.streams import Kind, Release, Stream
 
 
 def laplace(
@@ -83,7 +85,7 @@ def randomised_response(reward: ArrayLike, epsilon: ArrayLike, noise: Stream) ->
     """Report 1 with probability (r·e^ε + 1 − r)/(1 + e^ε), else 0: ε-DP for r in [0, 1]."""
     reward, epsilon = jnp.broadcast_arrays(reward, epsilon)
     reward, epsilon, noise = _enter("randomised response", reward, epsilon, noise, None)
-    return once((noise.uniform() < response_probability(reward, epsilon)).astype(float))
+    return stored((noise.uniform() < response_probability(reward, epsilon)).astype(float))
 
 
 def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
@@ -93,7 +95,7 @@ def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
 
 
 def _exponential(noise: Stream) -> Array:
-    return once(-ln(noise.uniform()))
+    return stored(-ln(noise.uniform()))
 
 
 def _with_noise(
@@ -120,3 +122,35 @@ def _enter(
         value, scale, among = jnp.broadcast_arrays(value, scale, True if among is None else among)
         value, scale = watcher.released(Release(kind, value, scale.astype(float), among, noise))
     return value, scale, noise
+
+
+class Mechanism(Record, abc.ABC):
+    @abc.abstractmethod
+    def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
+        """Release sums of rewards in [0, 1], each reward of which enters `shared_by` releases."""
+
+
+class LaplaceMechanism(Mechanism):
+    """Laplace noise, for a part such as `tree_counter` that works with either kind.
+
+    Attributes:
+        epsilon: the budget for all the releases that one reward enters.
+    """
+
+    epsilon: ArrayLike
+
+    def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
+        return laplace(value, self.epsilon, noise, sensitivity=shared_by)
+
+
+class GaussianMechanism(Mechanism):
+    """Gaussian noise, for a part such as `tree_counter` that works with either kind.
+
+    Attributes:
+        rho: the budget for all the releases that one reward enters.
+    """
+
+    rho: ArrayLike
+
+    def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
+        return gaussian(value, self.rho, noise, sensitivity=jnp.sqrt(1.0 * shared_by))

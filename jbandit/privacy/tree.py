@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.core.numerics import once
-from jbandit.core.record import Record
-from jbandit.core.streams import Stream
-from jbandit.privacy.choice import LaplaceMechanism, Mechanism
+from jbandit._jax.fusion import stored
+from jbandit.privacy.mechanisms import LaplaceMechanism, Mechanism
+from jbandit.pytree import Record
+from jbandit.random.streams import Stream
 
 _LEVELS = 33
 
@@ -35,7 +35,7 @@ class TreeNoise(Record):
 
         Position 0 starts a new tree, and its `node` is added to every later total.
         """
-        depth, total = lax.population_count(position), once(self.before(counter, position) + node)
+        depth, total = lax.population_count(position), stored(self.before(counter, position) + node)
         return self.replace(stacks=self.stacks.at[counter, depth].set(total)), total
 
     def before(self, counter: ArrayLike, position: Array) -> Array:

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 from jbandit.readers.cells import Row, is_value
 from jbandit.readers.files import File
 from jbandit.readers.options import Layout, flag

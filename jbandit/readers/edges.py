@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 import scipy.sparse
 
-from jbandit.core.errors import InputError, counted
-from jbandit.problems.arms import whole_name
+from jbandit.environments.arms import whole_name
+from jbandit.errors import InputError, counted
 from jbandit.readers.cells import gist, parse
 from jbandit.readers.options import flag
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 
 MAX_BYTES = 200_000_000
 MAX_LOG_BYTES = 4_000_000_000  # a log is never held whole, so its limit is on the rows

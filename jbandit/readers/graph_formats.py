@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
-from jbandit.core.errors import InputError
-from jbandit.core.limits import MAX_ARMS
+from jbandit.errors import InputError
+from jbandit.limits import MAX_ARMS
 from jbandit.readers.edges import Edges
 
 # networkx lets whatever a malformed file causes escape.

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from jbandit.core.errors import InputError
-from jbandit.problems.arms import whole_name
+from jbandit.environments.arms import whole_name
+from jbandit.errors import InputError
 from jbandit.readers.cells import Row, key, parse
 from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from jbandit.core.errors import InputError, listing
-from jbandit.problems.arms import whole_name
-from jbandit.problems.graphs import IN_ORDER
+from jbandit.environments.arms import whole_name
+from jbandit.environments.graphs import IN_ORDER
+from jbandit.errors import InputError, listing
 from jbandit.readers.cells import NO_NAME, is_summary, key
 from jbandit.readers.delimited import Text
 from jbandit.readers.edges import Edges

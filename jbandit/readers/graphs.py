@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from jbandit.core.errors import InputError, suggestion
-from jbandit.problems.source import Source
+from jbandit.environments.source import Source
+from jbandit.errors import InputError, suggestion
 from jbandit.readers import graph_formats, graph_tables
 from jbandit.readers.edges import Edges
 from jbandit.readers.files import MAX_BYTES, MAX_PARSED_BYTES, check_bytes, opened

@@ -7,9 +7,9 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError, counted, listing
-from jbandit.core.limits import MAX_ARMS
-from jbandit.problems.recorded import Log
+from jbandit.environments.data import Log
+from jbandit.errors import InputError, counted, listing
+from jbandit.limits import MAX_ARMS
 from jbandit.readers.cells import NO_NAME, Row, clean, gist, is_value, key
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader

@@ -6,9 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError, counted
-from jbandit.problems.arms import rescaled
-from jbandit.problems.rewards import Bernoulli
+from jbandit.environments.arms import rescaled
+from jbandit.environments.rewards import Bernoulli
+from jbandit.errors import InputError, counted
 from jbandit.readers.cells import NO_NAME, Row
 from jbandit.readers.files import opened
 from jbandit.readers.means_layout import (

@@ -2,7 +2,7 @@
 
 import re
 
-from jbandit.core.errors import listing
+from jbandit.errors import listing
 from jbandit.readers.cells import Row, is_missing, is_value, key, parse
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import flag

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jbandit.core.errors import InputError, listing
-from jbandit.problems.arms import checked_range
+from jbandit.environments.arms import checked_range
+from jbandit.errors import InputError, listing
 from jbandit.readers.cells import clean, gist, is_missing, parse
 from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet

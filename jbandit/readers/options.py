@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from jbandit.core.errors import InputError, suggestion
-from jbandit.core.limits import whole_number
+from jbandit.errors import InputError, suggestion
+from jbandit.limits import whole_number
 
 GRAPH_FORMATS = (
     *("edgelist", "headed-edgelist", "adjlist", "matrix"),

@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
-from jbandit.core.errors import InputError, listing, suggestion
-from jbandit.problems.source import Loaded, Source, attach
+from jbandit.environments.source import Loaded, Source, attach
+from jbandit.errors import InputError, listing, suggestion
 from jbandit.readers.cells import Row, clean, is_summary, key, sums_up
 from jbandit.readers.delimited import Text, usual_width
 from jbandit.readers.files import WAY_ROUND, File

@@ -9,8 +9,8 @@ from typing import Unpack
 
 import numpy as np
 
-from jbandit.core.errors import InputError, counted
-from jbandit.problems.recorded import Table
+from jbandit.environments.data import Table
+from jbandit.errors import InputError, counted
 from jbandit.readers.cells import clean, is_summary, is_value, key, parse, sums_up
 from jbandit.readers.files import WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from jbandit.core.errors import InputError, listing, suggestion
+from jbandit.errors import InputError, listing, suggestion
 from jbandit.readers.files import MAX_BYTES, WAY_ROUND, File, check_bytes
 from jbandit.readers.options import Layout, flag
 from jbandit.readers.rows import Chunk, Skipped

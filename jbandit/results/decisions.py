@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jbandit.core.errors import InputError
-from jbandit.policies.trials.rules import FATES
-from jbandit.results.axes import parameters, points
+from jbandit.errors import InputError
+from jbandit.results.axes import parameters, points, trimmed
 from jbandit.results.outputs import TIMED_REGRETS
-from jbandit.results.selection import trimmed
 from jbandit.results.statistics import Estimate, mean_of, quantile_of, share_of
 from jbandit.results.tables import stacked
 
@@ -62,7 +60,7 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
                 arm,
                 Estimate(*np.sqrt(np.clip(found, 0, None))) if quantity == "rmse" else found,
             )
-    for fate in FATES if "fate" in data else ():
+    for fate in json.loads(data["fate"].attrs["fates"]) if "fate" in data else ():
         for arm, column in zip(arms, data["fate"].values.T, strict=True):
             yield fate, arm, share_of(column == fate, confidence)
 

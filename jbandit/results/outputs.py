@@ -5,11 +5,11 @@ A declaration drives the limits, the allocation, the labels, joining and printin
 
 import dataclasses
 import functools
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Played:
     records: Mapping[str, np.ndarray]
     means: np.ndarray  # lane × arm
     group_of: np.ndarray  # each arm's group
-    timed_regret: ArrayLike | None
+    totals: Mapping[str, np.ndarray]
     means_until: Callable[[np.ndarray], np.ndarray]  # lane × arm, from each lane's last round
 
     @property
@@ -59,6 +59,7 @@ class Output:
     absent: float = np.nan  # for an arm that a swept problem lacks, or a round past the horizon
     own_axes: Mapping[str, int] = dataclasses.field(default_factory=dict)  # and their lengths
     labels: tuple[str, ...] = ()  # the words that its numbers stand for in the result
+    attributes: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def clock(self) -> str | None:
@@ -75,28 +76,43 @@ def _choices(played: Played) -> np.ndarray:
 
 
 def _regret(played: Played) -> np.ndarray:
-    return played.cost(played.best - played.means)
+    return (
+        played.totals["regret"]
+        if "regret" in played.totals
+        else played.cost(played.best - played.means)
+    )
 
 
-def _timed_regret(played: Played) -> np.ndarray:
-    """Under steady means, dynamic regret is plain regret."""
-    return _regret(played) if played.timed_regret is None else np.asarray(played.timed_regret)
+def running_total(name: str, heading: str = "") -> Output:
+    """One that an environment lacks is a dynamic regret, which for it is the plain one."""
+
+    def compute(played: Played) -> np.ndarray:
+        return played.totals[name] if name in played.totals else _regret(played)
+
+    return Output(name, ("round",), float, compute, heading)
 
 
-def recorded(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:
+def read_off(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:
     """An output that the engine reads from the run itself."""
     return Output(name, dims, dtype, lambda played: played.records[name], **more)
 
 
 def of_a_stop(reasons: tuple[str, ...], fates: tuple[str, ...]) -> tuple[Output, ...]:
-    fate = recorded("fate", ("arm",), np.int16, labels=(*fates, ""), absent=-1)
+    fate = read_off(
+        "fate",
+        ("arm",),
+        np.int16,
+        labels=(*fates, ""),
+        absent=-1,
+        attributes={"fates": json.dumps(fates)},
+    )
     return (
         *[fate] * bool(fates),
-        recorded("stopped_at", (), np.int64),
-        recorded("chosen", (), np.int32),
-        recorded("reason", (), np.int16, labels=reasons),
-        recorded("final_estimate", ("arm",), float),
-        recorded("successes", ("arm",), float, absent=0),
+        read_off("stopped_at", (), np.int64),
+        read_off("chosen", (), np.int32),
+        read_off("reason", (), np.int16, labels=reasons),
+        read_off("final_estimate", ("arm",), float),
+        read_off("successes", ("arm",), float, absent=0),
     )
 
 
@@ -104,7 +120,7 @@ PLAYED_MEANS = Output(
     "played_means", ("arm",), float, lambda e: e.means_until(e.records["stopped_at"][:, 0])[:, None]
 )
 TIMED_REGRETS = {
-    name: Output(name, ("round",), float, _timed_regret, name.replace("_", " "))
+    name: running_total(name, name.replace("_", " "))
     for name in ("dynamic_regret", "external_regret")
 }
 ALWAYS = (

@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jbandit.core.errors import InputError, suggestion
-from jbandit.core.files import writable, write_atomically
+from jbandit.errors import InputError, suggestion
 from jbandit.results import storage, tables, typeset
-from jbandit.results.axes import at_horizon, chosen_measure, has_axis
+from jbandit.results.axes import at_horizon, chosen_measure, has_axis, select
 from jbandit.results.decisions import decisions
-from jbandit.results.selection import select
+from jbandit.results.files import writable, write_atomically
 from jbandit.results.statistics import interval
 from jbandit.results.titles import measure_words
 

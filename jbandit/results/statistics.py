@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import bdtrik, betaincinv, stdtrit
 
-from jbandit.core.errors import InputError
+from jbandit.errors import InputError
 
 
 class Interval(NamedTuple):
@@ -54,10 +54,14 @@ def mean_of(values: np.ndarray, confidence: float = 0.95) -> Estimate:
 
 def share_of(happened: np.ndarray, confidence: float = 0.95) -> Estimate:
     """With Clopper and Pearson's interval, which is right near 0 and 1."""
-    hits, misses, tail = int(happened.sum()), int((~happened).sum()), _tail(confidence)
-    low = betaincinv(hits, misses + 1, tail) if hits else 0
-    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
-    return Estimate(hits / len(happened), float(low), float(high))
+    hits, runs = int(happened.sum()), len(happened)
+    return Estimate(hits / runs, *clopper_pearson(hits, runs, confidence))
+
+
+def clopper_pearson(hits: int, runs: int, confidence: float) -> tuple[float, float]:
+    low = betaincinv(hits, runs - hits + 1, _tail(confidence)) if hits else 0
+    high = betaincinv(hits + 1, runs - hits, 1 - _tail(confidence)) if hits < runs else 1
+    return float(low), float(high)
 
 
 def quantile_of(values: np.ndarray, share: float, confidence: float = 0.95) -> Estimate:

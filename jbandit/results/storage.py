@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from jbandit.core.errors import InputError
-from jbandit.core.files import writable, write_atomically
+from jbandit.errors import InputError
+from jbandit.results.files import writable, write_atomically
 
 FORMAT_VERSION = 2
 

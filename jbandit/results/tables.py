@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jbandit.core.guarantee import Guarantee
+from jbandit.privacy.guarantee import Guarantee
 from jbandit.results.axes import at_horizon, chosen_measure, engines, exists
 from jbandit.results.statistics import interval
 

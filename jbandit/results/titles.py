@@ -2,14 +2,16 @@
 
 import re
 
-from jbandit.policies.catalogue import POLICIES
-
-# The words of a policy's name that are more than capitalised.
-_SPELLINGS = {
-    **{word: word.upper() for word in ("dp", "ldp", "ucb", "ucb1", "kl", "klucb", "imed", "ts")},
-    **{word: word.upper() for word in ("se", "ne", "ftl", "ftnl", "moss", "exp3", "inf")},
-    **{"adap": "AdaP", "adac": "AdaC", "maxn": "MaxN", "alpha": "α"},
-}
+# A built-in policy's label is its title in lower case, or else is among the phrases.
+_TITLES = """
+    UCB1 Elimination KL-UCB IMED MOSS Discounted-UCB EXP3 Tsallis-INF Anytime-Lazy-UCB Hybrid-UCB
+    DP-SE AdaP-UCB AdaP-KLUCB Lazy-DP-TS DP-TS DP-KLUCB DP-IMED Paced-IMED AdaC-UCB LDP-UCB LDP-TS
+    LDP-KL-UCB LDP-UCB-Laplace DP-EXP3-Lap DP-Top-Two FTL FTNL Naive-FTNL UCB-N UCB-NE UCB-MaxN TS-N
+    TS-MaxN Alpha-Elimination DP-UCB-N Lazy-UCB-N DP-KLUCB-N Two-Level-Elimination Two-Level-UCB
+    DP-Two-Level-Elimination Nested-UCB Thompson Gaussian-TS Equal-Allocation Bayesian-Trial
+    Gradient
+"""
+_SPELT = {title.lower(): title.replace("Alpha", "α") for title in _TITLES.split()}
 _PHRASES = {
     "thompson": "Thompson sampling",
     "gaussian-ts": "Gaussian Thompson sampling",
@@ -18,7 +20,7 @@ _PHRASES = {
     "gradient": "Gradient bandit",
 }
 _LABEL = re.compile(
-    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(POLICIES)})((?:-as-printed|-after-\d+)*)(, .*)?"
+    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(_SPELT)})((?:-as-printed|-after-\d+)*)(, .*)?"
 )
 
 
@@ -32,8 +34,8 @@ def title_of(label: str) -> str:
     if not (match := _LABEL.fullmatch(label)):
         return label
     wrappers, name, form, rest = match.groups("")
-    words = (_SPELLINGS.get(word, word.capitalize()) for word in (wrappers + name).split("-"))
-    return _PHRASES.get(wrappers + name, "-".join(words)) + form.replace("-", " ") + rest
+    joined = wrappers.title().replace("Ldp", "LDP") + _SPELT[name]
+    return _PHRASES.get(wrappers + name, joined) + form.replace("-", " ") + rest
 
 
 def symbol(parameter: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from jbandit.core.errors import InputError, suggestion
+from jbandit.errors import InputError, suggestion
 from jbandit.results.statistics import decimals_for
 from jbandit.results.tables import CLAIMED
 from jbandit.results.titles import number_text, symbol, title_of

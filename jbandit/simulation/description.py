@@ -9,19 +9,19 @@ import numpy as np
 import xarray as xr
 
 from jbandit import __version__
-from jbandit.core.confirmed import only_claimed
-from jbandit.core.devices import usable_devices
+from jbandit.checks.claims import only_claimed
+from jbandit.core.environment import Environment
 from jbandit.core.parameters import PerArm
-from jbandit.core.protocol import GaussianNoise, Policy, own_claim, with_inner
-from jbandit.core.record import fields_of, is_static
-from jbandit.core.stopping import all_reasons, stops
-from jbandit.core.support import Support, support_of
-from jbandit.problems.changing import Changing
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Prior
+from jbandit.core.policy import GaussianNoise, Policy, abilities, with_inner
+from jbandit.core.setting import Support
+from jbandit.environments.changing import Changing
+from jbandit.environments.problem import Problem
+from jbandit.environments.rewards import Prior, Rewards
+from jbandit.pytree import Record, fields_of, is_static
 from jbandit.results.axes import engine_name
 from jbandit.results.result import Result
 from jbandit.simulation.fingerprints import fingerprint, stable_name
+from jbandit.simulation.hardware import usable_devices
 from jbandit.simulation.request import Entry, Request
 
 
@@ -56,6 +56,7 @@ def _means(request: Request) -> xr.Variable:
 
 def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
     grid, sweep = request.grid, entry.sweep
+    can = abilities(sweep.policy)
     dims, shape = (*grid.swept, *sweep.axes), (*map(len, grid.swept.values()), *sweep.shape)
     claims = [point.guarantee(s) for s in entry.settings for point in sweep.points(s.names)]
     variables: dict[str, Any] = {
@@ -69,14 +70,14 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
     if request.engine == "fastest":
         variables["leaps"] = dims, entry.leaps.reshape(shape)
-    if entry.settings[0].control is not None and stops(sweep.policy):
+    if entry.settings[0].control is not None and can.reasons:
         names = np.array([s.names[s.control] for s in entry.settings], object)
         variables["control_arm"] = dims, names.repeat(sweep.size).reshape(shape)
     coordinates = {**grid.swept, **sweep.values, "run": request.runs, **grid.coordinates()}
     coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
     recordings = dict(request.recorder.recordings)
     code = [(type(policy), _static(policy)) for policy in with_inner(sweep.policy)]
-    if (digest := fingerprint(code)) or own_claim(sweep.policy):
+    if (digest := fingerprint(code)) or not can.proved:
         marks = [only_claimed(p, s.arms) for s in entry.settings for p in sweep.points(s.names)]
         variables["guarantee_claimed"] = dims, np.reshape(marks, shape)
     attributes = {
@@ -85,7 +86,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "options": json.dumps(_options(sweep.policy), default=stable_name),
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
-        "reasons": json.dumps(all_reasons(sweep.policy)) if stops(sweep.policy) else None,
+        "reasons": json.dumps(can.reasons) if can.reasons else None,
         "code": digest,
         "records": json.dumps(sorted(recordings)) if recordings else None,
         "recording code": fingerprint(sorted(recordings.items())),
@@ -119,15 +120,16 @@ def _problem(problem: Problem) -> xr.Dataset:
         "rewards": type(problem.example).__name__,
         "feedback": problem.feedback,
     }
-    if isinstance(problem.example, Changing):
+    if isinstance(problem.example, Changing | Environment):
         attributes["changing"] = "yes"
-    if support_of(problem.example) is Support.UNBOUNDED:
+    if problem.environment.support is Support.UNBOUNDED:
         attributes["unbounded"] = "yes"
     code: list[object] = [type(problem.example)]
     if isinstance(problem.rewards, Prior):
         attributes["prior"] = stable_name(problem.rewards.sample)
         code.append(problem.rewards.sample)
-    for name, value in problem.example.describe().items():
+    model = problem.example
+    for name, value in (model.describe() if isinstance(model, Rewards) else _parts(model)).items():
         if isinstance(value, np.ndarray | np.number | float | int):
             arrays[name] = np.asarray(value)
         elif value != ():
@@ -145,6 +147,23 @@ def _problem(problem: Problem) -> xr.Dataset:
         for name, array in arrays.items()
     }
     return xr.Dataset(variables, attrs=_given({"code": fingerprint(code)} | attributes))
+
+
+def _parts(record: Record, prefix: str = "") -> dict[str, Any]:
+    """An environment's arrays and constants, named by their places in it."""
+    parts: dict[str, Any] = {}
+    for field in fields_of(record):
+        value = vars(record)[field.name]
+        leaves = (
+            [value] if is_static(field) else jax.tree.leaves(value, lambda x: isinstance(x, Record))
+        )
+        for number, leaf in enumerate(leaves):
+            name = prefix + field.name + f".{number}" * (len(leaves) > 1)
+            if isinstance(leaf, Record):
+                parts |= {f"{name}.kind": type(leaf)} | _parts(leaf, f"{name}.")
+            else:
+                parts[name] = leaf if is_static(field) else np.asarray(leaf)
+    return parts
 
 
 def _given(attributes: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jbandit.core.parameters import Named
+from jbandit.results.join import without_layout
 
 _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
@@ -27,21 +28,25 @@ _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "
 def stable_name(value: object) -> str:
     """Name a function or an object in a way that is the same in every process."""
     name = getattr(value, "__qualname__", None)
-    return f"{value.__module__}.{name}" if name else re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+    return (
+        without_layout(f"{value.__module__}.{name}")
+        if name
+        else re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+    )
 
 
 def fingerprint(*things: object) -> str | None:
     """A digest of the user's code in these objects, and of the values that it reads.
 
     It is None if there is no such code. Bytecode differs between versions of Python, so the
-    digest begins with the version.
+    digest begins with the version, and with the number of this method.
     """
     walk = _Walk()
     text = json.dumps(list(walk.describe(things)))
     if not walk.found_code:
         return None
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return f"Python {version}: {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+    return f"Python {version}, method 2: {hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
 class _Walk:

@@ -8,8 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Prior, Rewards
+from jbandit.core.environment import Environment
+from jbandit.environments.fixed import environment_of
+from jbandit.environments.problem import Problem
+from jbandit.environments.rewards import Prior
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,20 +21,21 @@ class Scenario:
     problem: Problem
     horizon: int
     checkpoints: np.ndarray
-    rewards: Rewards  # stacked by run, if they are drawn from a prior
-    means: np.ndarray  # that regret is measured on; run × arm under a prior
+    environment: Environment  # stacked by run, if it is drawn from a prior
+    means: np.ndarray  # run × arm under a prior, and NaN unless regret is pulls times gaps
 
     @property
     def by_run(self) -> bool:
-        return self.means.ndim == 2
+        return isinstance(self.problem.rewards, Prior)
 
     def means_until(self, runs: np.ndarray, rounds: np.ndarray) -> np.ndarray:
         """For the runs at these positions, each arm's mean over so many rounds."""
 
         @functools.cache
         def means(run: int | None, rounds: int) -> np.ndarray:
-            model = self.rewards if run is None else jax.tree.map(lambda x: x[run], self.rewards)
-            return model.expected(rounds)
+            whole = self.environment
+            one = whole if run is None else jax.tree.map(lambda x: x[run], whole)
+            return _means(one, rounds, (self.problem.arms,))
 
         models = runs.tolist() if self.by_run else [None] * len(runs)
         return np.array(list(map(means, models, rounds.tolist())))
@@ -84,13 +87,13 @@ class Grid:
     def scenarios(self, seed: int, runs: np.ndarray) -> list[Scenario]:
         found = []
         for problem in self.problems:
-            rewards = problem.rewards
-            rewards = rewards.for_runs(seed, runs) if isinstance(rewards, Prior) else rewards
+            environment, shape = problem.environment, tuple[int, ...]([problem.arms])
+            if isinstance(prior := problem.rewards, Prior):
+                environment, shape = environment_of(prior.for_runs(seed, runs)), (len(runs), *shape)
             for horizon in self.horizons:
                 checkpoints = self.checkpoints[self.checkpoints <= horizon]
-                found.append(
-                    Scenario(problem, horizon, checkpoints, rewards, rewards.expected(horizon))
-                )
+                means = _means(environment, horizon, shape)
+                found.append(Scenario(problem, horizon, checkpoints, environment, means))
         return found
 
     def places(self, problem: Problem) -> dict[str, np.ndarray]:
@@ -120,6 +123,11 @@ class Grid:
             coordinates["group"] = list(self.groups)
             coordinates["arm_group"] = ("arm", names[0]) if alike else (("problem", "arm"), names)
         return coordinates
+
+
+def _means(environment: Environment, horizon: int, shape: tuple[int, ...]) -> np.ndarray:
+    fixed = environment._fixed_means
+    return fixed.expected(horizon) if fixed else np.full(shape, np.nan)
 
 
 def _numbered(lists: Iterable[tuple[str, ...]]) -> dict[str, int]:

@@ -1,17 +1,18 @@
-"""One policy in one scenario, as lanes: one for each parameter point and run."""
+"""One policy in one scenario, as lanes, and putting their outputs on the axes of a result."""
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import jax
 import numpy as np
+import xarray as xr
 
 from jbandit.core.setting import Setting
-from jbandit.core.streams import Stream
-from jbandit.engine.batch import Batch, Reading
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
-from jbandit.results.outputs import Played
+from jbandit.engine.lanes import Lanes, Reading
+from jbandit.random.streams import Stream
+from jbandit.results.outputs import Output, Played
 from jbandit.simulation.grid import Scenario
 from jbandit.simulation.request import Entry, Request
 from jbandit.simulation.tiles import Arrays
@@ -19,7 +20,7 @@ from jbandit.simulation.tiles import Arrays
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Makes the batch for any of its lanes, and turns their readings into outputs."""
+    """Sets up any of its lanes, and turns their readings into outputs."""
 
     request: Request
     entry: Entry
@@ -47,16 +48,16 @@ class Job:
         scenario, every_round = self.scenario, self.request.grid.every_round
         return np.arange(1, scenario.horizon + 1) if every_round else scenario.checkpoints
 
-    def batch(self, lanes: np.ndarray) -> Batch:
+    def in_lanes(self, lanes: np.ndarray) -> Lanes:
         points, runs = np.divmod(lanes, len(self.request.runs))
-        rewards, by_run = self.scenario.rewards, self.scenario.by_run
-        return Batch(
+        environment, by_run = self.scenario.environment, self.scenario.by_run
+        return Lanes(
             policy=self.entry.sweep.take(points, self.setting.names),
             runs=self.request.runs[runs],
             root=Stream.from_seed(self.request.seed),
             setting=self.setting,
-            rewards=jax.tree.map(lambda x: x[runs], rewards) if by_run else rewards,
-            rewards_by_lane=by_run,
+            environment=jax.tree.map(lambda x: x[runs], environment) if by_run else environment,
+            by_lane=by_run,
             recorder=self.request.recorder,
         )
 
@@ -87,7 +88,7 @@ class Job:
                         some.records,
                         means,
                         group_of,
-                        some.timed_regret,
+                        some.totals,
                         functools.partial(
                             self.scenario.means_until, lanes % len(self.request.runs)
                         ),
@@ -114,3 +115,37 @@ def jobs_of(request: Request, entry: Entry) -> list[Job]:
         return Job(request, entry, scenario, setting, arrays, leaps)
 
     return list(map(job, request.scenarios, entry.settings, entry.leaps))
+
+
+def with_outputs(description: xr.Dataset, jobs: Sequence[Job]) -> xr.Dataset:
+    """One policy's Dataset. Its jobs give up their arrays."""
+    request, entry = jobs[0].request, jobs[0].entry
+    dims = *request.grid.swept, *entry.sweep.axes, "run"
+    shape = [description.sizes[dim] for dim in dims]
+    variables = {}
+    for output in entry.outputs:
+        array = _side_by_side(output, jobs)
+        array = np.array(output.labels, object)[array] if output.labels else array
+        array = array.reshape(*shape, *array.shape[2:])
+        variables[output.name] = (*dims, *output.dims), array, output.attributes
+    return description.assign(variables)
+
+
+def _side_by_side(output: Output, jobs: Sequence[Job]) -> np.ndarray:
+    """Scenario × lane × …, padded where a scenario lacks an arm, a group or a round."""
+    grid = jobs[0].request.grid
+    if len(jobs) == 1:
+        return jobs[0].arrays.pop(output.name)[None]
+    shape = jobs[0].lanes, *output.shape(grid.sizes)
+    if all(job.arrays[output.name].shape == shape for job in jobs):
+        joined = np.empty((len(jobs), *shape), output.dtype)
+    else:
+        kind = float if np.isnan(output.absent) else output.dtype
+        joined = np.full((len(jobs), *shape), output.absent, kind)
+    for row, job in zip(joined, jobs, strict=True):
+        array, places = job.arrays.pop(output.name), grid.places(job.scenario.problem)
+        axes = (
+            places.get(dim, range(n)) for dim, n in zip(output.dims, array.shape[1:], strict=True)
+        )
+        row[:, *np.ix_(*axes)] = array
+    return joined

@@ -13,9 +13,9 @@ from typing import Any
 import filelock
 import numpy as np
 
-from jbandit.core.errors import InputError
-from jbandit.core.files import write_atomically
-from jbandit.results.settings import difference
+from jbandit.errors import InputError
+from jbandit.results.files import write_atomically
+from jbandit.results.join import difference
 
 
 class Journal:

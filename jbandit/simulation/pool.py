@@ -1,14 +1,16 @@
 """Playing tiles on a pool of threads."""
 
 import concurrent.futures
+import contextlib
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from jbandit.core.tracing import own_settings
-from jbandit.simulation.progress import progress_bar
+from jbandit._jax.settings import own_settings
 from jbandit.simulation.tiles import Arrays, Tile, Work, lay_out
 
 
@@ -29,7 +31,7 @@ def play_tiles(
     lanes, cancelled = sum(len(tile.lanes) for tile in tiles), threading.Event()
 
     def warm_up(tile: Tile) -> None:
-        tile.player.warm_up(tile.work.batch(tile.padded), tile.work.checkpoints)
+        tile.driver.warm_up(tile.work.in_lanes(tile.padded), tile.work.checkpoints)
 
     def play(tile: Tile) -> None:
         def report(done: float) -> None:
@@ -37,7 +39,7 @@ def play_tiles(
             if cancelled.is_set():
                 raise concurrent.futures.CancelledError
 
-        readings = tile.player.play(tile.work.batch(tile.padded), tile.work.checkpoints, report)
+        readings = tile.driver.play(tile.work.in_lanes(tile.padded), tile.work.checkpoints, report)
         arrays = tile.work.collect(tile.padded, readings)
         keep(tile.number, tile.lanes, {k: v[: len(tile.lanes)] for k, v in arrays.items()})
 
@@ -49,7 +51,7 @@ def play_tiles(
             def refresh() -> None:
                 show(sum(tile.done * len(tile.lanes) for tile in tiles) / lanes)
 
-            _run_all(pool, warm_up, {id(tile.player): tile for tile in tiles}.values(), refresh)
+            _run_all(pool, warm_up, {id(tile.driver): tile for tile in tiles}.values(), refresh)
             compiled = time.perf_counter()
             _run_all(pool, play, tiles, refresh)
     finally:
@@ -77,3 +79,20 @@ def _run_all(
         for future in finished:
             future.result()
         refresh()
+
+
+@contextlib.contextmanager
+def progress_bar(wanted: bool) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal or in a notebook, and nothing elsewhere. Tell it the share done."""
+    if not wanted:
+        yield lambda _: None
+        return
+    with warnings.catch_warnings(action="ignore"):  # of missing notebook widgets
+        from tqdm.auto import tqdm
+    # A notebook's stderr is no terminal. With no widgets, it can still show a bar in text.
+    hidden = False if "ipykernel.zmqshell" in sys.modules else None
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(
+        total=1000, disable=hidden, leave=False, delay=1, bar_format=layout, miniters=0
+    ) as bar:
+        yield lambda share: bar.update(int(1000 * share) - bar.n)

@@ -8,9 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.devices import usable_cores
-from jbandit.core.errors import InputError
-from jbandit.core.limits import (
+from jbandit._jax.settings import is_traced
+from jbandit.checks.admission import checked_checkpoints, checked_horizon, checked_setting
+from jbandit.checks.choice import where_to_leap
+from jbandit.checks.rewards import check_rewards
+from jbandit.core.policy import Policy, abilities, stops
+from jbandit.core.setting import Setting
+from jbandit.core.sweeps import Sweep
+from jbandit.engine.recording import Recorder, Wanted
+from jbandit.environments.problem import Problem, as_problem
+from jbandit.environments.rewards import Rewards
+from jbandit.errors import InputError
+from jbandit.limits import (
     MAX_HORIZONS,
     MAX_RUN_NUMBER,
     MAX_RUNS,
@@ -19,34 +28,11 @@ from jbandit.core.limits import (
     check_size,
     whole_number,
 )
-from jbandit.core.protocol import Policy
-from jbandit.core.setting import Setting
-from jbandit.core.stopping import all_reasons, stops
-from jbandit.core.sweeps import Sweep
-from jbandit.core.tracing import is_traced
-from jbandit.engine.admission import (
-    checked_checkpoints,
-    checked_horizon,
-    checked_setting,
-)
-from jbandit.engine.choice import where_to_leap
-from jbandit.engine.recording import Recorder, Wanted
-from jbandit.engine.reward_check import check_rewards
-from jbandit.problems.problem import Problem
-from jbandit.problems.rewards import Rewards
-from jbandit.problems.scores import timed_regret_of
-from jbandit.results.outputs import (
-    ALWAYS,
-    CHOICES,
-    PLAYED_MEANS,
-    TIMED_REGRETS,
-    WITH_GROUPS,
-    Output,
-    of_a_stop,
-)
+from jbandit.results.outputs import ALWAYS, CHOICES, PLAYED_MEANS, WITH_GROUPS, Output, of_a_stop
 from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
-from jbandit.simulation.recorded_outputs import recorded_outputs
+from jbandit.simulation.hardware import usable_cores
+from jbandit.simulation.recordings import recorded_outputs, total_outputs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,13 +80,13 @@ def checked_request(
     grid = Grid(problems, labels, horizons, np.iterable(horizon), rounds, record_pulls)
     recorder = Recorder.of(record, len(rounds))
     shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
-    shared += _timed_regrets(problems)
+    shared += tuple(total_outputs([problem.environment for problem in problems]))
     _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
     entries, forgone = [], {}
     for label, sweep in sweeps.items():
         games = [
-            (p.example, checked_setting(sweep, p, t))
+            (p.environment, checked_setting(sweep, p, t))
             for p, t in itertools.product(problems, horizons)
         ]
         outputs = (
@@ -115,27 +101,18 @@ def checked_request(
             forgone[label] = seconds_forgone(sweep, games, leaps) * len(numbers) / usable_cores()
     _check_size(grid, [(lanes * entry.sweep.size, entry.outputs) for entry in entries])
     for one in problems:
-        check_rewards(one.example, max(horizons))
+        check_rewards(one, max(horizons))
     advise_fastest(forgone)
     scenarios = grid.scenarios(seed, np.array(numbers))
     return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine)
 
 
 def _ending(policy: Policy, problems: list[Problem]) -> tuple[Output, ...]:
-    if not stops(policy):
+    if not (can := abilities(policy)).reasons:
         return ()
-    vary = any(type(problem.example).expected is not Rewards.expected for problem in problems)
-    return *of_a_stop(all_reasons(policy), policy._fates()), *[PLAYED_MEANS] * vary
-
-
-def _timed_regrets(problems: list[Problem]) -> tuple[Output, ...]:
-    """The regret that fits all the problems better than plain regret, if one does."""
-    kinds = {timed_regret_of(problem.example) for problem in problems}
-    if "dynamic_regret" in kinds and "external_regret" in kinds:
-        raise InputError("tables and changing means have different regrets; simulate each alone")
-    if "dynamic_regret" in kinds or kinds == {"external_regret"}:
-        return (TIMED_REGRETS[max(filter(None, kinds))],)
-    return ()
+    fixed = filter(None, (problem.environment._fixed_means for problem in problems))
+    vary = any(type(model).expected is not Rewards.expected for model in fixed)
+    return *of_a_stop(can.reasons, can.fates), *[PLAYED_MEANS] * vary
 
 
 def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> None:
@@ -156,7 +133,9 @@ def _check_names(label: str, sweep: Sweep, grid: Grid, outputs: Sequence[Output]
         *dict.fromkeys(axis for o in outputs for axis in o.own_axes),
     ):
         if name in taken:
-            raise InputError(f"results already use the name {name!r}; rename that recording")
+            raise InputError(
+                f"results already use the name {name!r}; rename that recording or total"
+            )
         taken.add(name)
     if clash := taken & sweep.values.keys():
         raise InputError(f"{label}: results use the name {clash.pop()!r}; rename that parameter")
@@ -186,7 +165,7 @@ def _problems(given: object) -> tuple[list[Problem], list[Any] | None]:
         problems, labels = list(given), list(range(len(given)))
     else:
         problems, labels = [given], None
-    if not problems or not all(isinstance(problem, Problem) for problem in problems):
+    if not (problems := list(map(as_problem, problems))):
         raise InputError("expected a Problem, as in Problem(Bernoulli([0.5, 0.4])), or several")
     if len({problem.groups is None for problem in problems}) > 1:
         raise InputError("swept problems must all have groups, or none; simulate each kind alone")

@@ -9,18 +9,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from jbandit.core.errors import InputError
-from jbandit.core.protocol import Policy
-from jbandit.core.tracing import own_settings
+from jbandit._jax.settings import own_settings
+from jbandit.core.environment import Environment
+from jbandit.core.policy import Policy
 from jbandit.engine.recording import Wanted
-from jbandit.problems.problem import Problem
+from jbandit.errors import InputError
+from jbandit.results.join import all_settings
 from jbandit.results.result import Result, load
-from jbandit.results.settings import all_settings
 from jbandit.results.storage import writable_result
-from jbandit.simulation import hosts
-from jbandit.simulation.assembly import with_outputs
+from jbandit.simulation import hardware
 from jbandit.simulation.description import described
-from jbandit.simulation.jobs import Job, jobs_of
+from jbandit.simulation.jobs import Job, jobs_of, with_outputs
 from jbandit.simulation.journal import Journal, require_same_settings
 from jbandit.simulation.pool import play_tiles
 from jbandit.simulation.request import Request, checked_request
@@ -29,7 +28,7 @@ from jbandit.simulation.tiles import Arrays
 
 def simulate(
     policies: Policy | Iterable[Policy] | Mapping[str, Policy],
-    problem: Problem | Sequence[Problem] | Mapping[Any, Problem],
+    problem: Environment | Sequence[Environment] | Mapping[Any, Environment],
     *,
     horizon: int | float | Iterable[int | float],
     runs: int | float | range = 100,
@@ -49,7 +48,7 @@ def simulate(
     Args:
         policies: one policy, several, or a mapping from labels to policies. A parameter given
             as a list is swept.
-        problem: one problem, or a list or mapping of problems to sweep.
+        problem: a `Problem` or another `Environment`, or a list or mapping of them to sweep.
         horizon: the number of rounds in a run, or a list of them to sweep.
         runs: how many runs, or which: `range(1000, 2000)` extends an experiment of 1,000.
         seed: any whole number from 0.
@@ -80,20 +79,20 @@ def simulate(
         description = described(request)
 
     if path is None or not resume:
-        hosts.all_agree(True)  # hosts that cannot reach each other should fail before they play
+        hardware.all_agree(True)  # hosts that cannot reach each other should fail before they play
         return _play(request, description, path, None, progress)
 
     settings = all_settings(description)
     journal = Journal(path, settings)
     with journal.locked() if jax.process_index() == 0 else contextlib.nullcontext():
-        hosts.all_agree(True)  # the first has the lock
-        if hosts.all_agree(journal.finished):
+        hardware.all_agree(True)  # the first has the lock
+        if hardware.all_agree(journal.finished):
             finished = load(path)
             require_same_settings(path, all_settings(finished), settings)
             return finished
         journal.begin()
         result = _play(request, description, path, journal, progress)
-        hosts.all_agree(True)  # the file is saved
+        hardware.all_agree(True)  # the file is saved
     journal.discard()  # each host's, if they share no disk
     return result
 
@@ -120,8 +119,8 @@ def _play(
 
 
 def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str, float]:
-    """Fill the jobs' outputs: from the journal, by playing, and from the other hosts."""
-    wanted = [hosts.my_lanes(job.lanes) for job in jobs]
+    """Fill the jobs' outputs: from the journal, by playing, and from the other hardware."""
+    wanted = [hardware.my_lanes(job.lanes) for job in jobs]
     for number, lanes, arrays in journal or ():
         if arrays.keys() >= jobs[number].arrays.keys():
             jobs[number].keep(lanes, arrays)
@@ -136,5 +135,5 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
             journal.add(number, lanes, arrays)
 
     seconds = play_tiles([part for _, part in parts], keep, progress=progress)
-    hosts.gather([output for job in jobs for output in job.arrays.values()])
+    hardware.gather([output for job in jobs for output in job.arrays.values()])
     return seconds

@@ -8,12 +8,11 @@ from typing import Protocol, TypeAlias
 import jax
 import numpy as np
 
-from jbandit.core.devices import usable_cores, usable_devices
-from jbandit.engine.batch import Batch, Reading, shapes
 from jbandit.engine.engines import Engine
-from jbandit.engine.player import Player
-from jbandit.simulation.estimates import tile_seconds
-from jbandit.simulation.widths import tile_width, widest_tile
+from jbandit.engine.lanes import Lanes, Reading, shapes
+from jbandit.simulation.driver import Driver
+from jbandit.simulation.estimates import tile_seconds, tile_width, widest_tile
+from jbandit.simulation.hardware import usable_cores, usable_devices
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 
@@ -27,7 +26,7 @@ class Work(Protocol):
     def engine(self) -> Engine: ...
     @property
     def checkpoints(self) -> np.ndarray: ...
-    def batch(self, lanes: np.ndarray) -> Batch: ...
+    def in_lanes(self, lanes: np.ndarray) -> Lanes: ...
     def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> Arrays: ...
 
 
@@ -37,7 +36,7 @@ class Tile:
     work: Work
     lanes: np.ndarray
     width: int
-    player: Player
+    driver: Driver
     done: float = 0.0
 
     @property
@@ -53,7 +52,7 @@ def lay_out(works: Sequence[tuple[Work, np.ndarray]], steady: bool) -> tuple[lis
     for number, (work, lanes) in enumerate(works):
         if not len(lanes):
             continue
-        lone = work.batch(lanes[:1]).on(platform)
+        lone = work.in_lanes(lanes[:1]).on(platform)
         run, reading, final = shapes(lone)
         held = jax.tree.leaves((run, reading.records, final))
         widest = widest_tile(sum(x.size * x.dtype.itemsize for x in held), platform)
@@ -65,10 +64,10 @@ def lay_out(works: Sequence[tuple[Work, np.ndarray]], steady: bool) -> tuple[lis
             seconds = functools.partial(tile_seconds, work.engine, lone, work.checkpoints)
             width = tile_width(len(lanes), widest, workers, program, seconds)
         reading_size = sum(x.size for x in jax.tree.leaves(reading))
-        players = [Player(work.engine, device, reading_size) for device in devices]
+        drivers = [Driver(work.engine, device, reading_size) for device in devices]
         for first in range(0, len(lanes), width):
-            player = players[len(tiles) % len(players)]
-            tiles.append(Tile(number, work, lanes[first : first + width], width, player))
+            driver = drivers[len(tiles) % len(drivers)]
+            tiles.append(Tile(number, work, lanes[first : first + width], width, driver))
     return tiles, workers
 
 

@@ -8,15 +8,15 @@ from scipy import stats
 
 import jbandit as jb
 from experiments.audit import DPSEWithHalfTheNoise, LazyUCBWithHalfTheNoise
-from jbandit.auditing.events import Event, best_event
-from jbandit.auditing.evidence import (
+from jbandit.auditing.empirical.events import Event, best_event
+from jbandit.auditing.empirical.evidence import (
     Claim,
-    clopper_pearson,
     epsilon_lower_bound,
     most_under_zcdp,
     rho_lower_bound,
 )
 from jbandit.parts import LazyPolicy, Param, when
+from jbandit.results.statistics import clopper_pearson
 
 
 class Responder(jb.Policy):
@@ -47,7 +47,7 @@ def test_comes_close_to_a_known_epsilon_from_below(epsilon):
 @pytest.mark.slow
 def test_exceeds_a_known_epsilon_no_more_often_than_the_confidence_allows(monkeypatch):
     spent = jb.ledger(Responder(1), arms=2, horizon=4)  # which every audit would compile anew
-    monkeypatch.setattr("jbandit.auditing.audit.count_spending", lambda *_, **__: spent)
+    monkeypatch.setattr("jbandit.auditing.empirical.audit.count_spending", lambda *_, **__: spent)
     reports = [
         jb.audit(Responder(1), horizon=4, runs=300, confidence=0.5, seed=s) for s in range(60)
     ]

@@ -8,8 +8,8 @@ import pytest
 import jbandit as jb
 from experiments.audit import DPSEWithHalfTheNoise, LazyUCBWithHalfTheNoise
 from jbandit import parts, privacy
-from jbandit.auditing.book import Book
-from jbandit.auditing.replay import Replayer, Tosses
+from jbandit.auditing.ledger.accounts import Accounts
+from jbandit.auditing.ledger.replay import Replayer
 from jbandit.parts import GaussianNoise, Param, ln
 
 
@@ -253,12 +253,12 @@ def test_a_users_guarantee_is_claimed_until_the_ledger_confirms_it(tmp_path):
 
 def test_a_watched_tree_pulls_what_a_simulation_pulls(x64):
     """Only under the ledger does the tree pass true sums through the mechanism."""
-    policy, table = (
+    policy, problem = (
         jb.HybridUCB(40),
-        Tosses(np.array([0.8, 0.3]), parts.Stream.from_seed(1), np.int64(0)),
+        jb.Problem(jb.Table(np.random.default_rng(0).random((300, 2)) < [0.8, 0.3])),
     )
-    problem = jb.Problem(jb.Table([table.row(t) for t in range(1, 301)]))
-    (watched,) = Replayer(policy, 0).play(problem.setting_for(policy, 300), table, 0, Book())
+    setting = problem.setting_for(policy, 300)
+    (watched,) = Replayer(policy, 0).play(setting, problem.environment, 0, Accounts())
     result = jb.simulate(policy, problem, horizon=300, runs=1, record_pulls=True)
     np.testing.assert_array_equal(watched.arms, result["hybrid-ucb"].choices[0])
 

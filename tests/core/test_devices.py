@@ -5,7 +5,8 @@ import jax
 import pytest
 
 import jbandit as jb
-from jbandit.core import devices
+from jbandit._jax import settings
+from jbandit.simulation import hardware
 
 
 @pytest.mark.parametrize(
@@ -28,15 +29,15 @@ def test_threads_keep_within_a_containers_quota(membership, files, cores, tmp_pa
     for name, text in (files | {"proc/self/cgroup": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert devices.usable_cores(tmp_path) == cores
+    assert hardware.usable_cores(tmp_path) == cores
 
 
 def test_a_device_with_no_float64_gives_way_to_the_cpu(monkeypatch, request):
     cpus, metal = jax.local_devices(), types.SimpleNamespace(platform="METAL", device_kind="Metal")
-    assert devices._has_float64(cpus[0])
+    assert settings._has_float64(cpus[0])
     monkeypatch.setattr(jax, "local_devices", lambda backend=None: cpus if backend else [metal])
-    devices.fallback_device.cache_clear()
-    request.addfinalizer(devices.fallback_device.cache_clear)
+    settings.fallback_device.cache_clear()
+    request.addfinalizer(settings.fallback_device.cache_clear)
     with pytest.warns(UserWarning, match="Metal has no float64"):
         result = jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli([1, 0])), horizon=100, runs=2)
     assert result["ucb1"].pulls.values.tolist() == [[94, 6]] * 2

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from jbandit.core.intervals import can_hold
+from jbandit.numerics.intervals import can_hold
 from jbandit.parts import when
 
 STEPS = np.array([0, 2, 4, 9])

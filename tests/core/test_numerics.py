@@ -7,7 +7,8 @@ import pytest
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import rel_entr
 
-from jbandit.core.numerics import ln1p, together
+from jbandit._jax.fusion import stored_together
+from jbandit.numerics.logarithms import ln1p
 from jbandit.parts import Order, Stream, d_epsilon, d_epsilon_upper, kl, kl_upper, ln, log2, when
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -29,7 +30,7 @@ def test_logarithms_match_numpy_to_the_last_bits():
 
 def test_together_changes_no_value():
     x = jnp.array([0, -1.5, jnp.inf, jnp.nan])
-    np.testing.assert_array_equal(jax.jit(together)(x, jnp.arange(4)), [x, np.arange(4)])
+    np.testing.assert_array_equal(jax.jit(stored_together)(x, jnp.arange(4)), [x, np.arange(4)])
 
 
 def test_when_changes_only_the_lanes_that_ask():

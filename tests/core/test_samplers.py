@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jbandit.core.beta import _log_remainder, beta
-from jbandit.core.binomial import binomial
-from jbandit.core.streams import Stream
+from jbandit.random.beta import _log_remainder, beta
+from jbandit.random.binomial import binomial
+from jbandit.random.streams import Stream
 
 pytestmark = pytest.mark.usefixtures("x64")
 N = 200_000

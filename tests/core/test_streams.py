@@ -6,7 +6,7 @@ from jax.extend.random import threefry_2x32
 from scipy import stats
 
 import jbandit as jb
-from jbandit.core.streams import RunStreams, Stream, threefry
+from jbandit.random.streams import RunStreams, Stream, threefry
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import jbandit as jb
-from jbandit.core.streams import Stream
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.batch import Batch
 from jbandit.engine.engines import ROUNDS, play_through
+from jbandit.engine.lanes import Lanes
+from jbandit.random.streams import Stream
 
 CHECKPOINTS = np.array([1, 127, 128, 384, 385, 4000])
 
@@ -23,7 +23,7 @@ def batch_of(policy):
         cliques=[2, 1],
     )
     lanes, setting = Sweep.of(policy).take(np.zeros(3, int)), problem.setting_for(policy, 4000)
-    return Batch(lanes, np.arange(3), Stream.from_seed(0), setting, problem.rewards)
+    return Lanes(lanes, np.arange(3), Stream.from_seed(0), setting, problem.environment)
 
 
 @pytest.mark.parametrize(

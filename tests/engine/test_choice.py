@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import jbandit as jb
+from jbandit.checks.choice import where_to_leap
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.choice import where_to_leap
-from jbandit.simulation import simulate as simulation, tiles, widths
+from jbandit.simulation import estimates, simulate as simulation, tiles
 
 FIVE = [0.75, 0.625, 0.5, 0.375, 0.25]
 
@@ -17,7 +17,7 @@ FIVE = [0.75, 0.625, 0.5, 0.375, 0.25]
 def first_leap(policy, means):
     """The first power of two at which "fastest" leaps."""
     problem = jb.Problem(jb.Bernoulli(means), full_information=True)
-    matches = [(problem.example, problem.setting_for(policy, 2**n)) for n in range(34)]
+    matches = [(problem.environment, problem.setting_for(policy, 2**n)) for n in range(34)]
     leaps = where_to_leap(Sweep.of(policy), matches, "fastest", None)[:, 0]
     assert leaps[leaps.argmax() :].all()
     return leaps.argmax()
@@ -75,7 +75,7 @@ def test_auto_says_when_fastest_would_save_a_minute(means, engine, warned, monke
 
 
 def test_a_new_number_of_runs_or_new_names_compile_nothing(compilations, monkeypatch):
-    monkeypatch.setattr(widths, "_histories", type(widths._histories)(widths._History))
+    monkeypatch.setattr(estimates, "_histories", type(estimates._histories)(estimates._History))
     jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli(FIVE)), horizon=2000, runs=100)
     compilations.clear()
     for runs, names in ((1, "abcde"), (101, "vwxyz"), (3000, "12345")):
@@ -92,10 +92,10 @@ def test_one_run_is_padded_only_where_spare_lanes_are_cheap(policy, expected, mo
     chosen = []
 
     def choose(*request):
-        chosen.append(widths.tile_width(*request))
+        chosen.append(estimates.tile_width(*request))
         return chosen[-1]
 
-    monkeypatch.setattr(widths, "_histories", type(widths._histories)(widths._History))
+    monkeypatch.setattr(estimates, "_histories", type(estimates._histories)(estimates._History))
     monkeypatch.setattr(tiles, "tile_width", choose)
     jb.simulate(policy, jb.Problem(jb.Bernoulli(FIVE)), horizon=10_000, runs=1)
     assert chosen == [expected]
@@ -103,7 +103,7 @@ def test_one_run_is_padded_only_where_spare_lanes_are_cheap(policy, expected, mo
 
 def test_a_width_that_keeps_losing_time_is_replaced():
     def width(lanes):
-        return widths.tile_width(lanes, 512, 1, "a program", lambda width: 0.1 + width / 700)
+        return estimates.tile_width(lanes, 512, 1, "a program", lambda width: 0.1 + width / 700)
 
     assert [width(512), width(1), width(1), width(1), width(500)] == [512, 512, 512, 1, 512]
 
@@ -124,9 +124,21 @@ def test_a_users_policy_still_sees_the_names():
 def test_fastest_plays_rounds_where_the_sums_of_a_log_would_cost_more(policy):
     def leaps(rewards, horizon):
         problem = jb.Problem(jb.Log(np.arange(10**5) % 2, rewards))
-        match = problem.example, problem.setting_for(policy, horizon)
+        match = problem.environment, problem.setting_for(policy, horizon)
         return where_to_leap(Sweep.of(policy), [match], "fastest", None).item()
 
     rewards = np.random.default_rng(0).random(10**5) ** (1 + 3 * (np.arange(10**5) % 2))
     assert leaps(rewards.round(1), 10**5) and leaps(rewards, 10**9)
     assert not leaps(rewards, 10**5)
+
+
+@pytest.mark.parametrize(
+    ("policy", "engine", "advice"),
+    [
+        (jb.HybridUCB(1), "auto", "has no plan, so it cannot leap"),
+        (jb.UCB1(), "rounds", "engine='leap' goes further"),
+    ],
+)
+def test_past_the_limit_of_rounds_only_a_policy_that_can_is_told_to_leap(policy, engine, advice):
+    with pytest.raises(jb.InputError, match=f"round by round; [^']*{advice}$"):
+        jb.simulate(policy, jb.Problem(jb.Bernoulli(FIVE)), horizon=2**33, engine=engine)

@@ -5,10 +5,12 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
-from jbandit.core.limits import MAX_ROUNDS
-from jbandit.engine import player, rounds
-from jbandit.engine.batch import Batch
+from jbandit.engine import rounds
+from jbandit.engine.lanes import Lanes
+from jbandit.environments.fixed import FixedArms
+from jbandit.limits import MAX_ROUNDS
 from jbandit.parts import IndexPolicy, Plan, PlanPolicy, Record, Stream
+from jbandit.simulation import driver
 
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 
@@ -29,7 +31,9 @@ def test_rounds_count_exactly_up_to_their_limit(x64):
     """Start a run 100 rounds before the limit, as if it had pulled arm 0 until then."""
     t, checkpoints = MAX_ROUNDS - 100, np.array([MAX_ROUNDS])
     setting = PROBLEM.setting_for(jb.UCB1(), checkpoints[0])
-    batch = Batch(jb.UCB1(), np.arange(1), Stream.from_seed(0), setting, jb.Bernoulli([1, 0, 0]))
+    batch = Lanes(
+        jb.UCB1(), np.arange(1), Stream.from_seed(0), setting, FixedArms(jb.Bernoulli([1, 0, 0]))
+    )
     start, past = jax.jit(rounds.start)(batch, checkpoints), np.array([[t - 2000, 1000, 1000]])
     state = start.runs.state.replace(counts=1.0 * past, sums=past * [1.0, 0, 0])
     late = start.replace(t=np.int64(t), runs=start.runs.replace(pulls=past, state=state))
@@ -47,7 +51,7 @@ def test_equal_means_cost_nothing_at_any_horizon():
 def test_checkpoints_and_slices_change_no_result(engine, monkeypatch):
     policy = jb.AnytimeLazyUCB(1)
     usual = play(policy, horizon=3000, engine=engine)
-    monkeypatch.setattr(player, "_SLICE_SECONDS", 0)  # one step a slice
+    monkeypatch.setattr(driver, "_SLICE_SECONDS", 0)  # one step a slice
     dense = play(
         policy,
         horizon=3000,

@@ -11,13 +11,14 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
-from jbandit.core.leap import leap_of
-from jbandit.core.streams import Stream
+from jbandit.core.policy import abilities
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.batch import Batch
 from jbandit.engine.engines import LEAP, ROUNDS, play_through
-from jbandit.engine.player import Player
+from jbandit.engine.lanes import Lanes
+from jbandit.environments.fixed import FixedArms
+from jbandit.random.streams import Stream
 from jbandit.simulation import tiles
+from jbandit.simulation.driver import Driver
 from tests.transcriptions import World, transcribed_pulls
 
 ROWS, SEED = 14_000, 11
@@ -74,7 +75,7 @@ class Case:
 
     @property
     def leap(self):
-        return leap_of(self.policy())
+        return abilities(self.policy()).leap
 
     @property
     def engines(self):
@@ -191,7 +192,7 @@ def test_ties_favour_no_arm(case):
 
 def test_fewer_rounds_than_arms(case, monkeypatch):
     # Rows of checkpoints as long as the other tests' save a compilation.
-    monkeypatch.setattr(Player, "_in_rows", lambda _, __, t: np.pad(t, (0, 125), "edge")[None])
+    monkeypatch.setattr(Driver, "_in_rows", lambda _, __, t: np.pad(t, (0, 125), "edge")[None])
     data = case.play(horizon=3)
     assert (data.pulls.sum("arm") == 3).all()
     assert np.isfinite(data.regret).all()
@@ -223,9 +224,9 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, plain, x64):
     policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
     problem = case.problem()
     setting = problem.setting_for(case.policy(1.0), 100)
-    batch = Batch(policy, np.arange(2), Stream.from_seed(0), setting, jb.Bernoulli(TABLE[0])).on(
-        "gpu"
-    )
+    batch = Lanes(
+        policy, np.arange(2), Stream.from_seed(0), setting, FixedArms(jb.Bernoulli(TABLE[0]))
+    ).on("gpu")
     checkpoints = np.array([10, 100])
     for engine in case.engines:
         export = jax.export.export(play_through, platforms=["cuda"])

@@ -8,11 +8,11 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
-from jbandit.core.beta_density import log_density
-from jbandit.core.leap import leap_of
-from jbandit.core.streams import RunStreams
+from jbandit.core.policy import abilities
 from jbandit.parts import BetaThinning, MonotoneIndex, Stream, Tally, ln
 from jbandit.policies.leaps import thinning
+from jbandit.random.beta import log_density
+from jbandit.random.streams import RunStreams
 from jbandit.simulation import tiles
 
 GRAPH = nx.path_graph(4)
@@ -171,8 +171,8 @@ class Overconfident(jb.Thompson):
 
 
 def test_a_subclass_with_its_own_rule_must_opt_in_again():
-    assert leap_of(Wider()) is None
-    assert leap_of(jb.LocallyPrivate(Wider(), 1)) is None
+    assert abilities(Wider()).leap is None
+    assert abilities(jb.LocallyPrivate(Wider(), 1)).leap is None
     problem = jb.Problem(jb.Bernoulli([0.9, 0.5, 0.2, 0.2]))
     assert (
         play(WiderThatLeaps(), problem, horizon=500, runs=2, engine="leap").attrs["engine"]

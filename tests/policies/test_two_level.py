@@ -8,9 +8,9 @@ from scipy import stats
 
 import jbandit as jb
 from jbandit.core.setting import Partition
-from jbandit.core.streams import RunStreams
 from jbandit.parts import Epoch, Stream
 from jbandit.policies import two_level
+from jbandit.random.streams import RunStreams
 from tests.transcriptions import World, transcribed_pulls
 
 GROUPS = [[0, 1], [2]]

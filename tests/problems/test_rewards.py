@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 from scipy import stats
 
 import jbandit as jb
+from jbandit.core.plan import Rounds
 from jbandit.parts import Stream
-from jbandit.problems.rewards import Rounds
 
 N = 100_000
 LOG = jb.Log(list("abaabba"), [0.5, 1, 0, 0.5, 1, 0.25, 1])

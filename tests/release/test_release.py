@@ -68,7 +68,7 @@ def test_a_released_program_pulls_the_same_arms(name):
 
 
 def test_every_released_policy_is_pinned():
-    released = {name for name in SECOND["signatures"] if name.count(".") == 1}
+    released = RELEASED["signatures"] | SECOND["signatures"]
     names = {name for name, kind in jb.POLICIES.items() if f"jb.{kind.__name__}" in released}
     assert len(names) == 47 and names <= COVERAGE["programs"].keys()
 

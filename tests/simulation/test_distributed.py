@@ -19,11 +19,11 @@ result = jb.simulate(policies, problem, horizon=2000, runs=7, out=out, resume=re
 DEVICES = f"""
 import sys, jax
 jax.config.update("jax_num_cpu_devices", 3)
-from jbandit.engine.player import Player
-from jbandit.simulation import widths
-widths._UNNOTICED_SECONDS = 0  # or so little work would go in one tile
-used, play, out, resume = set(), Player.play, sys.argv[1], True
-Player.play = lambda self, *more: used.add(self.device) or play(self, *more)
+from jbandit.simulation.driver import Driver
+from jbandit.simulation import estimates
+estimates._UNNOTICED_SECONDS = 0  # or so little work would go in one tile
+used, play, out, resume = set(), Driver.play, sys.argv[1], True
+Driver.play = lambda self, *more: used.add(self.device) or play(self, *more)
 {SIMULATE}
 assert len(used) == 3
 """
@@ -35,9 +35,9 @@ jax.distributed.initialize(
 )
 resume = not late
 if late and number == "1":  # past the 30 seconds that Gloo waits, before playing and after it
-    from jbandit.simulation import hosts
-    gather = hosts.gather
-    hosts.gather = lambda arrays: time.sleep(35) or gather(arrays)
+    from jbandit.simulation import hardware
+    gather = hardware.gather
+    hardware.gather = lambda arrays: time.sleep(35) or gather(arrays)
     time.sleep(40)
 {SIMULATE}
 result.save(out + number)

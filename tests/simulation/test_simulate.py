@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import jbandit as jb
-from jbandit.simulation import tiles, widths
+from jbandit.simulation import estimates, tiles
 
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 
@@ -39,13 +39,13 @@ def test_tiles_and_cores_change_no_run(policy, monkeypatch):
 
 @given(st.integers(1, 10**6), st.integers(1, 512), st.integers(1, 64))
 def test_tiles_fit_and_waste_less_than_a_lane_each(lanes, widest, workers):
-    width = widths.even_width(lanes, widest, workers)
+    width = estimates.even_width(lanes, widest, workers)
     assert 1 <= width <= widest
     assert -lanes % width < math.ceil(lanes / width) + workers
 
 
 def test_an_accelerator_gets_one_wide_tile():
-    assert widths.even_width(100_000, widths.widest_tile(200, "gpu"), workers=1) == 100_000
+    assert estimates.even_width(100_000, estimates.widest_tile(200, "gpu"), workers=1) == 100_000
 
 
 def test_the_order_of_the_arms_changes_no_expected_result():

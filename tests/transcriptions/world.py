@@ -5,8 +5,8 @@ import math
 import jax
 import numpy as np
 
-from jbandit.core.streams import RunStreams, Stream
 from jbandit.parts import beta
+from jbandit.random.streams import RunStreams, Stream
 
 RULES = {}
 

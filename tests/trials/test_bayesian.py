@@ -7,10 +7,10 @@ import pytest
 from scipy import integrate, stats
 
 import jbandit as jb
-from jbandit.core.shuffled import Shuffled
-from jbandit.core.streams import Stream
-from jbandit.policies.trials.chances import Chances
-from jbandit.policies.trials.rules import allocation
+from jbandit.random.streams import Stream
+from jbandit.trials.chances import Chances
+from jbandit.trials.looks import Shuffled
+from jbandit.trials.rules import allocation
 from tests.transcriptions import World, transcribed_pulls
 
 ADAPTR = jb.BayesianTrial(

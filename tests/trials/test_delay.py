@@ -133,3 +133,65 @@ def test_a_learner_takes_late_outcomes_under_scan(x64):
 def test_a_delay_that_cannot_work_is_refused(policy, cause):
     with pytest.raises(jb.InputError, match=cause):
         choices(policy, full_information=True)
+
+
+def test_a_late_outcome_is_weighted_by_the_chance_at_its_pull(x64):
+    """EXP3's estimates in plain NumPy, from the pulls and each pull's own chance."""
+    table, lag = np.random.default_rng(0).random((300, 2)) < [0.9, 0.2], 40
+    late = jb.rollout(
+        jb.Delayed(jb.EXP3(), delay=lag),
+        jb.Problem(jb.Table(table)),
+        0,
+        horizon=300,
+        checkpoints=range(1, 301),
+    )
+    arms, gamma = (
+        np.diff(late.pulls, axis=0, prepend=0).argmax(axis=1),
+        np.sqrt(2 * np.log(2) / (np.e - 1) / 300),
+    )
+    agent, sums, chances = (
+        jb.Agent(jb.EXP3(), arms=2, horizon=300, pending=lag + 1),
+        np.zeros(2),
+        [],
+    )
+    for now, arm in enumerate(arms):
+        weights = np.exp(gamma * sums / 2)
+        chances.append((1 - gamma) * weights[arm] / weights.sum() + gamma / 2)
+        assert agent.allocate() == (now + 1, arm)
+        if (then := now - lag) >= 0:
+            sums[arms[then]] += table[then, arms[then]] / chances[then]
+            agent.observe(then + 1, table[then, arms[then]])
+    np.testing.assert_allclose([late.state.room.inner.sums, agent.state.sums], [sums, sums])
+
+
+def test_tsallis_inf_learns_under_a_long_delay():
+    late, problem = (
+        jb.Delayed(jb.TsallisINF(), cohort=20, delay=50),
+        jb.Problem(jb.Bernoulli([0.9, 0.5, 0.1])),
+    )
+    (data,) = jb.simulate(late, problem, horizon=5000, runs=200).values()
+    assert data.regret[:, -1].mean() < 4 * np.sqrt(3 * 5000)
+
+
+class Coins(jb.UCB1):
+    accepts = jb.parts.Support.COINS
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [
+        (jb.Held(jb.Delayed(jb.UCB1(), delay=2**23), 1), "outcomes that a run holds"),
+        (jb.LocallyPrivate(jb.Delayed(jb.UCB1(), delay=2**23), 1), "outcomes that a run holds"),
+        (jb.Held(Coins(), 1), "needs rewards of 0 or 1"),
+    ],
+    ids=lambda value: getattr(value, "label", ""),
+)
+def test_a_wrapper_keeps_its_inner_policys_checks(policy, cause):
+    with pytest.raises(jb.InputError, match=cause):
+        jb.simulate(policy, jb.Problem(jb.Bernoulli([0.5, 0.4])), horizon=10)
+
+
+def test_pending_outcomes_may_be_unbounded():
+    agent = jb.Agent(jb.UCB1(), arms=2, horizon=9, pending=2, unbounded=True)
+    agent.observe(agent.allocate()[0], -7.0)
+    assert agent.state.sums.sum() == -7

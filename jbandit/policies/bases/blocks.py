@@ -9,15 +9,13 @@ from typing import ClassVar, Self
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.branching import when
-from jbandit.core.observation import Observation
+from jbandit._jax.branching import when
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER, Plan
-from jbandit.core.protocol import PlanPolicy
-from jbandit.core.setting import Setting
-from jbandit.core.streams import Rng
-from jbandit.policies.bases.index import IndexPolicy, Tally
-from jbandit.privacy.choice import mechanism_of
+from jbandit.core.policy import PlanPolicy, mechanism_of
+from jbandit.core.setting import Observation, Setting
+from jbandit.policies.bases.tally import IndexPolicy, Tally
+from jbandit.random.streams import Rng
 
 
 class Blocks(Tally):

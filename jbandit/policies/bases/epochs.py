@@ -6,14 +6,13 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.branching import when
-from jbandit.core.observation import Observation
-from jbandit.core.order import Order
+from jbandit._jax.branching import when
 from jbandit.core.plan import FOREVER, Plan
-from jbandit.core.protocol import PlanPolicy
-from jbandit.core.record import Record
-from jbandit.core.setting import Setting
-from jbandit.core.streams import Rng
+from jbandit.core.policy import PlanPolicy
+from jbandit.core.setting import Observation, Setting
+from jbandit.pytree import Record
+from jbandit.random.order import Order
+from jbandit.random.streams import Rng
 
 
 class Epoch(Record):

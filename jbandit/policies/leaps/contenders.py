@@ -6,14 +6,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit.core.branching import when_any
-from jbandit.core.leap import Memo, OwnPlan
-from jbandit.core.order import Order
-from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy
-from jbandit.core.record import Record
-from jbandit.core.streams import Rng
+from jbandit._jax.branching import when_any
+from jbandit.core.plan import Memo, OwnPlan, Plan
+from jbandit.core.policy import Policy
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
+from jbandit.pytree import Record
+from jbandit.random.order import Order
+from jbandit.random.streams import Rng
 
 _FROM_ARMS = 512
 _PLANS_AHEAD = 48
@@ -38,11 +37,10 @@ class Contenders(OwnPlan):
         return Ceilings(state.sums, zero, zero) if state.setting.arms >= _FROM_ARMS else None
 
     def plan(
-        self, policy: Policy, state: Blocks, memo: Memo, t: Array, rng: Rng
+        self, policy: EpisodicPolicy, state: Blocks, memo: Memo, t: Array, rng: Rng
     ) -> tuple[Plan, Memo]:
         if memo is None:
             return super().plan(policy, state, memo, t, rng)
-        assert isinstance(policy, EpisodicPolicy)
         arms = state.setting.arms
 
         def index(some: Array | slice, t: Array) -> Array:

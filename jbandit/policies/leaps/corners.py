@@ -1,9 +1,11 @@
-"""The worst that some more rounds can do to a leader."""
+"""The worst that some more rounds can do to a leader, and about how often rivals get their turn."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jbandit.policies.bases.index import Tally
+from jbandit.core.setting import Setting
+from jbandit.policies.bases.tally import Tally
 
 # A lead must exceed this share of the leader's value, or else rounding could decide it.
 _ROUNDING = 1e-13
@@ -32,3 +34,15 @@ def lead_nearby(state: Tally, centre: Array, best: Array, rounds: Array) -> Arra
     seen = rounds * graph.neighbourhood(best)
     won = jnp.where(jnp.arange(len(seen)) == best, 0, seen)
     return lead(state.add(seen, won).means, best, graph.neighbourhood(centre))
+
+
+def rivals(means: np.ndarray) -> np.ndarray:
+    """Which arms are not the first of the best."""
+    return np.arange(len(means)) != means.argmax()
+
+
+def exploration(evidence: np.ndarray, means: np.ndarray, setting: Setting) -> float:
+    """The pulls of worse arms, if each needs ln T over its `evidence` observations."""
+    pulls = np.log(setting.horizon + 1.0) / np.maximum(evidence, 1e-30) * rivals(means)
+    shared_by = setting.graph.sizes if setting.graph else 1
+    return float(max((pulls / shared_by).sum(), pulls.max())) + setting.arms

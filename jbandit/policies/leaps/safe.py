@@ -7,19 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jbandit.core.leap import Leap, Memo
-from jbandit.core.numerics import once
-from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy, shown_by
+from jbandit._jax.fusion import stored
+from jbandit.core.plan import Leap, Memo, Plan
+from jbandit.core.policy import Policy, shown_by
 from jbandit.core.setting import Setting
-from jbandit.core.streams import Rng
-from jbandit.policies.bases.index import IndexPolicy, Tally
-from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby
-from jbandit.policies.leaps.costs import exploration, rivals
+from jbandit.policies.bases.tally import IndexPolicy, Tally
+from jbandit.policies.leaps.corners import best_nearby, exploration, lead, lead_nearby, rivals
+from jbandit.random.streams import Rng
 
 
 @dataclasses.dataclass(frozen=True)
-class MonotoneIndex(Leap):
+class MonotoneIndex(Leap[IndexPolicy]):
     """For an index that rises with an arm's mean and with t, and falls with its count.
 
     The index must accept an array of rounds for t, one for each arm.
@@ -47,9 +45,8 @@ class MonotoneIndex(Leap):
         return jnp.ones((1 + self.then_nearby, state.setting.arms))
 
     def plan(
-        self, policy: Policy, state: Tally, memo: Array, t: Array, rng: Rng
+        self, policy: IndexPolicy, state: Tally, memo: Array, t: Array, rng: Rng
     ) -> tuple[Plan, Array]:
-        assert isinstance(policy, IndexPolicy)
         index = policy.index(state, t)
         leader = arm = state.best(index)
         if self.then_nearby:
@@ -73,18 +70,18 @@ class MonotoneIndex(Leap):
             return leads(policy.index(corner, t + jnp.where(leading, 0, more)), more)
 
         # Guess the length from how fast the lead last shrank, and then verify the guess.
-        now, count = once(leads(index, jnp.zeros(()))), state.counts[leader]
+        now, count = stored(leads(index, jnp.zeros(()))), state.counts[leader]
         guess = (0.98 * now * count * memo[:, leader]).min()
-        more = once(jnp.floor(jnp.where(guess > 1, jnp.minimum(guess, t), 1)))
-        after = once(leads_after(more))
+        more = stored(jnp.floor(jnp.where(guess > 1, jnp.minimum(guess, t), 1)))
+        after = stored(leads_after(more))
         safe = (after > 0).all() & (state.counts > 0).all()
-        share = once(jnp.where(now > after, more / (count * (now - after)), jnp.inf))
+        share = stored(jnp.where(now > after, more / (count * (now - after)), jnp.inf))
         return Plan.repeat(arm, 1 + jnp.where(safe, more, 0)), jnp.where(
             leading, share[:, None], memo
         )
 
 
-class LeadingTotal(Leap):
+class LeadingTotal(Leap[Policy]):
     """For a policy that pulls the highest total, which a rival gains on by at most 1 a round."""
 
     def cost(self, policy: Policy, means: np.ndarray, setting: Setting) -> float:

@@ -16,20 +16,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jbandit.core.beta import beta
-from jbandit.core.beta_density import log_density, log_density_at_most, log_slope
-from jbandit.core.leap import Leap
-from jbandit.core.numerics import ln, ln1p, once
-from jbandit.core.plan import Plan
-from jbandit.core.protocol import Policy, shown_by
-from jbandit.core.record import Record
-from jbandit.core.setting import Setting
-from jbandit.core.streams import Rng, Stream
-from jbandit.core.support import Support
+from jbandit._jax.fusion import stored
+from jbandit.core.plan import Leap, Plan
+from jbandit.core.policy import Policy, shown_by
+from jbandit.core.setting import Setting, Support
+from jbandit.numerics.logarithms import ln, ln1p
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks
-from jbandit.policies.bases.index import Tally
-from jbandit.policies.leaps.corners import best_nearby, lead, lead_nearby
-from jbandit.policies.leaps.costs import exploration
+from jbandit.policies.bases.tally import Tally
+from jbandit.policies.leaps.corners import best_nearby, exploration, lead, lead_nearby
+from jbandit.pytree import Record
+from jbandit.random.beta import beta, log_density, log_density_at_most, log_slope
+from jbandit.random.streams import Rng, Stream
 
 
 class Alarms(Record):
@@ -42,7 +39,7 @@ class Alarms(Record):
 
 
 @dataclasses.dataclass(frozen=True)
-class BetaThinning(Leap):
+class BetaThinning(Leap[Policy]):
     """For a policy that pulls the highest of independent Beta draws, on rewards of 0 and 1.
 
     Attributes:
@@ -98,15 +95,15 @@ class BetaThinning(Leap):
         worst = self.worst(state, leading, cap * shown_by(policy, state.setting, usual))
         a, b = self.posterior(policy, worst, t + jnp.where(leading, 0, cap))
         low = of_leader(a / (a + b))
-        bar = once(low - jnp.sqrt(2 * ln(cap + 1) * low * (1 - low) / n))
+        bar = stored(low - jnp.sqrt(2 * ln(cap + 1) * low * (1 - low) / n))
 
         side = jnp.where(leading, -1.0, 1.0)
         rate = -side * log_slope(bar, a, b)
         chance = jnp.exp(log_density_at_most(bar, a, b)) / rate
         # Past both the mode and the mean, the envelope's mass is highest at the worst state.
         covered = (rate > 0) & (side * (bar - a / (a + b)) > 0) & (bar > 0) & (chance <= 0.5)
-        chance = once(jnp.where(covered, jnp.maximum(chance, 1e-300), 1))
-        waits = once(jnp.floor(ln(stream.at(0).uniform(arms)) / ln1p(-chance)))
+        chance = stored(jnp.where(covered, jnp.maximum(chance, 1e-300), 1))
+        waits = stored(jnp.floor(ln(stream.at(0).uniform(arms)) / ln1p(-chance)))
         quiet = jnp.minimum(waits.min(), cap)
         alarms = Alarms(bar, side, jnp.where(quiet < cap, chance, 1), waits == quiet)
         return Plan.repeat(arm, 1 + quiet), alarms
@@ -167,11 +164,11 @@ def _tail_draws(alarms: Alarms, a: Array, b: Array, stream: Stream) -> Array:
     """The draws of the arms that fall on their wrong side, and −∞ for the rest."""
     rate = -alarms.side * log_slope(alarms.bar, a, b)
     depth = -ln(stream.at(1).uniform(len(a)))
-    proposal = once(alarms.bar + alarms.side * depth / rate)
+    proposal = stored(alarms.bar + alarms.side * depth / rate)
     proposed = alarms.rang & (alarms.chance < 1) & (proposal > 0) & (proposal < 1)
     density = alarms.chance * rate * jnp.exp(-depth)  # of ringing and then proposing this
     kept = proposed & _accepted(stream.at(2), jnp.exp(log_density(proposal, a, b)) / density)
-    return once(jnp.where(kept, proposal, -jnp.inf))
+    return stored(jnp.where(kept, proposal, -jnp.inf))
 
 
 def _accepted(stream: Stream, chance: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Measuring how much a policy leaks, from its pulls alone."""

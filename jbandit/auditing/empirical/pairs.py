@@ -1,0 +1,91 @@
+"""Pairs of neighbouring reward tables."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit.auditing.ledger.report import Neighbours
+from jbandit.core.plan import Rounds
+from jbandit.environments.cliques import clique_partition
+from jbandit.environments.problem import Problem
+from jbandit.environments.rewards import Rewards
+from jbandit.random.streams import Stream
+
+
+class SteadyTable(Rewards):
+    """A table in which every row is `means`, but for one."""
+
+    odd_round: Any
+    odd_row: Any
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return jnp.where(t == self.odd_round, self.odd_row[arm], self.means[arm])
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        turn, off_beat = jnp.divmod(self.odd_round - rounds.first, rounds.stride)
+        hit = (turn >= 0) & (turn < rounds.count) & (off_beat == 0)
+        return (rounds.count - hit) * self.means[arm] + hit * self.odd_row[arm]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pair:
+    """Two tables that pay `background` in every round but one, where they pay `rows`."""
+
+    background: tuple[float, ...]
+    round: int
+    rows: tuple[tuple[float, ...], tuple[float, ...]]
+
+    def swapped(self) -> "Pair":
+        return dataclasses.replace(self, rows=self.rows[::-1])
+
+    def tables(self, horizon: int) -> np.ndarray:
+        """Both tables in full: table × round × arm."""
+        tables = np.tile(self.background, (2, horizon, 1))
+        tables[:, self.round - 1] = self.rows
+        return tables
+
+
+def watched_sets(problem: Problem) -> np.ndarray:
+    """The sets to single out (set × arm): the largest and smallest group or clique, and an arm."""
+    partition = problem.groups
+    if problem.graph:
+        partition = clique_partition(problem.graph, problem.names)
+    part = np.asarray(partition.part) if partition else np.arange(problem.arms)
+    by_size = np.argsort(-np.bincount(part), kind="stable")
+    largest, smallest = part == by_size[0], part == by_size[-1]
+    sets: list[np.ndarray] = []
+    for candidate in (largest, np.arange(problem.arms) == largest.argmax(), smallest):
+        # A set's complement tells the same story.
+        if not any((candidate == known).all() or (candidate != known).all() for known in sets):
+            sets.append(candidate)
+    return np.array(sets)
+
+
+def behind(arms: np.ndarray, gap: float) -> tuple[float, ...]:
+    """A background in which these arms pay `gap` less than the others."""
+    return tuple(np.where(arms, 0.5 - gap / 2, 0.5 + gap / 2).tolist())
+
+
+def odd_rounds(horizon: int) -> np.ndarray:
+    """Rounds to try: each of the first few, then ever deeper into long blocks."""
+    rounds = np.geomspace(1, max(0.6 * horizon, 1), 22).round().astype(int)
+    return np.unique(np.append(rounds, np.arange(1, min(horizon, 4) + 1)))
+
+
+def candidate_pairs(
+    sets: np.ndarray, flips: Sequence[tuple[float, ...]], horizon: int, hint: Neighbours | None
+) -> list[Pair]:
+    """Every background, with every odd round changed in every way, and with the ledger's hint."""
+    arms = sets.shape[1]
+    level = [(value,) * arms for value in (0.0, 0.5, 1.0)]
+    apart = [behind(members, gap) for members in sets for gap in (1, -1)]
+    backgrounds = dict.fromkeys([*level, *apart, *flips])
+    changes = [(level[0], level[-1]), *((behind(s, 1), behind(s, -1)) for s in sets)]
+    choices = itertools.product(backgrounds, odd_rounds(horizon).tolist(), dict.fromkeys(changes))
+    hinted = [(background, hint.round, hint.rows) for background in backgrounds] if hint else []
+    return list(itertools.starmap(Pair, dict.fromkeys([*choices, *hinted])))

@@ -1,0 +1,128 @@
+"""Running a policy on many tables at once, and keeping only what an observer of pulls has."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+import jax
+import numpy as np
+
+from jbandit._jax.settings import own_settings
+from jbandit.auditing.empirical.pairs import Pair, SteadyTable, odd_rounds
+from jbandit.auditing.ledger.report import Neighbours
+from jbandit.checks.vetting import first_difference
+from jbandit.core.policy import Policy, abilities, stops
+from jbandit.core.setting import Setting
+from jbandit.engine.engines import Engine
+from jbandit.engine.lanes import Lanes, Reading
+from jbandit.environments.fixed import FixedArms
+from jbandit.random.streams import Stream
+from jbandit.simulation.pool import play_tiles
+
+_CHECKED_WORK, _LONGEST_CHECK = 2**24, 2**22
+
+
+def observed_rounds(policy: Policy, horizon: int, hint: Neighbours | None) -> np.ndarray:
+    """Where pulls are counted: around each odd round, in the first rounds, and on a log grid.
+
+    A verdict is shown as rounds past the horizon. The named arm counts as pulled in the first of
+    them, and each reason has a round in which every set counts as pulled if that is the reason.
+    """
+    odd = np.append(odd_rounds(horizon), hint.round if hint else 1)
+    grid = np.geomspace(min(16, horizon), horizon, 72).round().astype(int)
+    rounds = np.unique(np.concatenate([odd - 1, odd, odd + 1, np.arange(16), grid[::-1]]))
+    verdict = horizon + 1 + np.arange(1 + len(abilities(policy).reasons) if stops(policy) else 0)
+    return np.append(rounds[(rounds >= 1) & (rounds <= horizon)], verdict)
+
+
+@dataclasses.dataclass
+class Probe:
+    """Plays one policy. No two calls share a run, so every measurement is fresh."""
+
+    policy: Policy
+    setting: Setting
+    engine: Engine
+    seed: int
+    sets: np.ndarray
+    checkpoints: np.ndarray
+    runs_used: int = 0
+
+    @property
+    def played(self) -> np.ndarray:
+        """The checkpoints that are real rounds."""
+        return self.checkpoints[self.checkpoints <= self.setting.horizon]
+
+    def counts(self, pairs: Sequence[Pair], runs: int, sides: int = 2) -> np.ndarray:
+        """Each watched set's pulls so far: pair × table × run × set × checkpoint.
+
+        The tables share their runs' random numbers, so pulls differ only through the odd round.
+        """
+        work = _Tables(self, _tables(pairs, sides), self.runs_used + np.arange(runs))
+        self.runs_used += runs
+        kind = np.min_scalar_type(-self.checkpoints[-1] - 1)
+        counts = np.empty((len(pairs) * sides * runs, len(self.sets), len(self.checkpoints)), kind)
+
+        def keep(_: int, lanes: np.ndarray, arrays: dict[str, np.ndarray]) -> None:
+            counts[lanes] = arrays["counts"]
+
+        play_tiles([(work, np.arange(len(counts)))], keep, steady=True)
+        return counts.reshape(len(pairs), sides, runs, *counts.shape[1:])
+
+    def leaps_truly(self, pairs: Sequence[Pair]) -> bool:
+        """Whether both engines pull the same arms on a sample of these very tables."""
+        checkpoints = self.played[self.played <= _LONGEST_CHECK]
+        lanes = int(np.clip(_CHECKED_WORK // checkpoints[-1], 4, 512))
+        sample = [pairs[n] for n in np.random.default_rng(0).integers(len(pairs), size=lanes)]
+        tables, runs = _tables(sample, 1), np.arange(lanes)
+        played = _Tables(self, tables, runs[:1]).in_lanes(runs).replace(runs=runs)
+        with own_settings():
+            return first_difference(played, checkpoints, tables.means) is None
+
+
+def _tables(pairs: Sequence[Pair], sides: int) -> SteadyTable:
+    return SteadyTable(
+        np.repeat([pair.background for pair in pairs], sides, axis=0),
+        np.repeat([pair.round for pair in pairs], sides),
+        np.concatenate([pair.rows[:sides] for pair in pairs]),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Tables:
+    probe: Probe
+    tables: SteadyTable
+    runs: np.ndarray
+
+    @property
+    def engine(self) -> Engine:
+        return self.probe.engine
+
+    @property
+    def checkpoints(self) -> np.ndarray:
+        return self.probe.played
+
+    def in_lanes(self, lanes: np.ndarray) -> Lanes:
+        table, run = np.divmod(lanes, len(self.runs))
+        return Lanes(
+            policy=jax.tree.map(
+                lambda value: np.repeat([value], len(lanes), axis=0), self.probe.policy
+            ),
+            runs=self.runs[run],
+            root=Stream.from_seed(self.probe.seed),
+            setting=self.probe.setting,
+            environment=FixedArms(jax.tree.map(lambda leaf: leaf[table], self.tables)),
+            by_lane=True,
+        )
+
+    def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> dict[str, np.ndarray]:
+        by_set, sets = [], self.probe.sets
+        for reading in readings:
+            pulls = reading.pulls
+            by_set.append(
+                np.stack([sum(pulls[..., a] for a in np.flatnonzero(s)) for s in sets], 1)
+            )
+        if shown := len(self.probe.checkpoints) - len(self.checkpoints):
+            chosen, reason = (reading.records[name][:, -1:] for name in ("chosen", "reason"))
+            named = sets.T[chosen[:, 0]] & (chosen >= 0)
+            given = np.arange(shown) > reason
+            by_set.append(by_set[-1][..., -1:] + named[:, :, None] + given[:, None])
+        return {"counts": np.concatenate(by_set, axis=2)}

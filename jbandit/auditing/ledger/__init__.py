@@ -1,0 +1,1 @@
+"""Counting the privacy that a policy's code spends."""

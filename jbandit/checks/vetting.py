@@ -1,0 +1,102 @@
+"""Trying a user's own code before a leap rests on it.
+
+A leap is exact only if the plan is true, and it never draws a single reward. Passing a short
+trial proves neither, but a slip nearly always shows in one.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Hashable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jbandit._jax.settings import is_traced, outside_any_trace
+from jbandit.core.parameters import Numbers
+from jbandit.core.plan import Rounds
+from jbandit.core.policy import Policy, abilities
+from jbandit.core.setting import Setting, Support
+from jbandit.core.sweeps import Sweep
+from jbandit.engine.engines import LEAP, ROUNDS, play_through
+from jbandit.engine.lanes import Lanes
+from jbandit.environments.fixed import FixedArms
+from jbandit.environments.rewards import Rewards
+from jbandit.pytree import identity
+from jbandit.random.streams import Stream
+
+_LANES = 8
+_SAMPLE = 256  # the lanes that show a difference in distribution
+_ROUNDS = 4096
+_MOST_WORK = 2**30  # lanes × rounds × arms
+
+
+class _CoinTable(Rewards):
+    """A table of coin tosses that is computed instead of stored."""
+
+    support = Support.COINS
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return Stream.from_seed(0).at(t, arm).uniform() < self.means[arm]
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        def add(turn: Array, total: Array) -> Array:
+            return total + self.draw(arm, rounds.first + turn * rounds.stride, stream)
+
+        return lax.fori_loop(0, rounds.count, add, jnp.zeros(()))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Trial:
+    key: Hashable
+    policy: Policy = dataclasses.field(compare=False)  # with its parameters by lane
+    setting: Setting = dataclasses.field(compare=False)
+    lanes: int
+
+
+def plan_failure(sweep: Sweep, setting: Setting) -> str | None:
+    """How a user's policy pulls differently on the two engines, if it does."""
+    can = abilities(sweep.policy)
+    if can.built_in:
+        return None
+    lanes = _LANES if can.leap is None or can.leap.same_pulls else _SAMPLE
+    sweep = dataclasses.replace(sweep, policy=jax.tree.map(_or_one, sweep.policy))
+    policy = sweep.take(np.linspace(0, sweep.size - 1, lanes).round().astype(int), setting.names)
+    return _compare_engines(_Trial(identity((policy, setting)), policy, setting, lanes))
+
+
+def _or_one(value: Numbers) -> Numbers:
+    """A traced parameter has no value yet, so 1 stands in for it."""
+    return np.ones(value.shape) if is_traced(value) else value
+
+
+@functools.lru_cache(maxsize=64)
+def _compare_engines(trial: _Trial) -> str | None:
+    setting, size = trial.setting, trial.lanes * trial.setting.arms
+    rounds = min(max(_ROUNDS, 4 * setting.arms), _MOST_WORK // size, int(setting.horizon))
+    checkpoints = np.geomspace(rounds, 1, np.clip(2**20 // size, 1, 128))[::-1].round().astype(int)
+    means = np.random.default_rng(0).uniform(size=(trial.lanes, setting.arms))
+    coins, runs = FixedArms(_CoinTable(means)), np.arange(trial.lanes)
+    lanes = Lanes(trial.policy, runs, Stream.from_seed(0), setting, coins, True, whole_plans=True)
+    if (t := outside_any_trace(lambda: first_difference(lanes, checkpoints, means))) is None:
+        return None
+    return (
+        f"its plan is false: on a trial table, it and select differ by round {t:,}. Does the "
+        "index read an open block, do two indices cross twice, or can it stop inside a plan?"
+    )
+
+
+def first_difference(lanes: Lanes, checkpoints: np.ndarray, means: np.ndarray) -> int | None:
+    """The first checkpoint by which the engines have pulled differently on a table in each lane.
+
+    For a way of leaping that is exact only in distribution, that means by six standard errors.
+    """
+    stepped, leapt = (play_through(e, lanes, checkpoints).reading.pulls for e in (ROUNDS, LEAP))
+    change, leap = np.asarray(stepped) - np.asarray(leapt), abilities(lanes.policy).leap
+    if leap is None or leap.same_pulls:
+        differs = change.any(axis=(0, 2))
+    else:
+        cost = (change * means[:, None]).sum(axis=2)
+        differs = abs(cost.mean(axis=0)) > 6 * cost.std(axis=0) / len(cost) ** 0.5 + 1e-9
+    return int(checkpoints[differs.argmax()]) if differs.any() else None

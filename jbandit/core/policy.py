@@ -1,0 +1,258 @@
+"""The protocol that every policy follows, and the bases that each add one ability to it."""
+
+import abc
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jbandit.core.abilities import Abilities, declared, draws_noise
+from jbandit.core.parameters import Param
+from jbandit.core.plan import Leap, OwnPlan, Plan, State
+from jbandit.core.setting import Observation, Setting, Support, declared_support
+from jbandit.errors import InputError
+from jbandit.privacy.guarantee import Guarantee
+from jbandit.privacy.mechanisms import GaussianMechanism, LaplaceMechanism, Mechanism
+from jbandit.pytree import Record, fields_of
+from jbandit.random.streams import Rng
+
+Feedback: TypeAlias = Literal["bandit", "full", "graph", "groups"]
+
+NO_ARM = -1
+
+
+class Policy(Record, abc.ABC):
+    """A rule for one run: frozen parameters, and pure functions over a separate state.
+
+    Fields are parameters. Any numeric one (annotate it `Param`) can be given as a list, to sweep
+    it. A private policy calls its budget `epsilon`.
+
+    A subclass may also define `plan(state, t) -> Plan`, a promise about the coming rounds that
+    holds whatever they pay. It can then leap: one `update` covers the whole plan. A policy
+    that learns in every round can name a way to leap instead, as in `leaps_by = MonotoneIndex()`.
+
+    Attributes:
+        name: what results call it; by default the name of its class.
+        feedback: what a pull shows it: "bandit" (the default), "full", "graph" or "groups".
+        takes_any_reward: whether the rule stays valid on rewards of any size and tail, such as
+            reports with Laplace noise. For Gaussian rewards alone, a subclass sets `accepts =
+            Support.UNBOUNDED`.
+    """
+
+    name: ClassVar[str]
+    feedback: ClassVar[Feedback] = "bandit"
+    takes_any_reward: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    @abc.abstractmethod
+    def init(self, setting: Setting, rng: Rng) -> State:
+        """The state before round 1."""
+
+    @abc.abstractmethod
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
+        """The arm to pull in round t, counting from 1."""
+
+    @abc.abstractmethod
+    def update(self, state: State, observation: Observation, rng: Rng) -> State:
+        """The state after an observation."""
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        """The privacy that the policy claims.
+
+        By default that is global at its `epsilon` if it draws privacy noise, and otherwise none.
+        """
+        name = budget_name(self, setting)
+        return Guarantee("global", float(getattr(self, name)) if name else math.inf)
+
+    def check(self) -> None:
+        """Raise `InputError` for bad parameters. Called for each point of a sweep, untraced."""
+
+    def prepare(self, setting: Setting) -> Setting:
+        """Add to the setting what all runs share. Called once, untraced."""
+        return setting
+
+    @property
+    def label(self) -> str:
+        """What results call this policy, unless the user names it."""
+        return self.name + "-as-printed" * getattr(self, "as_printed", False)
+
+    @classmethod
+    def leaps(cls) -> bool:
+        """Whether the policy has a plan. Overriding `select` voids an inherited one."""
+        return declared(cls).plan
+
+    # An underscore keeps jbandit's own declarations clear of the names in a user's subclass.
+
+    def _abilities(self) -> Abilities:
+        """A base that adds an ability extends this. Ask through `abilities`."""
+        holds, named = declared(type(self)), getattr(type(self), "leaps_by", None)
+        leap = named.of(self) if holds.leaps_by and isinstance(named, Leap) else None
+        widest = Support.UNBOUNDED if holds.accepts else Support.UNIT
+        accepts = min(declared_support(self, "accepts"), widest)
+        return Abilities(
+            built_in=holds.built_in,
+            proved=holds.built_in,
+            accepts=Support.UNBOUNDED if self.takes_any_reward else accepts,
+            leap=leap or (OwnPlan() if self.leaps() else None),
+        )
+
+    def _check_in(self, setting: Setting) -> None:
+        """As `check`, for parameters that may not suit the problem."""
+
+    def _chance(self, state: State, t: Array, arm: Array) -> Array | None:
+        """The chance that it gives this arm now, if it will want that beside the outcome."""
+        return None
+
+    def _scores(self, state: State, t: Array) -> Array | None:
+        """The index that its choice rests on. A leak shows there long before it changes a pull."""
+        return None
+
+
+class PlanPolicy(Policy):
+    """A policy that is defined by its plan."""
+
+    @abc.abstractmethod
+    def plan(self, state: State, t: Array) -> Plan:
+        """The pulls from round t on that no reward can change."""
+
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
+        return self.plan(state, t).arms[0]
+
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(super()._abilities(), follows_plan=True)
+
+
+class ContextualPolicy(Policy):
+    """A policy that sees the environment's context before it acts, and in each observation."""
+
+    @abc.abstractmethod
+    def select_in(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
+        """The arm to pull in round t, which shows this context."""
+
+    def select(self, state: State, t: Array, rng: Rng) -> Array:
+        raise InputError(
+            f"{self.label} needs contexts: play it, unwrapped, in an environment that has them"
+        )
+
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(super()._abilities(), sees_context=True, leap=None)
+
+
+class GaussianNoise(Policy):
+    """List this first among a policy's bases, and its budget is the ρ of zCDP instead of an ε.
+
+    The block and tree parts then release their sums with Gaussian noise.
+
+    Attributes:
+        rho: the privacy budget.
+    """
+
+    rho: Param
+    epsilon: ClassVar[None] = None  # which takes the place of a base's field
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "epsilon" in (field.name for field in fields_of(cls)):
+            raise TypeError(f"{cls.__name__} has both epsilon and rho; list GaussianNoise first")
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        return Guarantee.zcdp(self.rho if budget_name(self, setting) else math.inf)
+
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(super()._abilities(), budget="rho")
+
+
+class Verdict(Record):
+    """What a policy concludes from its state.
+
+    Attributes:
+        done: whether the run stops here.
+        chosen: the position of the arm that it names, or −1 for none.
+        reason: why it stops, as a position in the policy's `reasons`.
+        estimates: each arm's mean as the policy reports it, if it does.
+        fates: what became of each arm, as positions among its policy's fates, for a trial.
+    """
+
+    done: ArrayLike
+    chosen: ArrayLike = NO_ARM
+    reason: ArrayLike = 0
+    estimates: Array | None = None
+    fates: Array | None = None
+
+
+class Stopping(Policy):
+    """List this first among a policy's bases, and the run ends once its `verdict` is done.
+
+    A verdict is public, so a private policy must base it on its releases alone. A leap ends in
+    the round in which the verdict comes.
+
+    Examples:
+        >>> from jbandit import UCB1
+        >>> class Impatient(Stopping, UCB1):
+        ...     reasons = ("one arm has 100 pulls",)
+        ...     def verdict(self, state):
+        ...         return Verdict(state.counts.max() >= 100, state.best(state.counts))
+    """
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """The names of the reasons for stopping. A subclass sets its own as a tuple."""
+        return ("stopped",)
+
+    @abc.abstractmethod
+    def verdict(self, state: State) -> Verdict:
+        """It is asked after every update."""
+
+    def _abilities(self) -> Abilities:
+        """A run that does not stop ends for the reason "horizon"."""
+        reasons = (*self.reasons, *["horizon"] * ("horizon" not in self.reasons))
+        return dataclasses.replace(super()._abilities(), reasons=reasons)
+
+    def _followed_up(self, state: State, counts: Array, sums: Array, rng: Rng) -> State:
+        """The state once outcomes that were still on their way at the stop have come."""
+        return state
+
+
+def abilities(policy: Policy) -> Abilities:
+    return policy._abilities()
+
+
+def stops(policy: Policy) -> TypeGuard[Stopping]:
+    return bool(abilities(policy).reasons)
+
+
+def budget_name(policy: Policy, setting: Setting) -> str | None:
+    """The parameter that is a policy's privacy budget, if one is. ε-greedy's `epsilon` is not."""
+    can = abilities(policy)
+    if getattr(policy, can.budget, None) is None:
+        return None
+    return can.budget if can.proved or can.sees_context or draws_noise(policy, setting) else None
+
+
+def mechanism_of(policy: Any) -> Mechanism:
+    """Gaussian noise if the policy's budget is a ρ, and else Laplace noise."""
+    if abilities(policy).budget == "rho":
+        return GaussianMechanism(policy.rho)
+    return LaplaceMechanism(policy.epsilon)
+
+
+def with_inner(policy: Policy) -> Iterator[Policy]:
+    """A policy, and then those that it wraps."""
+    yield policy
+    for field in fields_of(policy):
+        if isinstance(value := vars(policy)[field.name], Policy):
+            yield from with_inner(value)
+
+
+def shown_by(policy: Policy, setting: Setting, arm: Array) -> Array:
+    """Which arms' rewards a pull shows to this policy."""
+    if policy.feedback == "graph":
+        return setting.graph.neighbourhood(arm)
+    return (jnp.arange(setting.arms) == arm) | (policy.feedback == "full")

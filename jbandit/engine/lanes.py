@@ -1,0 +1,116 @@
+"""Runs that are played side by side, and what an engine hands back about them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jbandit._jax.settings import own_settings
+from jbandit.core.environment import Environment
+from jbandit.core.parameters import Numbers
+from jbandit.core.plan import Memo
+from jbandit.core.policy import Policy, abilities
+from jbandit.core.setting import Setting
+from jbandit.engine.game import Game, Run
+from jbandit.engine.recording import Recorder
+from jbandit.pytree import Record, static
+from jbandit.random.streams import RunStreams, Stream
+
+
+class Reading(Record):
+    """The pulls, and whatever else was asked for, at checkpoints."""
+
+    pulls: Numbers
+    records: dict[str, Any]
+    totals: dict[str, Any]
+
+
+class Progress(Record):
+    """Lanes on their way through a list of checkpoints."""
+
+    t: Array  # rounds played, by all lanes or by each
+    runs: Run
+    saved: Any  # what the engine keeps about the checkpoints that it has passed
+    memo: Memo = None  # of each lane's way to leap
+
+
+class Slice(Record):
+    progress: Progress
+    finished: Array  # whether the last checkpoint is reached
+    reading: Reading  # lane × checkpoint × …; complete once finished
+
+
+class Lanes(Record):
+    """Runs to play side by side, one in each lane."""
+
+    policy: Policy  # with a value of each parameter for each lane
+    runs: Numbers  # each lane's run number
+    root: Stream
+    setting: Setting
+    environment: Environment
+    by_lane: bool = False  # whether each lane has an environment of its own
+    recorder: Recorder = static(default=Recorder())
+    accelerated: bool = False  # whether to play in the form that suits a GPU
+    whole_plans: bool = False  # whether to leap with no heed of a stop, in order to try the plans
+
+    def on(self, platform: str) -> "Lanes":
+        """The lanes as they are compiled. Arms lose their names if no user's code can read them."""
+        named = self.recorder.recordings or not abilities(self.policy).built_in
+        setting = self.setting if named else self.setting.replace(names=("",) * self.setting.arms)
+        return self.replace(setting=setting, accelerated=platform != "cpu")
+
+    def mapper(self) -> Callable[..., Any]:
+        """A function that applies `function(game, *arguments)` in every lane."""
+        streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
+        games = Game(self.policy, self.environment, self.setting, streams)
+        axes = games.replace(
+            policy=0, environment=0 if self.by_lane else None, setting=None, streams=0
+        )
+
+        def in_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
+            return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)
+
+        return in_lanes
+
+    def take(self, some: Array) -> "Lanes":
+        own = ("policy", "runs", *["environment"] * self.by_lane)
+        return self.replace(**jax.tree.map(lambda x: x[some], {k: vars(self)[k] for k in own}))
+
+    def start(self) -> Run:
+        return self.mapper()(lambda game: game.start(keep_earned=self.recorder.keeps_earned))
+
+    def read(self, runs: Run, t: Array) -> Reading:
+        """Every lane's reading after round t."""
+
+        def read(game: Game, run: Run) -> Reading:
+            return Reading(run.pulls, self._records(game, run, t, final=False), run.scores)
+
+        return self.mapper()(read, runs)
+
+    def read_at_horizon(self, runs: Run) -> dict[str, Any]:
+        """Every lane's final records, and how it ended."""
+
+        def read(game: Game, run: Run) -> dict[str, Any]:
+            horizon = jnp.asarray(self.setting.horizon)
+            return self._records(game, run, horizon, final=True) | game.ending(run)
+
+        return self.mapper()(read, runs)
+
+    def _records(self, game: Game, run: Run, t: Array, *, final: bool) -> dict[str, Any]:
+        if not self.recorder.names(final=final):
+            return {}
+        return self.recorder.read(game.view(run, t), self.policy.label, final=final)
+
+
+@jax.jit
+def _first_round(lanes: Lanes) -> tuple[Run, Reading, dict[str, Any]]:
+    runs, t = lanes.start(), jnp.asarray(lanes.setting.horizon)
+    return runs, lanes.read(runs, t), lanes.read_at_horizon(runs)
+
+
+def shapes(lanes: Lanes) -> tuple[Run, Reading, dict[str, Any]]:
+    """The shapes of the runs, of a reading and of the final records. Nothing is played."""
+    with own_settings():
+        return _first_round.eval_shape(lanes)

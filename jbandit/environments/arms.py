@@ -1,0 +1,145 @@
+"""Reading the arms' names and numbers from what a user typed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from jbandit._jax.settings import is_traced
+from jbandit.core.parameters import Named, PerArm, as_numbers
+from jbandit.core.setting import Support
+from jbandit.errors import InputError, listing
+from jbandit.limits import MAX_ARMS, whole_number
+
+
+def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[str, ...]]:
+    """Separate a mapping or a pandas Series into values and names. A plain list has no names."""
+    if isinstance(values, Named):
+        pairs = list(values.items())
+        names = [name for name, _ in pairs] if names is None else names
+        values = [value for _, value in pairs]
+    text = () if names is None else tuple(map(str, names))
+    if repeated := [name for name, count in Counter(text).items() if count > 1]:
+        raise InputError(f"two arms are named {repeated[0]!r}")
+    return values, text
+
+
+def beside_means(values: Any, names: tuple[str, ...], arms: int) -> Any:
+    """Further numbers about the arms, in the order of their means even if these come by name."""
+    if not isinstance(values, Named):
+        return values
+    return PerArm(dict(values.items())).over(names or tuple(map(str, range(arms))))
+
+
+def check_arms(count: int, names: tuple[str, ...]) -> None:
+    if count == 0:
+        raise InputError("there are no arms: give at least one")
+    whole_number("the number of arms", count, 1, MAX_ARMS)
+    if names and len(names) != count:
+        raise InputError(f"there are {len(names)} names for {count} arms")
+
+
+def check_means(means: np.ndarray, names: tuple[str, ...], support: Support = Support.UNIT) -> None:
+    check_arms(len(means), names)
+    if is_traced(means):
+        return  # `rollout` reports bad ones in `valid`
+    unbounded = support is Support.UNBOUNDED
+    fine = np.isfinite(means) if unbounded else (means >= 0) & (means <= 1)
+    if (outside := np.flatnonzero(~fine)).size:
+        arm = repr(names[outside[0]]) if names else outside[0]
+        rule = "be finite" if unbounded else "lie in [0, 1]"
+        raise InputError(f"a mean must {rule}, but arm {arm} has {means[outside[0]]:g}")
+
+
+def rescaled(rewards: np.ndarray, reward_range: tuple[float, float] | None) -> np.ndarray:
+    """Map rewards from their stated range onto [0, 1], which every privacy proof assumes."""
+    low, high = checked_range(reward_range)
+    if np.isnan(rewards).any():
+        raise InputError("a reward is missing (NaN)")
+    if (outside := rewards[(rewards < low) | (rewards > high)]).size:
+        advice = "" if reward_range else "; state their range with reward_range=(low, high)"
+        raise InputError(f"rewards must lie in [{low:g}, {high:g}], not {outside[0]:g}{advice}")
+    return (rewards - low) / (high - low)
+
+
+def checked_range(reward_range: tuple[float, float] | None) -> tuple[float, float]:
+    ends = as_numbers("the reward range", (0, 1) if reward_range is None else reward_range)
+    if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
+        raise InputError(f"the reward range must be two finite numbers, low first: {reward_range}")
+    return float(ends[0]), float(ends[1])
+
+
+def split_groups(values: Any) -> tuple[Any, dict[str, int] | None]:
+    """Flatten nested means, and return the groups' sizes by name; None if they are not nested."""
+    if isinstance(values, Mapping):
+        groups = dict(values)
+    elif isinstance(values, list | tuple | np.ndarray) and np.iterable(values):
+        groups = dict(enumerate(values))
+    else:
+        return values, None
+    if not groups or not all(np.iterable(g) and not isinstance(g, str) for g in groups.values()):
+        return values, None
+    sizes = {str(name): len(group) for name, group in groups.items()}
+    check_sizes("group", sizes)
+    if not isinstance(values, Mapping) and not any(isinstance(g, Named) for g in groups.values()):
+        return [mean for group in groups.values() for mean in group], sizes
+    named = [
+        pair
+        for name, group in groups.items()
+        for pair in (
+            group.items()
+            if isinstance(group, Named)
+            else ((f"{name}.{place}", mean) for place, mean in enumerate(group))
+        )
+    ]
+    means, names = split_names([mean for _, mean in named], [arm for arm, _ in named])
+    return dict(zip(names, means, strict=True)), sizes
+
+
+def check_sizes(kind: str, sizes: Mapping[str, int]) -> None:
+    for name, size in sizes.items():
+        if size == 0:
+            raise InputError(f"{kind} {name!r} is empty: every {kind} needs an arm")
+        whole_number(f"the size of {kind} {name!r}", size, 1, MAX_ARMS)
+
+
+def partition(kind: str, given: Any, names: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each arm's group or clique, and their names, from sizes or lists of arms, named or not."""
+    if not np.iterable(given) or isinstance(given, str):
+        raise InputError(f"{kind}s must be a list of sizes or of lists of arms, not {given!r}")
+    pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+    given = {str(name): entry for name, entry in pairs}
+    if not all(np.iterable(entry) and not isinstance(entry, str) for entry in given.values()):
+        check_sizes(kind, given)
+        sizes = [int(size) for size in given.values()]
+        if sum(sizes) != len(names):
+            raise InputError(f"the {kind} sizes add up to {sum(sizes)}, not to {len(names)} arms")
+        return np.repeat(np.arange(len(sizes)), sizes), tuple(given)
+    check_sizes(kind, {name: len(entry) for name, entry in given.items()})
+    position = {name: arm for arm, name in enumerate(names)}
+    home = np.full(len(names), -1)
+    for number, members in enumerate(given.values()):
+        for member in map(str, members):
+            if member not in position:
+                raise InputError(f"a {kind} lists {member!r}, but the arms are {listing(names)}")
+            if home[position[member]] >= 0:
+                raise InputError(f"arm {member!r} is listed twice in the {kind}s")
+            home[position[member]] = number
+    if missing := [names[arm] for arm in np.flatnonzero(home < 0)]:
+        raise InputError(f"every arm needs a {kind}, but none holds {listing(missing)}")
+    return home, tuple(given)
+
+
+def whole_name(name: str) -> str | None:
+    """The whole number that a name such as 7, 7.0, 7E+00 or 1,147 spells; 007 stays as it is."""
+    if name.isascii() and name.isdecimal():
+        return name
+    if re.fullmatch(r"[1-9]\d{0,2}([,\s]\d{3})+", name):
+        return re.sub(r"\D", "", name)
+    if re.fullmatch(r"\d{1,20}[.,]0{1,2}|\d(\.\d{1,20})?[eE]\+[01]\d?|\d{1,20}\.0+", name):
+        number = Decimal(name.replace(",", "."))
+        return str(int(number)) if number == int(number) else None
+    return None

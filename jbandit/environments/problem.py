@@ -1,0 +1,166 @@
+"""A problem is rewards plus feedback."""
+
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit._jax.settings import own_settings
+from jbandit.core.environment import Environment, Forwarding
+from jbandit.core.plan import State
+from jbandit.core.policy import Policy
+from jbandit.core.setting import Graph, Partition, Setting
+from jbandit.environments.arms import check_arms, partition
+from jbandit.environments.fixed import environment_of
+from jbandit.environments.rewards import Bernoulli, Model, Prior, Rewards, checked
+from jbandit.environments.source import Source, source_of
+from jbandit.errors import InputError
+from jbandit.limits import MAX_ARMS, at_most, whole_number
+from jbandit.pytree import require_shape
+from jbandit.random.streams import Stream
+
+_WAY_TO_GIVE = {
+    "full": "full information (full_information=True, or --full-information)",
+    "graph": "a feedback graph (graph= or cliques=, or --graph or --cliques)",
+    "groups": "arms in groups (groups=, or --groups)",
+}
+
+
+class Problem(Forwarding):
+    """An environment, and what a pull shows. By default it shows the pulled arm's reward alone.
+
+    Args:
+        rewards: a reward model for fixed arms, an `Environment`, or a `Prior` over either.
+        graph: a networkx graph or an adjacency matrix. A pull also shows the neighbours' rewards.
+            Nodes match arms by name; unnamed arms match nodes 0 to K − 1 or 1 to K.
+        cliques: a graph of disjoint cliques, as sizes in the order of the arms or lists of arms.
+        groups: the groups of a bi-level problem, likewise, or a mapping that names them.
+        full_information: a pull shows every arm's reward.
+
+    A policy sees only the feedback that it declares, so every problem suits a bandit policy.
+
+    Examples:
+        >>> Problem(Bernoulli([0.9, 0.5, 0.4]), cliques=[2, 1])
+        <Problem: 3 Bernoulli arms, graph feedback>
+    """
+
+    feedback: str
+    _by_run: bool
+    if TYPE_CHECKING:  # these are for the host, and no part of the pytree
+        rewards: Model | Prior
+        example: Any  # the model itself, or one draw from the prior to stand for the rest
+        graph: Graph | None
+        groups: Partition | None
+        group_names: tuple[str, ...]
+        sources: list[Source]  # what was read from files
+
+    def __init__(
+        self,
+        rewards: Model | Prior,
+        *,
+        graph: Any = None,
+        cliques: Any = None,
+        groups: Any = None,
+        full_information: bool = False,
+    ) -> None:
+        if isinstance(rewards, Problem):
+            raise InputError("expected rewards or an environment, and this is a Problem already")
+        model = rewards if isinstance(rewards, Prior) else checked(rewards)
+        example = model.for_run(0, 0) if isinstance(model, Prior) else model
+        if groups is None and isinstance(example, Bernoulli):
+            groups = dict(vars(example).get("groups", ())) or None
+        given = {
+            "graph": graph is not None,
+            "cliques": cliques is not None,
+            "groups": groups is not None,
+            "full": full_information,
+        }
+        kinds = [kind for kind in given if given[kind]] or ["bandit"]
+        if len(kinds) > 1:
+            raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
+        environment = environment_of(example)
+        arms, names = _arms_of(example), example.names
+        sources = [source for source in map(source_of, (rewards, graph)) if source]
+        if graph is not None:
+            from jbandit.environments.graphs import graph_over  # SciPy is slow to import
+
+            graph, names = graph_over(graph, names, arms)
+        names, group_names = names or tuple(map(str, range(arms))), tuple[str, ...]()
+        if cliques is not None:
+            from jbandit.environments.graphs import graph_of_cliques
+
+            graph = graph_of_cliques(partition("clique", cliques, names)[0])
+        if groups is not None:
+            group_of, group_names = partition("group", groups, names)
+            groups = Partition.of(group_of)
+        self.assign(environment=environment, names=names, rewards=model, example=example)
+        self.assign(feedback=kinds[0].replace("cliques", "graph"), sources=sources, graph=graph)
+        self.assign(groups=groups, group_names=group_names, _by_run=isinstance(model, Prior))
+
+    def init(self, stream: Stream) -> State:
+        if self._by_run:
+            raise InputError("a problem with a Prior cannot be a part of another environment")
+        return super().init(stream)
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self.arms} {self._label} arms, {self.feedback} feedback>"
+
+    @property
+    def arms(self) -> int:
+        return len(self.names)
+
+    def setting_for(self, policy: Policy, horizon: int) -> Setting:
+        """What this policy may know. A policy that needs other feedback is refused."""
+        if policy.feedback not in ("bandit", *_WAY_TO_GIVE):
+            raise InputError(f"{policy.name} declares an unknown feedback: {policy.feedback!r}")
+        if policy.feedback not in ("bandit", self.feedback):
+            raise InputError(
+                f"{policy.name} needs {_WAY_TO_GIVE[policy.feedback]}, "
+                f"but the problem has {self.feedback} feedback"
+            )
+        setting = Setting(self.names, np.int64(horizon))
+        if policy.feedback != "bandit":
+            setting = setting.replace(graph=self.graph, groups=self.groups)
+        return policy.prepare(setting)
+
+
+def _arms_of(model: Model) -> int:
+    if isinstance(model, Rewards):
+        return len(model.means)
+
+    def first_means(environment: Environment, stream: Stream) -> Array:
+        state, t = environment.init(stream), jnp.ones((), int)
+        means = environment.expected(state, t, environment.context(state, t, stream))
+        require_shape(means, (None,), f"{model._label}: expected must give a number for each arm")
+        return jnp.asarray(means)
+
+    with own_settings():
+        arms = jax.eval_shape(first_means, model, Stream.from_seed(0)).size
+    check_arms(arms, model.names)
+    return arms
+
+
+def as_problem(given: object) -> Problem:
+    if not isinstance(given, Environment):
+        example = "Problem(Bernoulli([0.5, 0.4]))"
+        raise InputError(f"expected a Problem, as in {example}, or an Environment: {given!r:.60}")
+    return given if isinstance(given, Problem) else Problem(given)
+
+
+def problem_without_means(
+    policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any
+) -> Problem:
+    """Arms and feedback alone, for callers that bring the rewards. `arms` is a count or names."""
+    names = at_most(MAX_ARMS, "arms", arms) if np.iterable(arms) else None
+    count = (
+        len(names) if names is not None else whole_number("the number of arms", arms, 1, MAX_ARMS)
+    )
+    return Problem(
+        Bernoulli(np.zeros(count), names=names),
+        graph=graph,
+        cliques=cliques,
+        groups=groups,
+        full_information=policy.feedback == "full",
+    )

@@ -1,0 +1,1 @@
+"""Logarithms, divergences and their inverses, and bounds on what a function can return."""

@@ -1,0 +1,1 @@
+"""Private policies for bandit feedback and for full information."""

@@ -1,0 +1,1 @@
+"""Policies for steady rewards, without privacy."""

@@ -1,1 +1,0 @@
-"""The Bayesian adaptive trial, and the chances that it rests on."""

@@ -1,0 +1,1 @@
+"""Policies that are made from another policy."""

@@ -1,0 +1,1 @@
+"""Streams of random numbers, and exact samplers over them."""

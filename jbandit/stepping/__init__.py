@@ -1,0 +1,1 @@
+"""Playing inside a user's own program: a whole run, or one step at a time."""

@@ -1,0 +1,99 @@
+"""What a trial does at a look, given the chances."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jbandit.pytree import Record
+from jbandit.random.order import Order
+from jbandit.trials.chances import Chances
+
+REASONS = ("superiority", "inferiority", "equivalence", "futility", "horizon")
+SUPERIORITY, INFERIORITY, EQUIVALENCE, FUTILITY, HORIZON = range(len(REASONS))
+FATES = ("superior", "inferior", "equivalent", "futile", "undecided")  # each goes with a reason
+
+
+class Thresholds(Record):
+    superiority: Array
+    inferiority: Array
+    equivalence: Array | None
+    futility: Array | None
+
+
+class ActiveArms(Record):
+    """The arms that are still in, and why the trial stops; for HORIZON, it goes on if it can."""
+
+    active: Array
+    control: Array | None
+    reason: Array
+    fates: Array
+
+
+def among_all(field: ActiveArms, chances: Chances, limits: Thresholds) -> ActiveArms:
+    def drop(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        active = carry[0] & (carry[1] >= limits.inferiority)
+        return active, chances.best(active)
+
+    active, best = lax.while_loop(
+        lambda carry: (carry[0] & (carry[1] < limits.inferiority)).any(),
+        drop,
+        (field.active, chances.best(field.active)),
+    )
+    reason = jnp.asarray(HORIZON)
+    if limits.equivalence is not None:
+        alike = chances.all_within_margin(active) > limits.equivalence
+        reason = jnp.where(alike, EQUIVALENCE, reason)
+    superior = (best.max() > limits.superiority) | (active.sum() == 1)
+    reason = jnp.where(superior, SUPERIORITY, reason)
+    fates = jnp.where(superior & (best < best.max()), INFERIORITY, reason)
+    return ActiveArms(active, None, reason, jnp.where(active, fates, INFERIORITY))
+
+
+def against_control(
+    field: ActiveArms, first_control: Array, chances: Chances, limits: Thresholds, order: Order
+) -> ActiveArms:
+    arms = jnp.arange(len(field.active))
+
+    def without(field: ActiveArms, arms_out: Array, cause: int) -> ActiveArms:
+        dropped = field.active & arms_out & (arms != field.control)
+        active, fates = field.active & ~dropped, jnp.where(dropped, cause, field.fates)
+        last, reason = dropped.any() & (active.sum() == 1), jnp.asarray(cause)
+        if cause == INFERIORITY:  # so the arm that is left has won
+            reason = jnp.where(field.control == first_control, INFERIORITY, SUPERIORITY)
+            fates = jnp.where(last & active, SUPERIORITY, fates)
+        return ActiveArms(active, field.control, jnp.where(last, reason, field.reason), fates)
+
+    def challenge(carry: Any) -> tuple[ActiveArms, Array]:
+        field, old = carry[0], carry[0].control
+        beats = jnp.where(arms == old, -1, chances.beats(old))
+        field = without(field, beats < limits.inferiority, INFERIORITY)
+        best = order.best(beats, field.active)
+        wins = beats[best] > limits.superiority
+        fates = jnp.where(wins & (arms == best), SUPERIORITY, field.fates)
+        field = field.replace(control=jnp.where(wins, best, old), fates=fates)
+        return without(field, arms == old, INFERIORITY), wins
+
+    field = lax.while_loop(lambda carry: carry[1], challenge, (field, jnp.array(True)))[0]
+    assert field.control is not None
+    small_gain = chances.gains_little(field.control)
+    if limits.equivalence is not None:
+        alike = small_gain + chances.loses_little(field.control) - 1
+        field = without(field, alike > limits.equivalence, EQUIVALENCE)
+    if limits.futility is not None:
+        field = without(field, small_gain > limits.futility, FUTILITY)
+    return field
+
+
+def allocation(weights: Array, among: Array, floor: Array, total: Array | float = 1.0) -> Array:
+    """Share `total` in proportion to the weights. Pin shares under the floor at it, and repeat."""
+
+    def shares(pinned: Array) -> Array:
+        free = jnp.where(among & ~pinned, weights.clip(min=1e-300), 0)
+        rest = (total - floor * pinned.sum()) * free / free.sum().clip(min=1e-300)
+        return jnp.where(pinned, floor, rest)
+
+    def pin(_: Array, pinned: Array) -> Array:
+        return pinned | (among & (shares(pinned) < floor))
+
+    return shares(lax.fori_loop(0, len(weights), pin, jnp.zeros_like(among)))
