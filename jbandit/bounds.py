@@ -21,7 +21,7 @@ import jax
 import numpy as np
 
 from jbandit._jax.settings import own_settings
-from jbandit.environments.cliques import clique_partition
+from jbandit.environments.arms import clique_partition
 from jbandit.environments.gaussian import Gaussian
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Bernoulli, Rewards

@@ -23,7 +23,7 @@ from jbandit.random.streams import Stream
 
 _ARMS, _PARTS, _DRAWS = 16, 4, 1024  # draws of each arm in each part of the horizon
 _SHORTEST = 256  # a horizon under which a fixed sequence may fairly differ from its means
-_IF_THEY_CHANGE = "; if they change over time, subclass jbandit.Changing and define means_at(t)"
+_ADVICE = "; if they change over time, subclass jbandit.Changing and define means_at(t)"
 _EVIDENCE = 20  # in nats; a true model passes it in under one check in a million
 
 
@@ -34,35 +34,31 @@ def check_rewards(problem: Problem, horizon: int) -> None:
         return
     rng, name, support = np.random.default_rng(0), environment._label, environment.support
     arms = np.resize(rng.permutation(problem.arms), _ARMS)
-    if fixed := environment._fixed_means:  # any round can be drawn by itself
-        starts = np.arange(_PARTS + 1) * horizon // _PARTS
-        rounds = 1 + rng.integers(starts[:-1], np.maximum(starts[1:], 1), (_ARMS, _DRAWS, _PARTS))
-        rounds = rounds.swapaxes(1, 2).reshape(_ARMS, -1)
+    fixed, shape = environment._fixed_means, (_ARMS, _PARTS, _DRAWS)
+    if fixed:  # any round can be drawn by itself
+        starts = (np.arange(_PARTS + 1) * horizon // _PARTS)[:, None]
+        rounds = 1 + rng.integers(starts[:-1], np.maximum(starts[1:], 1), shape)
     else:
-        rounds = np.tile(1 + np.arange(_PARTS * _DRAWS) % horizon, (_ARMS, 1))
-    actions = rng.integers(problem.arms, size=rounds.shape)
+        rounds = np.broadcast_to(1 + np.arange(_PARTS * _DRAWS).reshape(shape[1:]) % horizon, shape)
+    actions = rng.integers(problem.arms, size=(_ARMS, _PARTS * _DRAWS))
 
     def sample() -> list[np.ndarray]:
-        draws, means = _draw(environment, arms, rounds, actions)
+        draws, means = _draw(environment, arms, rounds.reshape(_ARMS, -1), actions)
         if not (support.holds(draws) & max(support, Support.UNIT).holds(means)).all():
             raise InputError(explain(Fault.of_support(support), "", name))
-        return [np.reshape(x, (_ARMS, _PARTS, _DRAWS)).swapaxes(1, 2) for x in (draws, means)]
+        return [np.reshape(x, shape) for x in (draws, means)]
 
     draws, means = outside_any_trace(sample)
     if fixed and not isinstance(model, Changing):
         means = np.broadcast_to(fixed.expected(horizon)[arms, None, None], draws.shape)
     evidence = _evidence(draws, means, support)
     if (horizon >= _SHORTEST or not fixed) and evidence.max() > _EVIDENCE:
-        row, part = np.unravel_index(evidence.argmax(), evidence.shape)
-        arm, some = (
-            repr(model.names[arms[row]]) if model.names else arms[row],
-            rounds[row].reshape(_PARTS, -1)[part],
-        )
-        first, last = (starts[part] + 1, starts[part + 1]) if fixed else (some.min(), some.max())
+        where = np.unravel_index(evidence.argmax(), evidence.shape)
+        arm = repr(model.names[arms[where[0]]]) if model.names else arms[where[0]]
         warn(
-            f"{name} declares a mean of {means[row, :, part].mean():.3g} for arm {arm}, but its "
-            f"draws average {draws[row, :, part].mean():.3g} in rounds {first:,} to {last:,}. "
-            "Regret rests on the declared means" + _IF_THEY_CHANGE * bool(fixed)
+            f"{name} declares a mean of {means[where].mean():.3g} for arm {arm}, but its draws "
+            f"average {draws[where].mean():.3g} in rounds {rounds[where].min():,} to "
+            f"{rounds[where].max():,}. Regret rests on the declared means{_ADVICE * bool(fixed)}"
         )
 
 
@@ -70,9 +66,9 @@ def _evidence(draws: np.ndarray, means: np.ndarray, support: Support) -> np.ndar
     """Chernoff's exponent against the declared mean of each arm in each part."""
     from scipy.special import rel_entr  # slow to import
 
-    found, declared = draws.mean(axis=1), means.mean(axis=1)
+    found, declared = draws.mean(axis=2), means.mean(axis=2)
     if support is Support.UNBOUNDED:
-        variance = (draws - means).var(axis=1) + 1e-12 * (1 + declared**2)
+        variance = (draws - means).var(axis=2) + 1e-12 * (1 + declared**2)
         return _DRAWS * (found - declared) ** 2 / (3 * variance)  # 2 if the variance were known
     declared = declared.clip(1e-12, 1 - 1e-12)
     return _DRAWS * (rel_entr(found, declared) + rel_entr(1 - found, 1 - declared))
@@ -89,10 +85,8 @@ def _draw(environment: Environment, arms: Array, rounds: Array, actions: Array) 
             context = environment.context(state, t, stream.at(number, 1))
             reward = paid(environment, state, t, context, arm, stream.at(number, 2))[1]
             mean = jnp.asarray(environment.expected(state, t, context), float)[arm]
-            return paid(environment, state, t, context, action, stream.at(number, 3))[0], (
-                reward,
-                mean,
-            )
+            state = paid(environment, state, t, context, action, stream.at(number, 3))[0]
+            return state, (reward, mean)
 
         start = pinned(environment.init(Stream.from_seed(0)))
         return lax.scan(play, start, (jnp.arange(len(rounds)), rounds, actions))[1]

@@ -9,20 +9,17 @@ import functools
 from collections.abc import Hashable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
 
 from jbandit._jax.settings import is_traced, outside_any_trace
 from jbandit.core.parameters import Numbers
-from jbandit.core.plan import Rounds
 from jbandit.core.policy import Policy, abilities
-from jbandit.core.setting import Setting, Support
+from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.engines import LEAP, ROUNDS, play_through
 from jbandit.engine.lanes import Lanes
+from jbandit.environments.data import Tosses
 from jbandit.environments.fixed import FixedArms
-from jbandit.environments.rewards import Rewards
 from jbandit.pytree import identity
 from jbandit.random.streams import Stream
 
@@ -30,21 +27,6 @@ _LANES = 8
 _SAMPLE = 256  # the lanes that show a difference in distribution
 _ROUNDS = 4096
 _MOST_WORK = 2**30  # lanes × rounds × arms
-
-
-class _CoinTable(Rewards):
-    """A table of coin tosses that is computed instead of stored."""
-
-    support = Support.COINS
-
-    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
-        return Stream.from_seed(0).at(t, arm).uniform() < self.means[arm]
-
-    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
-        def add(turn: Array, total: Array) -> Array:
-            return total + self.draw(arm, rounds.first + turn * rounds.stride, stream)
-
-        return lax.fori_loop(0, rounds.count, add, jnp.zeros(()))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,8 +59,9 @@ def _compare_engines(trial: _Trial) -> str | None:
     rounds = min(max(_ROUNDS, 4 * setting.arms), _MOST_WORK // size, int(setting.horizon))
     checkpoints = np.geomspace(rounds, 1, np.clip(2**20 // size, 1, 128))[::-1].round().astype(int)
     means = np.random.default_rng(0).uniform(size=(trial.lanes, setting.arms))
-    coins, runs = FixedArms(_CoinTable(means)), np.arange(trial.lanes)
-    lanes = Lanes(trial.policy, runs, Stream.from_seed(0), setting, coins, True, whole_plans=True)
+    root, runs = Stream.from_seed(0), np.arange(trial.lanes)
+    coins = FixedArms(Tosses(means, jax.tree.map(lambda word: np.full(len(runs), word), root)))
+    lanes = Lanes(trial.policy, runs, root, setting, coins, by_lane=True, whole_plans=True)
     if (t := outside_any_trace(lambda: first_difference(lanes, checkpoints, means))) is None:
         return None
     return (

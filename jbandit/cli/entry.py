@@ -1,17 +1,20 @@
-"""Starting and ending the process."""
+"""Starting and ending the process, and keeping its compilations for the next."""
 
 import atexit
+import contextlib
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from jbandit.cli import cache
 from jbandit.cli.arguments import parse
 from jbandit.errors import InputError
+
+_FAILURE = re.compile(r"Error (?:reading|writing) persistent compilation cache entry for '(\w+)'")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         resumable = arguments.command == "run" and arguments.resume
-        folder = cache.turn_on()
+        folder = _turn_on_cache()
         from jbandit.cli import commands  # loads JAX, which --help should not wait for
 
         with warnings.catch_warnings():
@@ -47,10 +50,40 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _on_warning(message: str, cache_folder: Path | None) -> None:
-    if not (cache_folder and cache.heal(cache_folder, message)):
+    if not (cache_folder and _heal_cache(cache_folder, message)):
         _complain(f"warning: {message}")
 
 
 def _complain(message: str, resumable: bool = False) -> None:
     advice = "; finished work is kept, and the same command goes on" * resumable
     print(f"jbandit: {' '.join(message.split())}{advice}", file=sys.stderr, flush=True)
+
+
+def _turn_on_cache() -> Path | None:
+    """Start JAX's persistent cache, unless the user has set it up or JAX is already loaded."""
+    if "jax" in sys.modules or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return None
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jbandit"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    if not os.access(folder, os.W_OK):
+        return None
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ["JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES"] = "-1"
+    return folder
+
+
+def _heal_cache(folder: Path, warning: str) -> bool:
+    """If JAX warns of an entry that was cut short, delete it, and return True.
+
+    JAX never replaces an entry, and names only its function. So all of that function's entries go.
+    """
+    if not (failure := _FAILURE.match(warning)):
+        return False
+    for entry in folder.glob(f"{failure[1]}-*"):
+        with contextlib.suppress(OSError):
+            entry.unlink()
+    return True

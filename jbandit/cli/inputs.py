@@ -13,8 +13,7 @@ from jbandit.environments.arms import checked_range, rescaled
 from jbandit.environments.changing import Switching
 from jbandit.environments.gaussian import Clipped, Gaussian
 from jbandit.environments.problem import Problem
-from jbandit.environments.rewards import Bernoulli, Rewards
-from jbandit.environments.source import attach, source_of
+from jbandit.environments.rewards import Bernoulli, Rewards, attach, source_of
 from jbandit.errors import InputError
 from jbandit.readers.logs import read_log
 from jbandit.readers.means import read_means

@@ -3,14 +3,19 @@
 import abc
 from typing import Any, ClassVar, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jbandit._jax.settings import own_settings
 from jbandit.core.plan import Plan, Rounds, State
 from jbandit.core.setting import Support
-from jbandit.pytree import Record, static
+from jbandit.errors import InputError
+from jbandit.pytree import Record, require_shape, static
 from jbandit.random.streams import Stream
+
+EARNED = "earned"  # the total of each arm's rewards, which is kept only if something will read it
 
 
 class FixedMeans(Protocol):
@@ -155,3 +160,25 @@ class _Flipped(Forwarding):
     ) -> tuple[State, Array]:
         state, reward = super().step(state, t, context, action, stream)
         return state, jnp.where((self.first <= t) & (t <= self.last), 1.0 - reward, reward)
+
+
+def first_round(environment: Environment) -> tuple[int, list[str]]:
+    """The number of arms and the names of the totals, from their shapes, which must be right."""
+
+    def look(environment: Environment, stream: Stream) -> tuple[Array, dict[str, Array]]:
+        state, t, label = environment.init(stream), jnp.ones((), int), environment._label
+        context = environment.context(state, t, stream)
+        means = environment.expected(state, t, context)
+        require_shape(means, (None,), f"{label}: expected must give a number for each arm")
+        totals = environment.totals(state, t, context, 0 * t, 0.0 * t)
+        if not isinstance(totals, dict) or not all(isinstance(name, str) for name in totals):
+            raise InputError(f"{label}: totals must give a dict from names to numbers")
+        for name, total in totals.items():
+            if name in ("regret", EARNED):
+                raise InputError(f"{label}: every run keeps {name!r} already; rename that total")
+            require_shape(total, (), f"{label}: the total {name!r} must be one number")
+        return jnp.asarray(means), totals
+
+    with own_settings():
+        means, totals = jax.eval_shape(look, environment, Stream.from_seed(0))
+    return means.size, list(totals)

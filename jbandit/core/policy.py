@@ -106,11 +106,11 @@ class Policy(Record, abc.ABC):
     def _check_in(self, setting: Setting) -> None:
         """As `check`, for parameters that may not suit the problem."""
 
-    def _chance(self, state: State, t: Array, arm: Array) -> Array | None:
+    def _chance_of_pull(self, state: State, t: Array, arm: Array) -> Array | None:
         """The chance that it gives this arm now, if it will want that beside the outcome."""
         return None
 
-    def _scores(self, state: State, t: Array) -> Array | None:
+    def _index_for_ledger(self, state: State, t: Array) -> Array | None:
         """The index that its choice rests on. A leak shows there long before it changes a pull."""
         return None
 

@@ -8,7 +8,7 @@ from jax import Array
 
 from jbandit._jax.branching import choose
 from jbandit._jax.fusion import stored
-from jbandit.core.environment import Environment
+from jbandit.core.environment import EARNED, Environment
 from jbandit.core.plan import Leap, Memo, Plan, Rounds, State
 from jbandit.core.policy import (
     NO_ARM,
@@ -27,8 +27,6 @@ from jbandit.errors import InputError
 from jbandit.pytree import Record, require_alike, require_shape
 from jbandit.random.order import as_arms
 from jbandit.random.streams import RunStreams, Stream
-
-EARNED = "earned"  # the total of each arm's rewards, which is kept only if something will read it
 
 
 class Run(Record):
@@ -137,7 +135,7 @@ class Game(Record):
         self, run: Run, t: Array, context: Any, arm: Array, reward: Array
     ) -> dict[str, Array]:
         environment, state = self.environment, run.environment_state
-        scores = checked_totals(environment, environment.totals(state, t, context, arm, reward))
+        scores = environment.totals(state, t, context, arm, reward)
         if environment._fixed_means is None:
             means = jnp.asarray(environment.expected(state, t, context), float)
             scores = scores | {"regret": means.max() - means[arm]}
@@ -269,14 +267,3 @@ def paid(
     require_alike(after := pinned(found[0]), state, f"{label}: step")
     require_shape(found[1], (), f"{label} must pay one number")
     return after, jnp.asarray(found[1], float)
-
-
-def checked_totals(environment: Environment, totals: Any) -> dict[str, Array]:
-    label = environment._label
-    if not isinstance(totals, dict) or not all(isinstance(name, str) for name in totals):
-        raise InputError(f"{label}: totals must give a dict from names to numbers")
-    for name, total in totals.items():
-        if name in ("regret", EARNED):
-            raise InputError(f"{label}: every run keeps {name!r} already; rename that total")
-        require_shape(total, (), f"{label}: the total {name!r} must be one number")
-    return totals

@@ -187,5 +187,21 @@ class Log(Rewards):
         return lax.fori_loop(self.starts[arm], end, take_value, start)[1]
 
 
+class Tosses(Rewards):
+    """A table of coin tosses that is computed instead of stored, for trying a policy on."""
+
+    coins: Stream
+    support = Support.COINS
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return self.coins.at(t, arm).uniform() < self.means[arm]
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        def add(turn: Array, total: Array) -> Array:
+            return total + self.draw(arm, rounds.first + turn * rounds.stride, stream)
+
+        return lax.fori_loop(0, rounds.count, add, jnp.zeros(()))
+
+
 def _support_of(numbers: np.ndarray) -> Support:
     return Support.UNIT if is_traced(numbers) or (numbers % 1).any() else Support.COINS

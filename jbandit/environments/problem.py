@@ -2,23 +2,25 @@
 
 from typing import TYPE_CHECKING, Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from jbandit._jax.settings import own_settings
-from jbandit.core.environment import Environment, Forwarding
+from jbandit.core.environment import Environment, Forwarding, first_round
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.environments.arms import check_arms, partition
 from jbandit.environments.fixed import environment_of
-from jbandit.environments.rewards import Bernoulli, Model, Prior, Rewards, checked
-from jbandit.environments.source import Source, source_of
+from jbandit.environments.rewards import (
+    Bernoulli,
+    Model,
+    Prior,
+    Rewards,
+    Source,
+    checked,
+    source_of,
+)
 from jbandit.errors import InputError
 from jbandit.limits import MAX_ARMS, at_most, whole_number
-from jbandit.pytree import require_shape
 from jbandit.random.streams import Stream
 
 _WAY_TO_GIVE = {
@@ -81,7 +83,8 @@ class Problem(Forwarding):
         if len(kinds) > 1:
             raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
         environment = environment_of(example)
-        arms, names = _arms_of(example), example.names
+        arms = len(example.means) if isinstance(example, Rewards) else first_round(example)[0]
+        check_arms(arms, names := example.names)
         sources = [source for source in map(source_of, (rewards, graph)) if source]
         if graph is not None:
             from jbandit.environments.graphs import graph_over  # SciPy is slow to import
@@ -124,22 +127,6 @@ class Problem(Forwarding):
         if policy.feedback != "bandit":
             setting = setting.replace(graph=self.graph, groups=self.groups)
         return policy.prepare(setting)
-
-
-def _arms_of(model: Model) -> int:
-    if isinstance(model, Rewards):
-        return len(model.means)
-
-    def first_means(environment: Environment, stream: Stream) -> Array:
-        state, t = environment.init(stream), jnp.ones((), int)
-        means = environment.expected(state, t, environment.context(state, t, stream))
-        require_shape(means, (None,), f"{model._label}: expected must give a number for each arm")
-        return jnp.asarray(means)
-
-    with own_settings():
-        arms = jax.eval_shape(first_means, model, Stream.from_seed(0)).size
-    check_arms(arms, model.names)
-    return arms
 
 
 def as_problem(given: object) -> Problem:

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -23,13 +23,15 @@ from jbandit.environments.arms import (
     split_groups,
     split_names,
 )
-from jbandit.environments.source import Source
-from jbandit.errors import InputError
+from jbandit.errors import InputError, listing
 from jbandit.numerics.logarithms import ln
 from jbandit.pytree import Record, static
 from jbandit.random.beta import gamma
 from jbandit.random.binomial import binomial
 from jbandit.random.streams import Stream
+
+Loaded = TypeVar("Loaded")
+_KEY = "_jbandit_source"
 
 
 class Rewards(Record, abc.ABC):
@@ -185,3 +187,29 @@ def checked(model: Model) -> Any:
         model = model.replace(means=as_numbers("the means", model.means, traceable=True))
         check_means(model.means, model.names, support_of(model))
     return model
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """The facts that show a misread at a glance."""
+
+    file: str
+    found: str  # such as "2 arms in 107 rows"
+    counts: dict[str, int]
+    columns: dict[str, list[str]]  # by what they were used for
+    notes: list[str]  # what was skipped or changed
+
+    def __str__(self) -> str:
+        used = [f"{use}: {listing(names, 6)}" for use, names in self.columns.items() if names]
+        first = "; ".join([f"read {self.file}: {self.found}", *used])
+        return "\n  ".join([first, "; ".join(self.notes)] if self.notes else [first])
+
+
+def attach(loaded: Loaded, source: Source) -> Loaded:
+    """It is no field of a reward model, so it neither compiles anew nor defines a problem."""
+    vars(loaded)[_KEY] = source
+    return loaded
+
+
+def source_of(loaded: object) -> Source | None:
+    return getattr(loaded, _KEY, None)

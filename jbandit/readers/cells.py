@@ -1,13 +1,15 @@
-"""What one cell can be: a number however it was typed, a missing value, a heading or a name."""
+"""Cells and rows, whether from text or a workbook, and what one cell can be."""
 
 import functools
 import math
+import operator
 import re
 import statistics
 import sys
 import unicodedata
+from collections.abc import Iterator, Sequence
 from decimal import Context, Decimal
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", *_ERRORS}
@@ -102,3 +104,49 @@ def gist(name: str) -> str:
     if re.fullmatch(r"[+-]?\d{1,30}([.,]\d{1,30})?(e[+-]?\d{1,2})?", name):
         return f"{Decimal(name.replace(',', '.')).normalize(Context(prec=70)):f}"
     return name
+
+
+class Chunk(NamedTuple):
+    """Some rows as they stand in the file. Working on a column at a time makes reading fast."""
+
+    lines: Sequence[int]
+    rows: list[list[str]]
+
+    def column(self, column: int) -> list[str]:
+        try:
+            return list(map(operator.itemgetter(column), self.rows))
+        except IndexError:
+            return [cells[column] if column < len(cells) else "" for cells in self.rows]
+
+    def tidied(self, last: int | None = None) -> list[Row]:
+        """All the rows, or the last few."""
+        start = -last if last else 0
+        return list(map(Row.of, self.lines[start:], self.rows[start:]))
+
+
+class Skipped:
+    """A count of what was passed over, by kind, with the first line of each kind."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, tuple[int, int]] = {}
+
+    def add(self, kind: str, line: int, count: int = 1) -> None:
+        """`kind` has {s} where its plural takes an s."""
+        before, first = self._kinds.get(kind, (0, line))
+        self._kinds[kind] = before + count, min(first, line)
+
+    def count(self, kind: str) -> int:
+        return self._kinds.get(kind, (0, 0))[0]
+
+    def __iter__(self) -> Iterator[str]:
+        for kind, (count, line) in self._kinds.items():
+            where = f"line {line:,}" if count == 1 else f"the first on line {line:,}"
+            yield f"skipped {count:,} {kind.format(s='s' * (count > 1))} ({where})"
+
+
+class Rows(Protocol):
+    delimiter: str  # empty for a workbook
+    notes: list[str]
+
+    def scan(self, skipped: Skipped) -> Iterator[Chunk]:
+        """Every row from the first, empty ones too, but no comments."""

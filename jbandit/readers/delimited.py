@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from jbandit.errors import InputError
-from jbandit.readers.cells import Row, is_value
+from jbandit.readers.cells import Chunk, Row, Skipped, is_value
 from jbandit.readers.files import File
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import Chunk, Skipped
 
 _SAMPLE = 2000
 _MARKS = "\t;|, "

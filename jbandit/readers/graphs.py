@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from jbandit.environments.source import Source
+from jbandit.environments.rewards import Source
 from jbandit.errors import InputError, suggestion
 from jbandit.readers import graph_formats, graph_tables
 from jbandit.readers.edges import Edges

@@ -5,13 +5,12 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
-from jbandit.environments.source import Loaded, Source, attach
+from jbandit.environments.rewards import Loaded, Source, attach
 from jbandit.errors import InputError, listing, suggestion
-from jbandit.readers.cells import Row, clean, is_summary, key, sums_up
+from jbandit.readers.cells import Chunk, Row, Rows, Skipped, clean, is_summary, key, sums_up
 from jbandit.readers.delimited import Text, usual_width
 from jbandit.readers.files import WAY_ROUND, File
 from jbandit.readers.options import Layout, check_layout, flag
-from jbandit.readers.rows import Chunk, Rows, Skipped
 
 MAX_ROWS = 5_000_000  # of a file that is held whole
 MAX_CELLS = 15_000_000

@@ -11,11 +11,10 @@ import numpy as np
 
 from jbandit.environments.data import Table
 from jbandit.errors import InputError, counted
-from jbandit.readers.cells import clean, is_summary, is_value, key, parse, sums_up
+from jbandit.readers.cells import Chunk, clean, is_summary, is_value, key, parse, sums_up
 from jbandit.readers.files import WAY_ROUND, opened
 from jbandit.readers.numbers import NumberReader
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import Chunk
 from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings, counts_up
 
 MAX_TABLE_CELLS = 30_000_000

@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from jbandit.errors import InputError, listing, suggestion
+from jbandit.readers.cells import Chunk, Skipped
 from jbandit.readers.files import MAX_BYTES, WAY_ROUND, File, check_bytes
 from jbandit.readers.options import Layout, flag
-from jbandit.readers.rows import Chunk, Skipped
 
 MAX_CELLS = 10_000_000
 

@@ -4,14 +4,11 @@ import re
 from collections.abc import Sequence
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from jbandit.core.environment import Environment
+from jbandit.core.environment import Environment, first_round
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.game import checked_totals
 from jbandit.engine.lanes import Lanes, shapes
 from jbandit.engine.recording import Recorder, Recording
 from jbandit.errors import InputError
@@ -21,20 +18,13 @@ from jbandit.results.outputs import TIMED_REGRETS, Output, read_off, running_tot
 
 def total_outputs(environments: Sequence[Environment]) -> list[Output]:
     """The totals of these environments. Under steady means, dynamic regret is plain regret."""
-    names = [set(jax.eval_shape(_first_totals, environment)) for environment in environments]
+    names = [set(first_round(environment)[1]) for environment in environments]
     some, shared = set.union(*names), set.intersection(*names)
     if some >= TIMED_REGRETS.keys():
         raise InputError("tables and changing means have different regrets; simulate each alone")
     if uneven := some - shared - TIMED_REGRETS.keys():
         raise InputError(f"only some of the environments have the total {min(uneven)!r}")
     return [running_total(_check_word(name)) for name in sorted(shared | some & {"dynamic_regret"})]
-
-
-def _first_totals(environment: Environment) -> dict[str, Array]:
-    stream, t = Stream.from_seed(0), jnp.ones((), int)
-    state = environment.init(stream)
-    totals = environment.totals(state, t, environment.context(state, t, stream), 0 * t, 0.0 * t)
-    return checked_totals(environment, totals)
 
 
 def _check_word(word: str) -> str:

@@ -19,14 +19,14 @@ from jbandit.checks.admission import (
     input_faults,
     run_number,
 )
-from jbandit.core.environment import Environment
+from jbandit.core.environment import EARNED, Environment
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Verdict, abilities, stops
 from jbandit.core.setting import Setting, Support
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.faults import Fault, explain
-from jbandit.engine.game import EARNED, Game, Outcome, Run
+from jbandit.engine.game import Game, Outcome, Run
 from jbandit.environments.problem import problem_without_means
 from jbandit.errors import InputError, warn
 from jbandit.limits import MAX_ROUNDS
@@ -267,7 +267,7 @@ def _assign(learner: Learner, arm: Array) -> dict[str, Any]:
     game, run, slots, arm = learner._game, learner._run, learner._pending, as_arms(arm)
     assert isinstance(game.policy, Pending) and slots is not None
     slot, chances = slots[:, 0].argmin(), learner._chances
-    if (chance := game.policy._chance(game.state(run), learner.t, arm)) is not None:
+    if (chance := game.policy._chance_of_pull(game.state(run), learner.t, arm)) is not None:
         chances = jnp.asarray(chances).at[slot].set(chance)
     run = run.replace(
         state=game.policy.assigned(run.state, arm),
@@ -284,7 +284,7 @@ def _observe(learner: Learner, t: Array, rewards: Array) -> dict[str, Any]:
     assert slots is not None
     found = (slots[:, 0] == t) & (t > 0)
     outcome = _outcome(learner, t, arm := slots[found.argmax(), 1], rewards)
-    if game.policy._chance(game.state(learner._run), t, arm) is not None:
+    if game.policy._chance_of_pull(game.state(learner._run), t, arm) is not None:
         chance = jnp.asarray(learner._chances)[found.argmax()]
         outcome = outcome.replace(seen=outcome.seen.replace(chance=chance))
     run = game.learn(learner._run, outcome.replace(pulls=0))

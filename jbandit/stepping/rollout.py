@@ -20,14 +20,14 @@ from jbandit.checks.admission import (
 )
 from jbandit.checks.choice import choose_engine
 from jbandit.checks.rewards import check_rewards
-from jbandit.core.environment import Environment
+from jbandit.core.environment import EARNED, Environment
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Verdict, stops
 from jbandit.core.setting import Support
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.engines import Engine, play_through
 from jbandit.engine.faults import Fault, explain
-from jbandit.engine.game import EARNED, Game
+from jbandit.engine.game import Game
 from jbandit.engine.lanes import Lanes, shapes
 from jbandit.engine.recording import Recorder, Wanted
 from jbandit.engine.state import unpack, with_names

@@ -5,7 +5,7 @@ import scipy.sparse
 from hypothesis import given, strategies as st
 
 import jbandit as jb
-from jbandit.environments.cliques import clique_partition
+from jbandit.environments.arms import clique_partition
 
 FOUR = jb.Bernoulli([0.1, 0.2, 0.3, 0.4])
 JOINED = np.array([[1, 1, 1, 0], [1, 1, 1, 0], [1, 1, 1, 0], [0, 0, 0, 1]], bool)

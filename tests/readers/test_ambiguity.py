@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 import jbandit as jb
-from jbandit.environments.source import source_of
+from jbandit.environments.rewards import source_of
 from jbandit.readers import files, logs, sheet, tables
 
 TEN, THOUSANDS = {"reward_range": (0, 10)}, {"reward_range": (0, 2000)}

@@ -11,7 +11,7 @@ from jax import Array
 
 from jbandit.auditing.ledger.report import Neighbours
 from jbandit.core.plan import Rounds
-from jbandit.environments.cliques import clique_partition
+from jbandit.environments.arms import clique_partition
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Rewards
 from jbandit.random.streams import Stream

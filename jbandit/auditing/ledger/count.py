@@ -18,7 +18,7 @@ import numpy as np
 from jbandit._jax.settings import own_settings
 from jbandit.auditing.common import examined_problem
 from jbandit.auditing.ledger.accounts import Accounts
-from jbandit.auditing.ledger.replay import Replayer, Stretch, Tosses
+from jbandit.auditing.ledger.replay import Replayer, Stretch
 from jbandit.auditing.ledger.report import LedgerReport, Neighbours, Witness
 from jbandit.checks.admission import checked_setting
 from jbandit.checks.claims import note_ledger
@@ -26,6 +26,7 @@ from jbandit.core.environment import Environment
 from jbandit.core.policy import Policy
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
+from jbandit.environments.data import Tosses
 from jbandit.environments.fixed import FixedArms
 from jbandit.environments.problem import Problem, as_problem
 from jbandit.errors import InputError

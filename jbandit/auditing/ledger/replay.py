@@ -15,20 +15,10 @@ from jbandit.core.policy import Policy
 from jbandit.core.setting import Setting
 from jbandit.engine.faults import explain
 from jbandit.engine.game import Game, Run
-from jbandit.environments.rewards import Rewards
 from jbandit.errors import InputError
 from jbandit.random.streams import RunStreams, Stream
 
 _ROUNDS_AT_ONCE = 1024
-
-
-class Tosses(Rewards):
-    """A table of coin tosses that is never stored."""
-
-    coins: Stream
-
-    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
-        return self.coins.at(t, arm).uniform() < self.means[arm]
 
 
 class Stretch(NamedTuple):
@@ -86,7 +76,7 @@ class Replayer:
             arm = self._watched(game, t).select(run, t, context)
             # If select adds noise of its own, the index under it may be as secret as it likes.
             private_choice = self.watch.mechanisms > before
-            index = None if private_choice else game.policy._scores(game.state(run), t)
+            index = None if private_choice else game.policy._index_for_ledger(game.state(run), t)
             return arm, jnp.zeros(0) if index is None else index
 
         def verdict(run: Run) -> Array:

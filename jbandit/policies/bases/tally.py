@@ -82,7 +82,7 @@ class IndexPolicy(Policy):
     def _abilities(self) -> Abilities:
         return dataclasses.replace(super()._abilities(), tries_each_arm=True)
 
-    def _scores(self, state: State, t: Array) -> Array | None:
+    def _index_for_ledger(self, state: State, t: Array) -> Array | None:
         if type(self).index is IndexPolicy.index:
             return None
         index = jnp.asarray(self.index(state, t), float)
@@ -123,7 +123,7 @@ class SamplingPolicy(Policy):
         weights = jnp.where(observation.counts > 0, 1 / chance, 0)
         return state.add(weights * observation.counts, weights * observation.sums)
 
-    def _chance(self, state: Tally, t: Array, arm: Array) -> Array | None:
+    def _chance_of_pull(self, state: Tally, t: Array, arm: Array) -> Array | None:
         return self.chances(state, t)[arm] if self.feedback in ("bandit", "groups") else None
 
 

@@ -8,8 +8,7 @@ from jbandit.core.policy import Policy
 from jbandit.core.setting import Observation, Setting, Support
 from jbandit.numerics.logarithms import log2
 from jbandit.policies.bases.tally import Tally
-from jbandit.policies.leaps.corners import best_nearby
-from jbandit.policies.leaps.safe import MonotoneIndex
+from jbandit.policies.leaps.safe import MonotoneIndex, best_nearby
 from jbandit.policies.leaps.thinning import BetaThinning
 from jbandit.policies.stochastic.classic import UCB1, Thompson, posterior
 from jbandit.pytree import Record

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.setting import Observation, Setting
-from jbandit.environments.cliques import clique_partition
+from jbandit.environments.arms import clique_partition
 from jbandit.errors import InputError
 from jbandit.numerics.logarithms import log2
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks, LazyPolicy

@@ -23,7 +23,7 @@ from jbandit.core.setting import Setting, Support
 from jbandit.numerics.logarithms import ln, ln1p
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks
 from jbandit.policies.bases.tally import Tally
-from jbandit.policies.leaps.corners import best_nearby, exploration, lead, lead_nearby
+from jbandit.policies.leaps.safe import best_nearby, exploration, lead, lead_nearby
 from jbandit.pytree import Record
 from jbandit.random.beta import beta, log_density, log_density_at_most, log_slope
 from jbandit.random.streams import Rng, Stream

@@ -70,11 +70,11 @@ class Wrapper(Policy):
     def update(self, state: State, observation: Observation, rng: Rng) -> State:
         return self._inner.update(state, observation, self._inner_rng(rng))
 
-    def _chance(self, state: State, t: Array, arm: Array) -> Array | None:
-        return self._inner._chance(self._inner_state(state), t, arm)
+    def _chance_of_pull(self, state: State, t: Array, arm: Array) -> Array | None:
+        return self._inner._chance_of_pull(self._inner_state(state), t, arm)
 
-    def _scores(self, state: State, t: Array) -> Array | None:
-        return self._inner._scores(self._inner_state(state), t)
+    def _index_for_ledger(self, state: State, t: Array) -> Array | None:
+        return self._inner._index_for_ledger(self._inner_state(state), t)
 
 
 class PrivateWrapper(Wrapper):

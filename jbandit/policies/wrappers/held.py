@@ -70,7 +70,7 @@ class Held(PlanPolicy, PrivateWrapper):
     def _inner_state(self, state: HeldState) -> State:
         return state.inner
 
-    def _chance(self, state: HeldState, t: Array, arm: Array) -> None:
+    def _chance_of_pull(self, state: HeldState, t: Array, arm: Array) -> None:
         """The policy inside is never late: it sees each hold before it picks the next."""
 
     def check(self) -> None:

@@ -112,7 +112,7 @@ class Scheduled(Stopping, Wrapper):
         arms = state.arms.at[t % lag].set(observation.arm)
         rewards = state.rewards.at[t % lag].set(observation.reward)
 
-        chance = self._chance(state, t, observation.arm)
+        chance = self._chance_of_pull(state, t, observation.arm)
         chances = state.chances if chance is None else state.chances.at[t % lag].set(chance)
 
         def deliver(then: Array, waiting: QueuedState) -> QueuedState:
