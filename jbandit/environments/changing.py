@@ -28,7 +28,7 @@ class Changing(Rewards):
     as the chance, unless a subclass has its own `draw`.
 
     Examples:
-        >>> class Tiring(Changing):
+        >>> class Fading(Changing):
         ...     def means_at(self, t):
         ...         return self.means * 0.999**t
     """
