@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import jbandit as jb
+from tests.release.programs import Patient
 
 
 def format1(**request):
@@ -42,3 +43,9 @@ def format2_stops(**request):
     design = jb.BayesianTrial([20, 40], epsilon=[2, math.inf], superiority=0.9)
     fixed = {"horizon": 40, "runs": 3, "checkpoints": [10], "engine": "fastest"}
     return jb.simulate(design, problem, **fixed | request)
+
+
+def format2_own(**request):
+    """It names classes of jbandit's own, whose modules have since moved, and a user's code."""
+    problem = jb.Problem(jb.Clipped(jb.Gaussian([0.5, 0.0]), -1, 1))
+    return jb.simulate(Patient(2), problem, **{"horizon": 30, "runs": 2} | request)

@@ -204,7 +204,8 @@ def _odd_rounds(arms: np.ndarray, count: int) -> list[int]:
     arms = arms[arms >= 0]
     ordinal = [np.flatnonzero(arms == arm)[:4] + 1 for arm in np.unique(arms)]
     early = [int(rounds[n]) for n in (0, 1, 3) for rounds in ordinal if len(rounds) > n]
-    early = early[: count * 5 // 8]
+    one_arm = [int(t) for t in ordinal[0]]
+    early = list(dict.fromkeys([*one_arm, *early]))[: count * 5 // 8 + 1]
     deep = np.geomspace(max(0.7 * len(arms), 1), len(early), count - len(early), endpoint=False)
     return sorted({*early, *deep.round().astype(int).tolist()})
 
