@@ -10,8 +10,8 @@ test: .venv/ready-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
 test-slow: .venv/ready-dev  ## the manual, the experiments, and the checks that compile most
-	$(BIN)/pytest -q -n 2 --dist loadfile -m slow --ignore tests/release
-	XLA_FLAGS= $(BIN)/pytest -q -n 2 -m slow tests/release
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow -k 'not as_users_compile'
+	XLA_FLAGS= $(BIN)/pytest -q -n 2 tests/release -k as_users_compile
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     """Test files compile many of the same programs, and compiling is most of their time."""
     if jax.__version_info__[:2] == (0, 10):
-        # This code generator compiles in half the time. The release tests use the usual one.
+        # This code generator compiles in half the time. Some pins use the usual one.
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
     jax.config.update("jax_compilation_cache_dir", str(config.cache.mkdir("compiled")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -48,6 +48,7 @@ def test_run_prints_what_the_api_gives(command, tmp_path):
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_set_sweeps_any_parameter_beside_a_sweep_of_horizons(command):
     line = "run --policy dp-imed,ucb1 --means 0.7,0.5 --horizon 50,1e3 --runs 4"
     line += " --set epsilon=1 --set growth=1.5,3 --set first-batch=2"

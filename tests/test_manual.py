@@ -20,10 +20,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC = [jb, jb.parts, jb.privacy, jb.bounds, jb.plot]
 
 
+def fewer_runs(text):
+    """An example's code is the same at any size, and its time is not."""
+    return re.sub(r"(runs[= ])(10_000|[12]e4|[12]000)\b", r"\g<1>500", text)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
 def test_a_notebook_runs_and_draws(path):
-    book = nbclient.execute(nbformat.read(path, 4))
+    book = nbclient.execute(nbformat.reads(fewer_runs(path.read_text("utf-8")), 4))
     outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
@@ -33,7 +38,7 @@ def test_a_notebook_runs_and_draws(path):
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     """Blocks share one namespace and folder. A block marked `csv NAME` is saved as that file."""
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text("utf-8"), {"__name__": "manual"}
+    text, names = fewer_runs(page.read_text("utf-8")), {"__name__": "manual"}
     for kind, file, body in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.M | re.S):
         if kind == "csv":
             Path(file).write_text(body, "utf-8")

@@ -102,6 +102,7 @@ def test_a_figure_uses_the_literatures_names_and_states_what_is_fixed(result):
     assert titles == ["AdaP-KLUCB", "LDP-TS", "Held-Tsallis-INF"]
 
 
+@pytest.mark.slow
 def test_a_figure_leaves_out_the_defaults_of_a_wrapped_policy():
     policies = [jb.Held(jb.DiscountedUCB(), 1), jb.LocallyPrivate(jb.DiscountedUCB(xi=2), 1)]
     problems = {"easy": jb.Problem(jb.Bernoulli(MEANS))}

@@ -50,7 +50,8 @@ def _with_slope(slope: Callable[[Array], Array]) -> Callable[[Function], Functio
     def decorate(function: Function) -> Function:
         exact = jax.custom_jvp(function)
         exact.defjvps(lambda change, _, x: change * slope(x))
-        return functools.wraps(function)(lambda x: exact(_as_float64(x)))
+        traced_once = jax.jit(exact)
+        return functools.wraps(function)(lambda x: traced_once(_as_float64(x)))
 
     return decorate
 

@@ -38,6 +38,7 @@ def gamma(stream: Stream, shape: Array) -> Array:
 
 
 @custom_vmap
+@jax.jit  # traced once for each shape, not at every use
 def _accepted_steps(streams: Stream, offsets: Array) -> Array:
     """Propose until every entry of the grid is accepted. Each column has its own stream.
 

@@ -28,6 +28,7 @@ def binomial(stream: Stream, trials: Array, p: Array) -> Array:
 
 
 @custom_vmap
+@jax.jit  # traced once for each shape, not at every use
 def _counts(streams: Stream, n: Array, p: Array) -> Array:
     """A draw for each element of flat arrays, with p ≤ ½."""
     # Under `vmap`, idle lanes may pass any numbers at all. They must not spin in a loop.

@@ -99,8 +99,8 @@ def tile_width(
     if width is not None and history.seconds_lost + loss(width) < _COMPILING_SECONDS:
         history.seconds_lost += loss(width)
         return width
-    # A wide tile suits more of the calls to come.
-    width = max((w for w in (widest, widest // 8) if w and loss(w) < _UNNOTICED_SECONDS), default=0)
+    # A wider tile suits more of the calls to come, but the estimate is low for a costly rule.
+    width = widest // 8 if widest >= 8 and loss(widest // 8) < _UNNOTICED_SECONDS else 0
     history.widths.add(width := max(width, even))
     history.seconds_lost = 0.0
     return width

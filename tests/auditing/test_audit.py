@@ -38,6 +38,7 @@ class Responder(jb.Policy):
 
 
 @pytest.mark.parametrize("epsilon", [1, 3])
+@pytest.mark.slow
 def test_comes_close_to_a_known_epsilon_from_below(epsilon):
     report = jb.audit(Responder(epsilon), horizon=4)
     assert 0.85 * epsilon < report.epsilon_lower_bound <= epsilon
@@ -216,6 +217,7 @@ class Parity(jb.Policy):
         return jnp.where(t == jnp.array([1, 2]), jnp.array([answer, observation.arm], int), state)
 
 
+@pytest.mark.slow
 def test_a_learned_event_sees_what_no_count_shows():
     report = jb.audit(Parity(2), horizon=6, runs=20_000)
     assert "classifier" in str(report.event)
@@ -226,7 +228,7 @@ def test_a_learned_event_sees_what_no_count_shows():
 
 def test_the_bound_on_rho_is_the_best_renyi_order():
     hits, runs = (30_000, 9000), 10**5
-    p, q = clopper_pearson(hits, runs, 0.999)
+    p, q = clopper_pearson(hits[0], runs, 0.999)[0], clopper_pearson(hits[1], runs, 0.999)[1]
     best = max(
         math.log(p**a * q ** (1 - a) + (1 - p) ** a * (1 - q) ** (1 - a)) / (a - 1) / a
         for a in np.arange(1.01, 30, 0.01)

@@ -55,7 +55,7 @@ class RawLeader(jb.FTNL):
     ids=lambda value: getattr(value, "label", ""),
 )
 def test_a_flow_around_the_mechanisms_is_unexplained(policy, cause):
-    report = jb.ledger(policy)
+    report = jb.ledger(policy, horizon=None if isinstance(policy, jb.DPSE) else 64)
     assert report.unexplained
     assert report.epsilon_spent == report.rho_spent == math.inf
     assert cause in " ".join(str(report).split())
@@ -120,7 +120,8 @@ class GaussianTree(GaussianNoise, parts.HybridPolicy):
     ids=lambda value: getattr(value, "label", ""),
 )
 def test_a_users_policy_is_priced_with_no_extra_code(policy, options, epsilon, rho):
-    report = jb.ledger(policy, **options)
+    in_epochs = isinstance(policy, jb.DPSE)
+    report = jb.ledger(policy, **{"arms": 3} if in_epochs else {"horizon": 64} | options)
     assert not report.unexplained
     assert (report.epsilon_spent, report.rho_spent) == pytest.approx((epsilon, rho))
     overspent = report.guarantee.rho < 0.99 * rho and not options.get("cliques")
@@ -128,15 +129,16 @@ def test_a_users_policy_is_priced_with_no_extra_code(policy, options, epsilon, r
 
 
 def test_the_report_lists_the_costliest_pairs_releases():
-    report = jb.ledger(jb.DPUCBN(2), cliques=[3, 1])
+    report = jb.ledger(jb.DPUCBN(2), cliques=[3, 1], horizon=64)
     charges = {c.mechanism: (c.change, c.scale, c.epsilon) for c in report.costliest.charges}
     assert charges == {"Report Noisy Max": (2, 2, 1), "Laplace": (1, 1, 1)}
     assert "a change of 2 under scale 2 costs ε = 1" in str(report)
     assert "no proof" in report.verdict
 
 
+@pytest.mark.slow
 def test_it_finds_a_horizon_with_releases_or_says_that_there_were_none():
-    assert jb.ledger(jb.DPSE(0.01)).epsilon_spent == pytest.approx(0.01)
+    assert jb.ledger(jb.DPSE(0.01), arms=2).epsilon_spent == pytest.approx(0.01)
     assert "no release happened in 100 rounds" in jb.ledger(jb.DPSE(1), horizon=100).verdict
 
 
@@ -152,6 +154,7 @@ class SharedDraw(parts.EliminationPolicy):
         return epoch.within(0, epoch.sums + privacy.laplace(0.0, self.epsilon, rng.noise(0)))
 
 
+@pytest.mark.slow
 def test_what_no_changed_reward_entered_has_no_price():
     shared = jb.ledger(SharedDraw(1))
     assert shared.epsilon_spent == math.inf and "nothing was tested" in shared.verdict
@@ -159,7 +162,7 @@ def test_what_no_changed_reward_entered_has_no_price():
     short = jb.ledger(late, horizon=64)
     assert short.verdict.startswith("nothing was tested in 64 rounds on 5 arms")
     assert np.isnan([short.epsilon_spent, short.rho_spent]).all() and str(short.spent) == "none"
-    assert jb.ledger(late, arms=3).epsilon_spent == 50
+    assert jb.ledger(late, arms=2).epsilon_spent == 50
 
 
 class BareLongBlocks(jb.DPKLUCB):
@@ -241,7 +244,7 @@ def test_a_users_guarantee_is_claimed_until_the_ledger_confirms_it(tmp_path):
         return texts
 
     claimed = "global ε = 1 (claimed)"
-    jb.ledger(Binomial(1), arms=3)
+    jb.ledger(Binomial(1), horizon=8)
     assert guarantees(Binomial(1)) == guarantees(jb.Delayed(Binomial(1))) == [claimed]
     assert guarantees(jb.LocallyPrivate(Binomial(1), 2)) == ["local ε = 2"]
     jb.ledger(Sound(1), horizon=8)

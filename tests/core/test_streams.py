@@ -47,7 +47,10 @@ def test_no_two_addresses_share_a_draw(x64):
 def test_the_streams_of_runs_are_separate(x64):
     streams = jax.vmap(RunStreams.of, (None, 0))(Stream.from_seed(0), jnp.arange(20_000))
     draws = np.array([stream.at(1, 0).uniform() for stream in vars(streams).values()])
-    assert abs(np.corrcoef([*draws, np.roll(draws[0], 1)]) - np.eye(6)).max() < 4 / 20_000**0.5
+    assert (
+        abs(np.corrcoef([*draws, np.roll(draws[0], 1)]) - np.eye(len(draws) + 1)).max()
+        < 4 / 20_000**0.5
+    )
 
 
 @pytest.mark.parametrize("kind", ["uniform", "laplace"])

@@ -64,6 +64,7 @@ def test_checkpoints_and_slices_change_no_result(engine, monkeypatch):
 @pytest.mark.parametrize(
     "rewards", [PROBLEM.rewards, jb.Log("aaabbccc", [1, 0.5, 0.8, 0.6, 0.4, 0, 1, 0.5])], ids=type
 )
+@pytest.mark.slow
 def test_engines_agree_in_distribution_on_random_rewards(rewards):
     stepped, leapt = (
         play(

@@ -59,6 +59,7 @@ def test_a_run_is_what_a_plain_loop_gives(x64):
     )
 
 
+@pytest.mark.slow
 def test_sweeps_saving_resuming_joining_and_plots(tmp_path):
     def request(rests=(0.25, 1), **more):
         problems = {rest: Tiring(MEANS, rest, names=list("abc")) for rest in rests}

@@ -37,6 +37,7 @@ class Clipping(parts.EpisodicPolicy):
         return super().update(state, observation.replace(sums=observation.sums.clip(0, 1)), rng)
 
 
+@pytest.mark.slow
 def test_a_plan_is_tried_with_each_parameter_in_its_place():
     with pytest.warns(UserWarning, match="plan is false"):
         assert play(Clipping(3), horizon=2000).attrs["engine"] == "rounds"
@@ -99,6 +100,7 @@ class Budget(Stopping, jb.DPKLUCB):
         return Verdict(jnp.array(rules)[self.rule.astype(int)], state.best(pulls))
 
 
+@pytest.mark.slow
 def test_a_leap_stops_in_the_round_in_which_rounds_stop():
     policy = Budget(1, rule=range(4))
     leapt, stepped = play(policy, TABLE), play(policy, TABLE, engine="rounds")

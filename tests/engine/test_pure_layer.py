@@ -14,6 +14,7 @@ PROBLEM = jb.Problem(jb.Bernoulli(MEANS))
 TABLE = np.random.default_rng(1).integers(0, 5, (200, 3)) / 4
 
 
+@pytest.mark.slow
 def test_traced_epsilon_means_seed_and_run_give_what_simulate_gives():
     def play(epsilon, gap, seed, run):
         problem = jb.Problem(jb.Bernoulli({"a": 0.75, "b": 0.75 - gap, "c": 0.5}))
@@ -151,6 +152,7 @@ def scan(learner, table=TABLE):
 
 
 @pytest.mark.parametrize("kind", [jb.LazyDPTS, jb.DPKLUCB])
+@pytest.mark.slow
 def test_a_learner_in_a_users_scan_and_vmap_pulls_what_simulate_pulls(kind, x64):
     def play(epsilon, run):
         return scan(jb.Learner.start(kind(epsilon), 5, run, arms=3, horizon=200))

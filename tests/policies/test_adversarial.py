@@ -45,6 +45,7 @@ def test_held_pulls_what_a_transcription_pulls(engine):
     assert result["held-moss"].choices.values[0].tolist() == expected
 
 
+@pytest.mark.slow
 def test_held_spends_its_budget():
     report = jb.ledger(jb.Held(jb.TsallisINF(), 0.3))
     assert (report.unexplained, report.epsilon_spent) == (False, pytest.approx(0.3))

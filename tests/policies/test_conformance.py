@@ -11,11 +11,13 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
+from jbandit import parts
 from jbandit.core.policy import abilities
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.engines import LEAP, ROUNDS, play_through
 from jbandit.engine.lanes import Lanes
 from jbandit.environments.fixed import FixedArms
+from jbandit.policies.wrappers.local import LocalPolicy
 from jbandit.random.streams import Stream
 from jbandit.simulation import tiles
 from jbandit.simulation.driver import Driver
@@ -99,19 +101,27 @@ class Case:
         return data
 
 
+# Some checks rest on the base class and the feedback, and not on the formula.
+BASES = [parts.EpisodicPolicy, parts.LazyPolicy, parts.HybridPolicy, parts.BlockPolicy]
+BASES += [parts.IndexPolicy, parts.SamplingPolicy, parts.EliminationPolicy, LocalPolicy]
+
+
+def base_of(case):
+    kind, options = jb.POLICIES[CASES[case][0]], CASES[case][1]
+    own = next(base for base in kind.__mro__ if "update" in vars(base))
+    return next((b for b in BASES if issubclass(kind, b)), own), kind.feedback, "risk" in options
+
+
+ONE_OF_EACH_BASE = {base_of(case): case for case in reversed(CASES)}.values()
+of_each_base = pytest.mark.parametrize("case", sorted(ONE_OF_EACH_BASE), indirect=True)
+
+
 @pytest.fixture(scope="module", params=CASES)
 def case(request):
     """Tiles are two lanes wide, so that a policy's tests share their compilations."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tiles, "tile_width", lambda *_: 2)
         yield Case(*CASES[request.param])
-
-
-@pytest.fixture
-def plain(case):
-    """For checks that a policy's options do not bear on."""
-    if case.options and "risk" not in case.options:
-        pytest.skip("checked without the options")
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +167,8 @@ def test_a_run_ignores_the_rest_of_the_request_and_nothing_recompiles(case, play
 
 
 @pytest.mark.slow
-def test_stepping_by_hand_pulls_the_same(case, played, plain):
+@of_each_base
+def test_stepping_by_hand_pulls_the_same(case, played):
     agent = jb.Agent(
         case.policy(40), arms=6, horizon=case.horizon, seed=SEED, run=1, **case.structure
     )
@@ -170,7 +181,8 @@ def test_stepping_by_hand_pulls_the_same(case, played, plain):
 
 
 @pytest.mark.slow
-def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played, plain):
+@of_each_base
+def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played):
     def pulls(epsilon, run):
         engine = "leap" if case.kind.leaps() else "rounds"
         request = {"horizon": case.horizon, "engine": engine}
@@ -207,7 +219,9 @@ def test_reports_its_guarantee(case, played):
 @pytest.mark.slow
 def test_spends_just_what_it_claims(case):
     if case.private:
-        report = jb.ledger(case.policy(0.6), arms=6, **case.structure)
+        in_epochs = case.kind.feedback == "groups" or issubclass(case.kind, parts.EliminationPolicy)
+        horizon = None if in_epochs else 200
+        report = jb.ledger(case.policy(0.6), arms=6, horizon=horizon, **case.structure)
         assert not report.unexplained
         # No neighbourhood holds all six arms, so there alone the analysis is not tight.
         tightness = 4 / 6 if case.options == {"noise": "arms"} else 1
@@ -220,7 +234,8 @@ def test_spends_just_what_it_claims(case):
 
 
 @pytest.mark.slow
-def test_lowers_for_cuda_with_nothing_on_the_host(case, plain, x64):
+@of_each_base
+def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
     policy = Sweep.of(case.policy(1.0)).take(np.zeros(2, int))
     problem = case.problem()
     setting = problem.setting_for(case.policy(1.0), 100)
@@ -236,7 +251,8 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, plain, x64):
 
 
 @pytest.mark.slow
-def test_one_arm(case, plain):
+@of_each_base
+def test_one_arm(case):
     structure = {"graph": {"cliques": [1]}, "groups": {"groups": [1]}}.get(case.kind.feedback, {})
     agent = jb.Agent(case.policy(1.0), arms=1, horizon=200, **structure)
     for _ in range(200):

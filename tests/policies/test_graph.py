@@ -51,6 +51,7 @@ def test_a_graph_too_large_for_dense_rows_plays_the_same(monkeypatch):
     np.testing.assert_array_equal(choices(jb.UCBMaxN(), problem()), dense)
 
 
+@pytest.mark.slow
 def test_engines_agree_with_very_unequal_cliques():
     table = np.random.default_rng(2).random((6000, 63)) < 0.5
     problem = jb.Problem(jb.Table(table), cliques=[60, 2, 1])

@@ -122,6 +122,7 @@ STATES = {
 @pytest.mark.parametrize(
     ("state", "dropped"), [*((name, False) for name in STATES), ("both huge", True)]
 )
+@pytest.mark.slow
 def test_thinning_lets_a_rival_win_at_its_true_rate_but_not_without_acceptance(
     state, dropped, x64, monkeypatch
 ):
@@ -170,6 +171,7 @@ class Overconfident(jb.Thompson):
     )
 
 
+@pytest.mark.slow
 def test_a_subclass_with_its_own_rule_must_opt_in_again():
     assert abilities(Wider()).leap is None
     assert abilities(jb.LocallyPrivate(Wider(), 1)).leap is None

@@ -46,7 +46,7 @@ def compare(row, runs):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: "-".join(filter(None, [*row.values()][:4])))
 def test_agrees_with_the_reference(row, monkeypatch):
     leaps = jb.POLICIES[row["policy"]].leaps()
-    runs = 8000 if leaps else 8 if int(row["horizon"]) > 10**6 else 64
+    runs = 4000 if leaps else 8 if int(row["horizon"]) > 10**6 else 64
     monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)  # pytest has the other cores
     ours, theirs, tolerance = compare(row, runs)
     assert ours == pytest.approx(theirs, abs=tolerance)

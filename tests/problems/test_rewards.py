@@ -30,6 +30,7 @@ def on_device(rewards):
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.4, 0.7), (2, 5)])
+@pytest.mark.slow
 def test_beta_rewards(a, b):
     draws = sample(on_device(jb.Beta([1, a], [1, b])).draw, 1, 1)
     assert stats.kstest(draws, stats.beta(a, b).cdf).pvalue > 1e-3

@@ -48,6 +48,7 @@ def dialect(rng):
 
 
 @pytest.mark.parametrize("kind", ["means", "table", "log"])
+@pytest.mark.slow
 def test_a_random_table_reads_back_or_is_refused(read, kind):
     refused = 0
     for seed in range(400):
@@ -113,6 +114,7 @@ def random_graph(rng):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.slow
 def test_a_random_graph_reads_back_or_is_refused(read, writer):
     refused = 0
     for seed in range(120):
@@ -182,6 +184,7 @@ START = st.sampled_from([b"", b"", b"arm,reward\n", b"\x1f\x8b", b"PK\x03\x04", 
 @pytest.mark.parametrize("kind", ["means", "table", "log", "edges"])
 @settings(max_examples=int(os.environ.get("JBANDIT_FUZZ_EXAMPLES", 500)))
 @given(start=START, content=TEXT | st.binary(max_size=40))
+@pytest.mark.slow
 def test_any_bytes_give_a_result_or_an_input_error(read, kind, start, content):
     with contextlib.suppress(jb.InputError):
         loaded = read(kind, start + content, quiet=True)

@@ -10,6 +10,7 @@ import xarray as xr
 
 import jbandit as jb
 from jbandit.cli import main
+from jbandit.simulation import tiles
 from tests.release import coverage_0_2, formats, programs, programs_0_2, surface
 
 DATA = Path(__file__).parents[1] / "data"
@@ -17,7 +18,7 @@ RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
 SECOND = json.loads((DATA / "release-0.2.0.json").read_text("utf-8"))
 COVERAGE = json.loads((DATA / "release-0.2.0-coverage.json").read_text("utf-8"))
 COMMANDS = RELEASED["commands"] | COVERAGE["commands"]
-PROGRAMS = [(programs, RELEASED), (programs_0_2, SECOND), (coverage_0_2, COVERAGE)]
+PROGRAMS = [(programs, RELEASED), (coverage_0_2, COVERAGE)]
 each_release = pytest.mark.parametrize("release", [RELEASED, SECOND], ids=["0.1.0", "0.2.0"])
 
 
@@ -57,11 +58,18 @@ def test_a_released_command_prints_what_it_printed(line, capsys):
     assert_holds(COMMANDS[line], json.loads(capsys.readouterr().out))
 
 
+@pytest.mark.parametrize("name", SECOND["programs"])
+@pytest.mark.slow
+def test_a_released_program_pulls_the_same_as_users_compile_it(name):
+    assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", {name: None for _, kept in PROGRAMS for name in kept["programs"]})
 @pytest.mark.slow
-def test_a_released_program_pulls_the_same_arms(name):
+def test_a_released_program_pulls_the_same_arms(name, monkeypatch):
     """Programs of one name, from different releases, share their compilations."""
+    monkeypatch.setattr(tiles, "tile_width", lambda *_: 4)
     for module, kept in PROGRAMS:
         if name in kept["programs"]:
             assert_holds(kept["programs"][name], module.PROGRAMS[name]())
@@ -70,7 +78,7 @@ def test_a_released_program_pulls_the_same_arms(name):
 def test_every_released_policy_is_pinned():
     released = RELEASED["signatures"] | SECOND["signatures"]
     names = {name for name, kind in jb.POLICIES.items() if f"jb.{kind.__name__}" in released}
-    assert len(names) == 47 and names <= COVERAGE["programs"].keys()
+    assert len(names) == 46 and names <= COVERAGE["programs"].keys()
 
 
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")

@@ -38,6 +38,7 @@ def test_records_are_labelled_and_follow_from_the_pulls():
 
 
 @pytest.mark.parametrize("policy", [jb.DPKLUCB(1), jb.DPSE(1), jb.DPUCBN(1)], ids=repr)
+@pytest.mark.slow
 def test_leaps_know_what_each_arm_earned_by_the_horizon(policy):
     problem, record = jb.Problem(PROBLEM.rewards, cliques=[2, 1]), {"earned": RECORD["earned"]}
     (leapt,) = play(policy, problem, record=record, record_pulls=True).values()

@@ -26,6 +26,7 @@ def test_a_sweep_is_traced_and_compiled_once(compilations):
 
 
 @pytest.mark.parametrize("policy", [jb.Thompson(), jb.AnytimeLazyUCB([1, 4])], ids=repr)
+@pytest.mark.slow
 def test_tiles_and_cores_change_no_run(policy, monkeypatch):
     usual = jb.simulate(policy, PROBLEM, horizon=3000, runs=45).regret
     monkeypatch.setattr(tiles, "worker_count", lambda devices: 3)
@@ -92,7 +93,7 @@ def test_settings_are_left_as_they_were():
         ({"horizon": 1.5}, "whole number"),
         ({"horizon": math.inf}, "whole number"),
         ({"horizon": 2**33, "policies": jb.Gradient()}, "limit of 4,294,967,296 when gradient"),
-        ({"horizon": [9, 2**33]}, "ucb1 plays round by round; only engine='leap'"),
+        ({"horizon": [9, 2**33]}, "ucb1 plays round by round; engine='leap'"),
         ({"horizon": 2**51, "policies": jb.DPSE(1)}, "past the limit"),
         ({"runs": 0}, "runs must be at least 1"),
         ({"runs": range(0)}, "runs must be at least 1"),

@@ -25,6 +25,7 @@ def swept():
     return play(PROBLEMS, [200, 30], record_pulls=True)
 
 
+@pytest.mark.slow
 def test_each_point_of_a_sweep_is_that_point_alone(swept, tmp_path):
     swept.save(tmp_path / "r.nc")
     for name, problem in PROBLEMS.items():
@@ -199,6 +200,7 @@ def prior(high):
     ],
     ids=["closure", "lambda", "class", "prior"],
 )
+@pytest.mark.slow
 def test_other_code_under_the_same_name_neither_resumes_nor_joins(make, tmp_path):
     saved = {"out": tmp_path / "r.nc", "resume": True, "record": None}
     first = play(*make(1), **saved)

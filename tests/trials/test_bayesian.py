@@ -38,6 +38,7 @@ def bandit(*means):
         ([1.3, 40.5, 900], [1.1, 1.7, 1]),
     ],
 )
+@pytest.mark.slow
 def test_the_chances_match_adaptive_quadrature(a, b, x64):
     arms = [stats.beta(*shapes) for shapes in zip(a, b, strict=True)]
 
@@ -86,6 +87,7 @@ def test_floors_are_pinned_and_the_rest_is_shared_again(x64):
         ),
     ],
 )
+@pytest.mark.slow
 def test_pulls_and_concludes_as_a_transcription_does(design, reasons):
     design = design | {"looks": (30, 60, 120, 200, 220), "superiority": 0.95, "inferiority": 0.05}
     rng, met = np.random.default_rng(0), set()
@@ -149,6 +151,7 @@ def test_a_look_at_a_time_is_a_patient_at_a_time_at_every_checkpoint():
         assert np.min(stats.ks_2samp(*pair, method="asymp").pvalue) > 1e-4, name
 
 
+@pytest.mark.slow
 def test_a_shuffled_plan_gives_independent_draws(x64):
     def counts(number):
         plan = Shuffled.draw(jnp.array([0.2, 0.8, 0]), jnp.array(50), Stream.from_seed(number))

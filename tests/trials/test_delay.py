@@ -28,6 +28,7 @@ def choices(policy, rows=ROWS, runs=3, **structure):
     ],
     ids=lambda policy: policy.label,
 )
+@pytest.mark.slow
 def test_no_delay_changes_nothing(policy):
     np.testing.assert_array_equal(choices(jb.Delayed(policy)), choices(policy))
 

@@ -22,6 +22,7 @@ def near(chance, *runs):
     return pytest.approx(chance, abs=4 * np.sqrt(chance * (1 - chance) * sum(1 / n for n in runs)))
 
 
+@pytest.mark.slow
 def test_the_reason_and_the_fates_say_who_won():
     data, found = decided(DESIGN, arms(0.5, 0.2, 0.35), 1000)
     assert found["reason", "inferiority"] == 0 and found["reason", "superiority"] > 0.9
@@ -76,6 +77,7 @@ def test_with_a_control_the_error_and_the_power_are_that_any_treatment_beats_it(
     ],
     ids=["whole", "short", "delayed"],
 )
+@pytest.mark.slow
 def test_the_last_look_is_made_and_the_estimates_count_every_patient(design, horizon):
     data, found = decided(design, jb.Problem(jb.Bernoulli([0.3, 0.5])), horizon, runs=200)
     late = data.stopped_at.values == horizon
