@@ -132,7 +132,7 @@ class Problem(Forwarding):
 def as_problem(given: object) -> Problem:
     if not isinstance(given, Environment):
         example = "Problem(Bernoulli([0.5, 0.4]))"
-        raise InputError(f"expected one Problem, as in {example}, or Environment: {given!r:.60}")
+        raise InputError(f"expected a Problem, as in {example}, or an Environment: {given!r:.60}")
     return given if isinstance(given, Problem) else Problem(given)
 
 

@@ -127,7 +127,7 @@ def rollout_of(policy=None, problem=PROBLEM, key=0, **more):
         (lambda: jax.jit(lambda e: rollout_of(jb.DPSE(e)))(jnp.ones(2)), "vmap over it"),
         (lambda: rollout_of(jb.DPSE([1, 2])), "one value of epsilon"),
         (lambda: rollout_of(key=jax.random.split(jax.random.key(0))), "one seed or one JAX key"),
-        (lambda: rollout_of(problem=[PROBLEM]), "one Problem"),
+        (lambda: rollout_of(problem=[PROBLEM]), "expected a Problem"),
         (lambda: jax.grad(lambda e: rollout_of(jb.DPSE(e)))(1.0), "no useful gradient"),
         (lambda: jax.jit(jb.Table)(TABLE), "cannot be traced"),
         (
