@@ -13,8 +13,9 @@ def stored_together(*arrays: Array) -> tuple[Array, ...]:
     """Return these arrays of one shape, computed in one kernel and stored before any use.
 
     XLA on CPU otherwise copies cheap arithmetic into each consumer, a whole random generator
-    included, and builds loops too long to pipeline. It discards `lax.optimization_barrier`
-    before it decides that, but it never fuses past a reduction with several results.
+    included, and builds loops too long to pipeline. In JAX 0.10 it discards
+    `lax.optimization_barrier` before it decides that, but it never fuses past a reduction with
+    several results.
     """
     doubled = tuple(jnp.broadcast_to(x, (2, *x.shape)) for x in arrays)
     start = tuple(jnp.zeros((), x.dtype) for x in arrays)

@@ -30,11 +30,11 @@ _INDICES = {
     **{"dynamic_slice": slice(1, None), "dynamic_update_slice": slice(2, None)},
 }
 _AT_CORNERS = {"sub", "mul", "neg", "div", "lt", "le", "gt", "ge"}  # monotone in each operand
-_LOGIC = {
-    "and": lax.min_p,
-    "or": lax.max_p,
-    "reduce_and": lax.reduce_min_p,
-    "reduce_or": lax.reduce_max_p,
+_LOGIC: dict[str, Callable[..., Array]] = {
+    "and": lax.min,
+    "reduce_and": lax.reduce_min,
+    "or": lax.max,
+    "reduce_or": lax.reduce_max,
 }
 
 
@@ -126,15 +126,12 @@ def _of(equation: JaxprEqn, inputs: list[_Bounded]) -> Ends | None:
     primitive, params = equation.primitive, equation.params
     name, kind = primitive.name, _type_of(equation.outvars[0])
     (low, high), (other_low, other_high) = inputs[0].range, inputs[-1].range
-    if name in _LOGIC and kind.kind == "b":
-        primitive, name = _LOGIC[name], "max"
-    if name in _RISING:
-        indices, operation = range(len(inputs))[_INDICES.get(name, slice(0))], primitive.bind
-        if name == "scatter-add":  # whose own addition is typed
-            operation, params = (
-                lax.scatter_add,
-                {k: params[k] for k in ("dimension_numbers", "mode")},
-            )
+    operation = primitive.bind
+    if name == "scatter-add" or (name in _LOGIC and kind.kind == "b"):  # these are typed
+        operation = _LOGIC.get(name, lax.scatter_add)
+        params = {k: params[k] for k in params.keys() & {"axes", "dimension_numbers", "mode"}}
+    if name in _RISING or (name in _LOGIC and kind.kind == "b"):
+        indices = range(len(inputs))[_INDICES.get(name, slice(0))]
         low, high = (
             operation(
                 *(x.example if n in indices else x.range[end] for n, x in enumerate(inputs)),

@@ -22,6 +22,7 @@ TIGHT = [
     lambda a, b: jnp.stack([a, -b]).max() >= 3,
     lambda a, b: (a + 3) // 4 >= 1,
     lambda a, b: a.astype(bool),
+    lambda a, b: (jnp.stack([a, b]) > 0).all() | (jnp.stack([a, b]) < -2).any(),
     lambda a, b: lax.cond(a > 1, lambda: b, lambda: 0 * b) > 0,
 ]
 LOOSE = [

@@ -8,6 +8,7 @@ from jax import lax
 from jbandit._jax.fusion import cpu_options, stored
 
 
+@pytest.mark.skipif(jax.__version_info__ >= (0, 11), reason="the lowest supported JAX decides")
 def test_xla_still_copies_work_past_a_barrier_into_each_consumer(x64):
     def copies(keep):
         def twice(x):
