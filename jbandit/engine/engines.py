@@ -18,10 +18,11 @@ class Engine:
     start: Callable[[Lanes, Array], Progress]
     advance: Callable[[Lanes, Progress, Array, Array], Slice]
     max_horizon: int
+    in_step: bool  # whether all lanes are always in the same round
 
 
-ROUNDS = Engine("rounds", rounds.start, rounds.advance, MAX_ROUNDS)
-LEAP = Engine("leap", leaps.start, leaps.advance, MAX_HORIZON)
+ROUNDS = Engine("rounds", rounds.start, rounds.advance, MAX_ROUNDS, in_step=True)
+LEAP = Engine("leap", leaps.start, leaps.advance, MAX_HORIZON, in_step=False)
 
 
 @functools.partial(jax.jit, static_argnames="engine")

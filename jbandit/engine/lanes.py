@@ -43,7 +43,7 @@ class Slice(Record):
 
 
 class Lanes(Record):
-    """Runs to play side by side, one in each lane."""
+    """Runs to play side by side, one in each lane. A lone lane has no axis for the lanes."""
 
     policy: Policy  # with a value of each parameter for each lane
     runs: Numbers  # each lane's run number
@@ -63,6 +63,10 @@ class Lanes(Record):
 
     def mapper(self) -> Callable[..., Any]:
         """A function that applies `function(game, *arguments)` in every lane."""
+        if self.lone:
+            streams = RunStreams.of(self.root, self.runs)
+            game = Game(self.policy, self.environment, self.setting, streams)
+            return lambda function, *arguments: function(game, *arguments)
         streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
         games = Game(self.policy, self.environment, self.setting, streams)
         axes = games.replace(
@@ -74,9 +78,17 @@ class Lanes(Record):
 
         return in_lanes
 
-    def take(self, some: Array) -> "Lanes":
-        own = ("policy", "runs", *["environment"] * self.by_lane)
-        return self.replace(**jax.tree.map(lambda x: x[some], {k: vars(self)[k] for k in own}))
+    @property
+    def lone(self) -> bool:
+        return self.runs.ndim == 0
+
+    @property
+    def own(self) -> dict[str, Any]:
+        """The fields that differ from lane to lane."""
+        return {k: vars(self)[k] for k in ("policy", "runs", *["environment"] * self.by_lane)}
+
+    def take(self, some: Array | int) -> "Lanes":
+        return self.replace(**jax.tree.map(lambda x: x[some], self.own))
 
     def start(self) -> Run:
         return self.mapper()(lambda game: game.start(keep_earned=self.recorder.keeps_earned))

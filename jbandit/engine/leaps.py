@@ -38,17 +38,17 @@ def start(lanes: Lanes, checkpoints: Array) -> Progress:
 
 def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
     """Play toward the last checkpoint, for at most `budget` plans or shifts."""
-    leap, count = abilities(lanes.policy).leap, len(lanes.runs)
+    leap, count = abilities(lanes.policy).leap, lanes.runs.size
     assert leap is not None
     width = max(math.ceil(leap.busy_share(lanes.policy) * count), _NARROWEST_SHIFT)
+    # The checkpoints may be new ones, so look for the next from the first.
+    progress = progress.replace(saved=progress.saved.replace(coming=0 * progress.saved.coming))
     if width < count:
         progress, moving = _in_shifts(lanes, progress, checkpoints, budget, width)
     else:
         progress, moving = _all_at_once(lanes, progress, checkpoints, budget)
     reading = lanes.mapper()(lambda game, saved: saved.read(game, checkpoints), progress.saved)
-    # The saved plans belong to these checkpoints alone.
-    saved = jax.tree.map(lambda x: jnp.where(moving.any(), x, 0 * x), progress.saved)
-    return Slice(progress.replace(saved=saved), ~moving.any(), reading)
+    return Slice(progress, ~moving.any(), reading)
 
 
 def _all_at_once(
@@ -83,7 +83,7 @@ def _while_moving(
     return lax.while_loop(
         lambda carry: (carry[0] < times) & carry[2].any(),
         lambda carry: (carry[0] + 1, *play(*carry[1:])),
-        (jnp.array(0), progress, jnp.ones(len(progress.t), bool)),
+        (jnp.array(0), progress, jnp.ones(progress.t.shape, bool)),
     )[1:]
 
 
@@ -120,7 +120,10 @@ class _SavedPlan(Record):
 
 
 class SavedPlans(Record):
-    """One run's. A plan is saved under the first checkpoint that it covers."""
+    """One run's. A plan is saved under the first checkpoint that it covers.
+
+    The other rows are empty, or hold older plans from an earlier list of checkpoints.
+    """
 
     rows: Array
     coming: Array  # the position of the next checkpoint, as it last was
@@ -152,7 +155,7 @@ class SavedPlans(Record):
 
         def read_at(last: tuple[Array, Array, Any], entry: tuple[Array, Array]) -> Any:
             (row, checkpoint), (last_row, before, scores) = entry, last
-            is_new = unravel(row).first > 0
+            is_new = unravel(row).first > unravel(last_row).first
             saved = unravel(row := jnp.where(is_new, row, last_row))
             shares = saved.plan.shares(jnp.minimum(checkpoint - saved.first + 1, saved.plan.rounds))
             pulls = saved.pulls + saved.plan.per_arm(shares, game.setting.arms)
@@ -162,5 +165,5 @@ class SavedPlans(Record):
             return (row, shares, scores), Reading(pulls, {}, scores)
 
         scores = dict.fromkeys(self.example.scores, jnp.zeros(()))
-        start = self.rows[0], jnp.zeros(len(self.example.plan.arms), int), scores
+        start = 0 * self.rows[0], jnp.zeros(len(self.example.plan.arms), int), scores
         return lax.scan(read_at, start, (self.rows, checkpoints))[1]

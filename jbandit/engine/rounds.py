@@ -43,7 +43,7 @@ def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array)
 
     (t, runs), reading = lax.scan(play_to, (progress.t, progress.runs), checkpoints)
     reading = jax.tree.map(unless_passed, reading, progress.saved)
-    by_lane = jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
+    by_lane = reading if lanes.lone else jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
     return Slice(Progress(t, runs, reading), t == checkpoints[-1], by_lane)
 
 

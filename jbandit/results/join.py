@@ -30,7 +30,19 @@ def concat(results: Iterable[Result]) -> Result:
         stage: sum(result.experiment["seconds"][stage] for result in results)
         for stage in first.experiment["seconds"]
     }
-    return Result(datasets, first.experiment | {"seconds": seconds}, first.problems)
+    backends = backends_of(
+        pair for result in results for pair in result.experiment.get("backends", {}).items()
+    )
+    notes = {"seconds": seconds, "backends": backends}
+    return Result(datasets, first.experiment | notes, first.problems)
+
+
+def backends_of(played: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """For each label, the one backend that it is paired with, or else "both"."""
+    found: dict[str, str] = {}
+    for label, backend in played:
+        found[label] = backend if found.get(label, backend) == backend else "both"
+    return found
 
 
 def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:

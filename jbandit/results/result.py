@@ -27,7 +27,8 @@ class Result(Mapping[str, xr.Dataset]):
 
     Attributes:
         datasets: the same mapping, as a plain dict.
-        experiment: the horizon, the seed, the versions and the seconds taken.
+        experiment: the horizon, the seed, the versions, the seconds taken, and the backend that
+            played each policy.
         problems: the arrays that define each problem.
     """
 

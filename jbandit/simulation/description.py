@@ -30,7 +30,7 @@ def described(request: Request) -> Result:
     versions = {
         "jbandit": __version__,
         "jax": jax.__version__,
-        "platform": usable_devices()[0].platform,
+        "platform": "cpu" if request.backend == "native" else usable_devices()[0].platform,
     }
     horizon = grid.horizons if grid.sweeps_horizon else grid.horizons[0]
     means = _means(request)

@@ -7,11 +7,15 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from jbandit._jax.settings import own_settings
-from jbandit.simulation.tiles import Arrays, Tile, Work, lay_out
+from jbandit.simulation.hardware import usable_cores, usable_devices
+from jbandit.simulation.tiles import Arrays, Tile, Work, tiles_of, worker_count
+
+Item = TypeVar("Item")
 
 
 def play_tiles(
@@ -20,15 +24,18 @@ def play_tiles(
     *,
     progress: bool = False,
     steady: bool = False,
-) -> dict[str, float]:
-    """Play these lanes of each work on all local devices, and return the seconds taken.
+    backend: str = "auto",
+) -> tuple[dict[str, float], dict[int, str]]:
+    """Play these lanes of each work on all local devices. Return the seconds, and each's backend.
 
     `keep` gets each finished tile: its work's position in `works`, its lanes and its arrays.
     `steady` makes every tile full width, so that calls of any size share one compilation.
     """
-    began = time.perf_counter()
-    tiles, workers = lay_out(works, steady)
-    lanes, cancelled = sum(len(tile.lanes) for tile in tiles), threading.Event()
+    began, tiles = time.perf_counter(), list[Tile]()
+    lanes, cancelled = sum(len(some) for _, some in works), threading.Event()
+
+    def lay_out(number: int) -> None:
+        tiles.extend(tiles_of(number, *works[number], backend, steady))
 
     def warm_up(tile: Tile) -> None:
         tile.driver.warm_up(tile.work.in_lanes(tile.padded), tile.work.checkpoints)
@@ -43,6 +50,7 @@ def play_tiles(
         arrays = tile.work.collect(tile.padded, readings)
         keep(tile.number, tile.lanes, {k: v[: len(tile.lanes)] for k, v in arrays.items()})
 
+    workers = usable_cores() if backend == "native" else worker_count(usable_devices())
     pool = concurrent.futures.ThreadPoolExecutor(workers, thread_name_prefix="jbandit")
     compiled = None
     try:
@@ -51,6 +59,8 @@ def play_tiles(
             def refresh() -> None:
                 show(sum(tile.done * len(tile.lanes) for tile in tiles) / lanes)
 
+            _run_all(pool, lay_out, [n for n, (_, some) in enumerate(works) if len(some)], refresh)
+            tiles.sort(key=lambda tile: tile.number)
             _run_all(pool, warm_up, {id(tile.driver): tile for tile in tiles}.values(), refresh)
             compiled = time.perf_counter()
             _run_all(pool, play, tiles, refresh)
@@ -58,22 +68,23 @@ def play_tiles(
         cancelled.set()
         # A slice ends within moments, but a compilation cannot be stopped: leave it behind.
         pool.shutdown(wait=compiled is not None, cancel_futures=True)
-    return {"compile": compiled - began, "run": time.perf_counter() - compiled}
+    seconds = {"compile": compiled - began, "run": time.perf_counter() - compiled}
+    return seconds, {tile.number: tile.driver.backend.name for tile in tiles}
 
 
 def _run_all(
     pool: concurrent.futures.Executor,
-    task: Callable[[Tile], None],
-    tiles: Iterable[Tile],
+    task: Callable[[Item], None],
+    items: Iterable[Item],
     refresh: Callable[[], None],
 ) -> None:
     """Wait in short steps, so that the main thread sees Ctrl-C and the first error at once."""
 
-    def in_thread(tile: Tile) -> None:
+    def in_thread(item: Item) -> None:
         with own_settings():
-            task(tile)
+            task(item)
 
-    pending = {pool.submit(in_thread, tile) for tile in tiles}
+    pending = {pool.submit(in_thread, item) for item in items}
     while pending:
         finished, pending = concurrent.futures.wait(pending, 0.2, "FIRST_EXCEPTION")
         for future in finished:

@@ -55,6 +55,7 @@ class Request:
     seed: int
     recorder: Recorder
     engine: str  # as it was asked for
+    backend: str
 
 
 def checked_request(
@@ -65,9 +66,12 @@ def checked_request(
     seed: object,
     checkpoints: Iterable[int] | None,
     engine: str,
+    backend: str,
     record: Wanted | None,
     record_pulls: bool,
 ) -> Request:
+    if backend not in ("auto", "native", "xla"):
+        raise InputError(f"backend must be 'auto', 'native' or 'xla', not {backend!r}")
     horizons, seed = _horizons(horizon), whole_number("the seed", seed, 0, MAX_SEED)
     numbers, (problems, labels), sweeps = _runs(runs), _problems(problem), _sweeps(policies)
     if is_traced([[p.example for p in problems], [s.parameters for s in sweeps.values()]]):
@@ -104,7 +108,7 @@ def checked_request(
         check_rewards(one, max(horizons))
     advise_fastest(forgone)
     scenarios = grid.scenarios(seed, np.array(numbers))
-    return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine)
+    return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine, backend)
 
 
 def _ending(policy: Policy, problems: list[Problem]) -> tuple[Output, ...]:

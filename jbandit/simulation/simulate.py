@@ -14,7 +14,7 @@ from jbandit.core.environment import Environment
 from jbandit.core.policy import Policy
 from jbandit.engine.recording import Wanted
 from jbandit.errors import InputError
-from jbandit.results.join import all_settings
+from jbandit.results.join import all_settings, backends_of
 from jbandit.results.result import Result, load
 from jbandit.results.storage import writable_result
 from jbandit.simulation import hardware
@@ -35,6 +35,7 @@ def simulate(
     seed: int = 0,
     checkpoints: Iterable[int] | None = None,
     engine: str = "auto",
+    backend: str = "auto",
     record: Wanted | None = None,
     record_pulls: bool = False,
     progress: bool = True,
@@ -55,6 +56,8 @@ def simulate(
         checkpoints: the rounds at which regret is recorded; by default about a hundred.
         engine: "rounds", "leap", "fastest" to choose between those for each policy, problem and
             horizon, or "auto" to leap only if the policy has a plan or the horizon is past 2³².
+        backend: what compiles the engine: "native" for jbandit's own kernel on the CPU, "xla" for
+            JAX's compiler, or "auto" for the one that should be faster. The pulls are the same.
         record: more to keep, as functions of a `View` or as `Recording`s, by name. They are read
             at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.
@@ -74,7 +77,16 @@ def simulate(
     path = None if out is None else writable_result(out)
     with own_settings():
         request = checked_request(
-            policies, problem, horizon, runs, seed, checkpoints, engine, record, record_pulls
+            policies,
+            problem,
+            horizon,
+            runs,
+            seed,
+            checkpoints,
+            engine,
+            backend,
+            record,
+            record_pulls,
         )
         description = described(request)
 
@@ -105,9 +117,9 @@ def _play(
     progress: bool,
 ) -> Result:
     jobs = {entry.label: jobs_of(request, entry) for entry in request.entries}
-    seconds = _fill([job for some in jobs.values() for job in some], journal, progress)
+    notes = _fill([job for some in jobs.values() for job in some], journal, progress)
     datasets = {label: with_outputs(description[label], jobs[label]) for label in jobs}
-    result = Result(datasets, description.experiment | {"seconds": seconds}, description.problems)
+    result = Result(datasets, description.experiment | notes, description.problems)
     if path and jax.process_index() == 0:
         try:
             result.save(path)
@@ -118,8 +130,11 @@ def _play(
     return result
 
 
-def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str, float]:
-    """Fill the jobs' outputs: from the journal, by playing, and from the other hardware."""
+def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str, Any]:
+    """Fill the jobs' outputs: from the journal, by playing, and from the other hosts.
+
+    Return the seconds taken, and the backends that played each policy.
+    """
     wanted = [hardware.my_lanes(job.lanes) for job in jobs]
     for number, lanes, arrays in journal or ():
         if arrays.keys() >= jobs[number].arrays.keys():
@@ -134,6 +149,8 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
         if journal:
             journal.add(number, lanes, arrays)
 
-    seconds = play_tiles([part for _, part in parts], keep, progress=progress)
+    works, backend = [part for _, part in parts], jobs[0].request.backend
+    seconds, used = play_tiles(works, keep, progress=progress, backend=backend)
     hardware.gather([output for job in jobs for output in job.arrays.values()])
-    return seconds
+    played = ((works[number][0].entry.label, name) for number, name in used.items())
+    return {"seconds": seconds, "backends": backends_of(played)}

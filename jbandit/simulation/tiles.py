@@ -8,10 +8,13 @@ from typing import Protocol, TypeAlias
 import jax
 import numpy as np
 
+from jbandit._native import Unsupported
+from jbandit.engine.backends import WIDTH, XLA, Native
 from jbandit.engine.engines import Engine
 from jbandit.engine.lanes import Lanes, Reading, shapes
+from jbandit.errors import InputError
 from jbandit.simulation.driver import Driver
-from jbandit.simulation.estimates import tile_seconds, tile_width, widest_tile
+from jbandit.simulation.estimates import even_width, tile_seconds, tile_width, widest_tile
 from jbandit.simulation.hardware import usable_cores, usable_devices
 
 Arrays: TypeAlias = dict[str, np.ndarray]
@@ -45,30 +48,57 @@ class Tile:
         return np.pad(self.lanes, (0, self.width - len(self.lanes)), "edge")
 
 
-def lay_out(works: Sequence[tuple[Work, np.ndarray]], steady: bool) -> tuple[list[Tile], int]:
-    """Tiles for these lanes of each work, dealt to the local devices, and the threads to use."""
+def tiles_of(number: int, work: Work, lanes: np.ndarray, backend: str, steady: bool) -> list[Tile]:
+    """Cut up these lanes of a work, on the backend that was asked for, and deal them to devices."""
+    drivers, width = _native(work, lanes, backend) or _xla(work, lanes, steady)
+    pieces = [lanes[first : first + width] for first in range(0, len(lanes), width)]
+    return [
+        Tile(number, work, piece, width, drivers[(number + turn) % len(drivers)])
+        for turn, piece in enumerate(pieces)
+    ]
+
+
+def _suits_native(lone: Lanes, lanes: int) -> bool:
+    return usable_devices()[0].platform == "cpu" and lone.setting.arms <= 64
+
+
+def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], int] | None:
+    lone = work.in_lanes(lanes[:1])
+    if backend == "xla" or (backend == "auto" and not _suits_native(lone, len(lanes))):
+        return None
+    widest, reading_size = _sizes(lone, "cpu")
+    driver = Driver(Native(work.engine), widest * reading_size)
+    try:
+        driver.warm_up(lone, work.checkpoints)
+    except Unsupported as cause:
+        if backend == "auto":
+            return None
+        raise InputError(
+            f"the native kernel cannot play {lone.policy.label}, since {cause}; use the xla backend"
+        ) from None
+    width = even_width(len(lanes), widest, usable_cores())
+    return [driver], width + -width % WIDTH
+
+
+def _xla(work: Work, lanes: np.ndarray, steady: bool) -> tuple[list[Driver], int]:
     devices = usable_devices()
-    platform, workers, tiles = devices[0].platform, worker_count(devices), list[Tile]()
-    for number, (work, lanes) in enumerate(works):
-        if not len(lanes):
-            continue
-        lone = work.in_lanes(lanes[:1]).on(platform)
-        run, reading, final = shapes(lone)
-        held = jax.tree.leaves((run, reading.records, final))
-        widest = widest_tile(sum(x.size * x.dtype.itemsize for x in held), platform)
-        if steady:
-            width = min(widest, _STEADY_LANES)
-        else:
-            leaves, structure = jax.tree.flatten(lone)
-            program = work.engine, structure, tuple(map(np.shape, leaves))
-            seconds = functools.partial(tile_seconds, work.engine, lone, work.checkpoints)
-            width = tile_width(len(lanes), widest, workers, program, seconds)
-        reading_size = sum(x.size for x in jax.tree.leaves(reading))
-        drivers = [Driver(work.engine, device, reading_size) for device in devices]
-        for first in range(0, len(lanes), width):
-            driver = drivers[len(tiles) % len(drivers)]
-            tiles.append(Tile(number, work, lanes[first : first + width], width, driver))
-    return tiles, workers
+    lone = work.in_lanes(lanes[:1]).on(devices[0].platform)
+    widest, reading_size = _sizes(lone, devices[0].platform)
+    if steady:
+        width = min(widest, _STEADY_LANES)
+    else:
+        leaves, structure = jax.tree.flatten(lone)
+        program = work.engine, structure, tuple(map(np.shape, leaves))
+        seconds = functools.partial(tile_seconds, work.engine, lone, work.checkpoints)
+        width = tile_width(len(lanes), widest, worker_count(devices), program, seconds)
+    return [Driver(XLA(work.engine, device), width * reading_size) for device in devices], width
+
+
+def _sizes(lone: Lanes, platform: str) -> tuple[int, int]:
+    """The most lanes in a tile, and the numbers in one lane's reading."""
+    run, reading, final = shapes(lone.on(platform).take(0))
+    held = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves((run, reading.records, final)))
+    return widest_tile(held, platform), sum(x.size for x in jax.tree.leaves(reading))
 
 
 def worker_count(devices: Sequence[jax.Device]) -> int:

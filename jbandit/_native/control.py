@@ -1,0 +1,145 @@
+"""Writing a program step by step, with its loops and branches.
+
+A loop goes on while any lane wants it to, and the lanes that are done keep their values. A branch
+that no lane takes is skipped.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from jbandit._native import arithmetic, indexing, reductions
+from jbandit._native.arrays import (
+    SMALL,
+    Array,
+    Buffer,
+    Formula,
+    Registers,
+    indices,
+    stored,
+    tabulate,
+)
+from jbandit._native.program import Program, Step, Unsupported, Variable
+from jbandit._native.values import Code, Value, minimum
+
+_DEEPEST = 40  # steps in a formula, which is written by recursion
+
+
+class Writer:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.tables: dict[Variable, str] = {}  # large constants, which become arguments
+        self._needed: list[Collection[Array]] = []  # by each of the programs under way
+        self._rules: dict[str, Callable[..., Any]] = {
+            "while": self._while,
+            "scan": self._scan,
+            "cond": self._cond,
+        }
+        self._rules |= indexing.RULES | indexing.UPDATES | reductions.RULES
+
+    def run(self, program: Program, *arguments: Array) -> list[Array]:
+        uses = program.uses.copy()
+        live = {x: array for x, array in zip(program.inputs, arguments, strict=True) if uses[x]}
+        with self._keeping(live.values()):
+            for step in program.steps:
+                operands = [live.get(x) or self._constant(x) for x in step.inputs]
+                for x in step.inputs:
+                    uses[x] -= 1
+                    if not uses[x]:
+                        live.pop(x, None)
+                for x, array in zip(step.outputs, self._step(step, operands), strict=True):
+                    if uses[x]:
+                        costly = uses[x] > 1 and step.name in arithmetic.COSTLY
+                        deep = isinstance(array, Formula) and array.depth > _DEEPEST
+                        live[x] = stored(array) if costly or deep else array
+        return [live.get(x) or self._constant(x) for x in program.outputs]
+
+    def _step(self, step: Step, operands: list[Array]) -> list[Array]:
+        changed = [0] if step.name in indexing.UPDATES else step.params.get("carried", ())
+        for place, kind in zip(changed, step.outputs, strict=False):
+            with self._keeping(operands[:place] + operands[place + 1 :]):
+                operands[place] = self._to_change(operands[place], kind)
+        rule = self._rules.get(step.name, arithmetic.elementwise)
+        if "combine" in step.params:
+            rule = functools.partial(rule, functools.partial(self._apply, step.params["combine"]))
+        try:
+            found = rule(self.code, step, *operands)
+        except KeyError as missing:
+            raise Unsupported(f"this version of JAX gives {step.name} no {missing}") from missing
+        return found if isinstance(found, list) else [found]
+
+    def _apply(self, program: Program, *values: Value) -> list[Value]:
+        given = (Registers(self.code, x, [v]) for x, v in zip(program.inputs, values, strict=True))
+        return [result[()] for result in self.run(program, *given)]
+
+    def _constant(self, x: Variable) -> Array:
+        code, value = self.code, x.constant
+        assert value is not None
+        if value.size > SMALL:
+            return Buffer(code, x, self.tables.setdefault(x, f"%table{len(self.tables)}"))
+        return tabulate(code, x, lambda index: code.constant(value[index[: value.ndim]], x.dtype))
+
+    @contextlib.contextmanager
+    def _keeping(self, arrays: Collection[Array]) -> Iterator[None]:
+        self._needed.append(arrays)
+        yield
+        self._needed.pop()
+
+    def _to_change(self, array: Array, kind: Variable) -> Buffer:
+        """A buffer that holds the array: its own, if nothing else will read that."""
+        ours = isinstance(array, Buffer) and array.own and array.kind.varies == kind.varies
+        if ours and not any(array in x.reads for some in self._needed for x in some):
+            return cast(Buffer, array)
+        return Buffer(self.code, kind).fill(array)
+
+    def _carry_on(self, carry: Sequence[Buffer], results: Sequence[Array]) -> None:
+        """A result that reads the old carry must be complete before any of that changes."""
+        staged = [
+            (old, Buffer(self.code, old.kind).fill(new) if new.reads.intersection(carry) else new)
+            for old, new in zip(carry, results, strict=False)
+            if new is not old
+        ]
+        for old, new in staged:
+            old.fill(new, old.mask)
+
+    def _while(self, code: Code, step: Step, *operands: Any) -> list[Array]:
+        test, body, count = step.params["test"], step.params["body"], len(step.outputs)
+        split, end = len(test.inputs) - count, len(operands) - count
+        fixed, carry = list(map(stored, operands[:end])), operands[end:]
+        start = code.loop_start()
+        now = [buffer.settled() for buffer in carry]
+        with self._keeping(fixed + now):
+            (goes_on,) = self.run(test, *fixed[:split], *now)
+        with self._keeping(fixed), code.only_if(goes_on[()], then=start):
+            self._carry_on(carry, self.run(body, *fixed[split:], *now))
+        return now
+
+    def _scan(self, code: Code, step: Step, *operands: Any) -> list[Array]:
+        body, length, carried = (step.params[name] for name in ("body", "length", "carried"))
+        fixed, walked = list(map(stored, operands[: carried.start])), operands[carried.stop :]
+        carry = operands[carried.start : carried.stop]
+        stacks = [Buffer(code, x) for x in step.outputs[len(carry) :]]
+        with self._keeping([*fixed, *walked]):
+            for (number,) in indices(code, [length], False):
+                row = length - 1 - number if step.params["reverse"] else number
+                rows = [
+                    tabulate(code, kind, lambda index, x=x, row=row: x[row, *index], x)
+                    for x, kind in zip(walked, body.inputs[carried.stop :], strict=True)
+                ]
+                results = self.run(body, *fixed, *(x.settled() for x in carry), *rows)
+                for stack, result in zip(stacks, results[len(carry) :], strict=True):
+                    stack.fill(result, row=(row,))
+                self._carry_on(carry, results)
+        return [buffer.settled() for buffer in (*carry, *stacks)]
+
+    def _cond(self, code: Code, step: Step, which: Array, *operands: Array) -> list[Array]:
+        results, branches = [Buffer(code, x) for x in step.outputs], step.params["branches"]
+        chosen = minimum(which[()].astype(np.uint32), len(branches) - 1)
+        for number, branch in enumerate(branches):
+            with self._keeping(operands), code.only_if(chosen.equals(number)):
+                for result, array in zip(results, self.run(branch, *operands), strict=True):
+                    result.fill(array, result.mask)
+        return [result.settled() for result in results]

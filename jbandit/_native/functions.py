@@ -1,0 +1,176 @@
+"""exp, log and their kin, by the approximations that XLA uses on a CPU, rounded in its order.
+
+The coefficients of exp, log and log1p are those of Moshier's Cephes library, tanh's are those of
+Eigen, and erf⁻¹'s are from Giles (2010), "Approximating the erfinv function".
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from jbandit._native.values import INT, Number, Value, intrinsic, mul_add, where
+
+# fmt: off
+_EXP = (
+    (0.00012617719307481058, 0.030299440770744195, 1),
+    (3.0019850513866446e-06, 0.002524483403496841, 0.22726554820815503, 2),
+)
+_LOG = (
+    (0.070376836, -0.1151461, 0.116769984),
+    (-0.12420141, 0.14249323, -0.16668057),
+    (0.20000714, -0.24999994, 0.3333333),
+)
+_LOG1P = (
+    (4.52700008624452e-05, 0.49854102823193375, 6.578732594206104, 29.911919328553072,
+     60.94966798098779, 57.11296359058554, 20.039553499201283),
+    (1, 15.062909083469192, 83.04756596796722, 221.76239823732857, 309.09872225312057,
+     216.42788614495947, 60.11866049760384),
+)
+_TANH = (
+    (2.615800786048223e-23, 7.653486226874932e-19, 3.130948823138668e-15, 4.230391814820918e-12,
+     2.4618379131293676e-09, 6.864436768249707e-07, 9.383908767426888e-05, 0.005980971172444116,
+     0.15184719640284322, 1),
+    (6.463747022670968e-21, 5.782506856739004e-17, 1.293019623712688e-13, 1.123643448069622e-10,
+     4.492975677839634e-08, 8.785185266237659e-06, 0.0008295161192716232, 0.03437448108450403,
+     0.48518052973617604, 1),
+)
+# By type, the pieces in w = −ln(1 − x²): where each starts, its centre, and its polynomial.
+_ERF_INV = {
+    "f": (
+        (0, 2.5, (2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087,
+                  -0.00125372503, -0.00417768164, 0.246640727, 1.50140941)),
+        (5, 3, (-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773,
+                -0.0076224613, 0.00943887047, 1.00167406, 2.83297682)),
+    ),
+    "d": (
+        (0, 3.125, (
+            -3.64441206401782e-21, -1.6850591381820166e-19, 1.28584807152564e-18,
+            1.1157877678025181e-17, -1.333171662854621e-16, 2.0972767875968562e-17,
+            6.637638134358324e-15, -4.054566272975207e-14, -8.151934197605472e-14,
+            2.6335093153082323e-12, -1.2975133253453532e-11, -5.415412054294628e-11,
+            1.0512122733215323e-09, -4.112633980346984e-09, -2.9070369957882005e-08,
+            4.2347877827932404e-07, -1.3654692000834679e-06, -1.3882523362786469e-05,
+            0.00018673420803405714, -0.000740702534166267, -0.006033670871430149,
+            0.24015818242558962, 1.6536545626831027)),
+        (6.25, 3.25, (
+            2.2137376921775787e-09, 9.075656193888539e-08, -2.7517406297064545e-07,
+            1.8239629214389228e-08, 1.5027403968909828e-06, -4.013867526981546e-06,
+            2.9234449089955446e-06, 1.2475304481671779e-05, -4.7318229009055734e-05,
+            6.828485145957318e-05, 2.4031110387097894e-05, -0.0003550375203628475,
+            0.0009532893797373805, -0.0016882755560235047, 0.002491442096107851,
+            -0.003751208507569241, 0.005370914553590064, 1.0052589676941592, 3.0838856104922208)),
+        (16, 5, (
+            -2.7109920616438573e-11, -2.555641816996525e-10, 1.5076572693500548e-09,
+            -3.789465440126737e-09, 7.61570120807834e-09, -1.496002662714924e-08,
+            2.914795345090108e-08, -6.771199775845234e-08, 2.2900482228026655e-07,
+            -9.9298272942317e-07, 4.526062597223154e-06, -1.968177810553167e-05,
+            7.599527703001776e-05, -0.00021503011930044477, -0.00013871931833623122,
+            1.0103004648645344, 4.849906401408584)),
+    ),
+}
+# fmt: on
+
+
+def _polynomial(coefficients: Sequence[Number], x: Value) -> Value:
+    found = mul_add(coefficients[0], x, coefficients[1])
+    return functools.reduce(lambda y, c: mul_add(y, x, c), coefficients[2:], found)
+
+
+def _within(x: Value, low: float, high: float) -> Value:
+    return where(x < low, low, where(x > high, high, x))
+
+
+def _exp(x: Value) -> Value:
+    """e^x = 2ⁿ·e^g. The power is applied in two halves, since 2ⁿ itself may overflow."""
+    low, high = -708.3964185322641, 709.782712893384
+    n = intrinsic("floor", mul_add(inside := _within(x, low, high), 1.4426950408889634, 0.5))
+    g = mul_add(n, -1.4286068203094173e-06, mul_add(n, -0.693145751953125, inside))
+    odd, even = _polynomial(_EXP[0], g * g) * g, _polynomial(_EXP[1], g * g)
+    found, whole = mul_add(odd / (even - odd), 2, 1), (n + 1.5 * 2**52).view(INT)
+    for half in (whole >> 1, whole - (whole >> 1)):
+        found *= (half + 1023 << 52).view(float)
+    return where(x > high, np.inf, where(x < low, 0, found))
+
+
+def _tanh(x: Value) -> Value:
+    inside = _within(x, -17.714196154005176, 17.714196154005176)
+    odd, even = (_polynomial(coefficients, inside * inside) for coefficients in _TANH)
+    return where(abs(x) >= 20, intrinsic("copysign", 1, x), inside * odd / even)
+
+
+def _expm1(x: Value) -> Value:
+    found = where(abs(x) > 0.5, _exp(x) - 1, _tanh(x * 0.5) * (_exp(x) + 1))
+    return where((x * 0.5).equals(0), x, found)
+
+
+def _log(x: Value) -> Value:
+    """In float32, x = 2ⁿ·(1 + y). In float64 it is the C library's, a lane at a time."""
+    if x.dtype == np.float64:
+        return where(x.equals(0), -np.inf, intrinsic("log", x))
+    bits = x.view(np.int32)
+    mantissa = (bits & 0x7FFFFF | 0x3F000000).view(np.float32)
+    low = mantissa < math.sqrt(0.5)
+    n = ((bits >> 23) - 126 - low.astype(np.int32)).astype(np.float32)
+    y = mantissa - 1 + where(low, mantissa, 0)
+    series = _polynomial([*(_polynomial(part, y) for part in _LOG), n * -0.00021219444], y * y * y)
+    found = mul_add(n, 0.6933594, mul_add(y * y, -0.5, y) + series)
+    return where(x > 0, where(x < np.inf, found, x), where(x.equals(0), -np.inf, 0 * x + np.nan))
+
+
+def _log1p(x: Value) -> Value:
+    ratio = _polynomial(_LOG1P[0], x) / _polynomial(_LOG1P[1], x)
+    near = x + mul_add(x * x, -0.5, x * (x * x) * ratio)
+    return where(abs(x) < 0.41421356237309503, near, _log(x + 1))
+
+
+def _erf_inv(x: Value) -> Value:
+    w, ((_, centre, coefficients), *tails) = -_log1p(x * -x), _ERF_INV[x.dtype.char]
+    found = _polynomial(coefficients, w - centre)
+    for start, centre, coefficients in tails:
+        found = where(w < start, found, _polynomial(coefficients, intrinsic("sqrt", w) - centre))
+    return x * where(abs(x).equals(1), np.inf, found)
+
+
+def _rsqrt(x: Value) -> Value:
+    """In float32 with AVX, XLA refines the CPU's own estimate: once on AMD's, and else twice."""
+    code, given = x.code, x
+    if x.dtype == np.float64 or "+avx" not in code.machine.features.split(","):
+        return 1 / intrinsic("sqrt", x)
+    x, eight = x.spread(), "<8 x float>"
+
+    def shuffled(kind: str, first: str, second: str, order: Sequence[int]) -> str:
+        places = f"<{len(order)} x i32> <{', '.join(f'i32 {place}' for place in order)}>"
+        return code.effect(f"shufflevector {kind} {first}, {kind} {second}, {places}")
+
+    halves = []
+    for first in range(0, code.width, 8):
+        some = shuffled(x.type, x.text, x.text, range(first, first + 8))
+        halves.append(code.effect(code.call(eight, "llvm.x86.avx.rsqrt.ps.256", (eight, some))))
+    joined = shuffled(eight, halves[0], halves[-1], range(code.width))
+    found = estimate = Value(code, joined, x.dtype, True)
+    for _ in range(1 if code.machine.cpu.startswith(("znver", "bdver", "btver")) else 2):
+        found = mul_add(found * -0.5, mul_add(x * found, found, -1), found)
+    found = where((x > 0) & (x < np.inf), found, estimate)
+    if given.varies:
+        return found
+    return code.compute(f"extractelement {found.typed}, i32 0", x.dtype, False)
+
+
+# Each with the types for which XLA's form is known: "f" for float32, and "d" for float64.
+FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
+    "sqrt": ("fd", functools.partial(intrinsic, "sqrt")),
+    "rsqrt": ("fd", _rsqrt),
+    "log": ("fd", _log),
+    "log1p": ("fd", _log1p),
+    "erf_inv": ("fd", _erf_inv),
+    "exp": ("d", _exp),
+    "exp2": ("d", lambda x: _exp(x * math.log(2))),
+    "expm1": ("d", _expm1),
+    "tanh": ("d", _tanh),
+    "logistic": ("d", lambda x: 1 / (_exp(-x) + 1)),
+    "pow": ("d", lambda x, y: intrinsic("pow", x, y.astype(x.dtype))),
+    "sin": ("d", functools.partial(intrinsic, "sin")),
+    "cos": ("d", functools.partial(intrinsic, "cos")),
+}

@@ -1,0 +1,200 @@
+"""A jaxpr as a flat list of steps: no calls, nothing computed twice, and nothing unused."""
+
+import collections
+import dataclasses
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
+
+# Each primitive that only calls a jaxpr, and the parameter that holds it.
+_CALLS = {
+    "jit": "jaxpr",
+    "closed_call": "call_jaxpr",
+    "custom_jvp_call": "call_jaxpr",
+    "custom_vjp_call": "call_jaxpr",
+    "custom_vmap_call": "call",
+}
+# And each that combines elements by a jaxpr.
+_COMBINERS = {"reduce": "jaxpr"} | {
+    f"scatter-{how}": "update_jaxpr" for how in ("add", "sub", "mul", "min", "max")
+}
+
+
+class Unsupported(Exception):
+    """The kernel cannot run this function here. The message says why."""
+
+
+@dataclasses.dataclass(eq=False)
+class Variable:
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    varies: bool = False  # from lane to lane
+    step: "Step | None" = None  # that computes it
+    constant: np.ndarray | None = None  # of its shape, or one number for all its elements
+
+    @classmethod
+    def of(cls, abstract: Any, varies: bool = False) -> "Variable":
+        dtype = getattr(abstract, "dtype", None)
+        if not isinstance(dtype, np.dtype) or dtype.char not in "?bhilqBHILQfd":
+            raise Unsupported(f"it has no numbers of type {dtype}")
+        return cls(tuple(abstract.shape), dtype, varies)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def like(self, varies: bool) -> "Variable":
+        return Variable(self.shape, self.dtype, varies)
+
+
+@dataclasses.dataclass(eq=False)
+class Step:
+    name: str  # of its primitive
+    inputs: Sequence[Variable]
+    outputs: Sequence[Variable]
+    params: dict[str, Any]
+
+
+@dataclasses.dataclass
+class Program:
+    inputs: Sequence[Variable]
+    steps: list[Step]
+    outputs: Sequence[Variable]
+    uses: collections.Counter[Variable]
+
+
+class Reader:
+    """Reads jaxprs into one program. A subclass may rewrite the steps as they are added."""
+
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._known: dict[Hashable, Sequence[Variable]] = {}
+
+    @classmethod
+    def program(cls, jaxpr: ClosedJaxpr | Jaxpr, inputs: Sequence[Variable]) -> Program:
+        reader, live = cls(), []
+        outputs = reader._inline(jaxpr, inputs)
+        uses = collections.Counter(outputs)
+        for step in reversed(reader._steps):
+            if any(output in uses for output in step.outputs):
+                uses.update(step.inputs)
+                live.append(step)
+        return Program(inputs, live[::-1], outputs, uses)
+
+    def constant(self, value: Any, dtype: np.dtype, shape: tuple[int, ...] = ()) -> Variable:
+        value = np.asarray(value, dtype)
+        key = (shape, dtype, value.tobytes()) if value.ndim == 0 else object()
+        return self._known.setdefault(key, [Variable(shape, dtype, constant=value)])[0]
+
+    def add(
+        self, name: str, inputs: Sequence[Variable], results: Sequence[Any], **params: Any
+    ) -> Sequence[Variable]:
+        """The outputs of a step. `results` has their shapes and types."""
+        outputs = [Variable.of(result, any(x.varies for x in inputs)) for result in results]
+        key = name, *inputs, *((x.shape, x.dtype) for x in outputs), *params.items()
+        if (known := self._known.setdefault(key, outputs)) is outputs:
+            self._append(Step(name, inputs, outputs, params))
+        return known
+
+    def _append(self, step: Step) -> Sequence[Variable]:
+        for output in step.outputs:
+            output.step = step
+        self._steps.append(step)
+        return step.outputs
+
+    def _inline(self, closed: Any, inputs: Sequence[Variable]) -> list[Variable]:
+        jaxpr = getattr(closed, "jaxpr", closed)
+        if jaxpr.effects:
+            raise Unsupported("it cannot print or call back into Python")
+        found = dict(zip(jaxpr.invars, inputs, strict=True))
+
+        def constant(atom: Any, value: Any) -> Variable:
+            return self.constant(value, Variable.of(atom.aval).dtype, atom.aval.shape)
+
+        def read(atom: Any) -> Variable:
+            return constant(atom, atom.val) if isinstance(atom, Literal) else found[atom]
+
+        for atom, value in zip(jaxpr.constvars, getattr(closed, "consts", ()), strict=True):
+            found[atom] = constant(atom, value)
+        for equation in jaxpr.eqns:
+            name, params = equation.primitive.name, equation.params
+            operands = list(map(read, equation.invars))
+            results = [atom.aval for atom in equation.outvars]
+            outputs: Sequence[Variable]
+            if name in _CALLS:
+                outputs = self._inline(params[_CALLS[name]], operands)
+            elif name in ("while", "scan", "cond"):
+                outputs = self._append(getattr(self, f"_{name}")(operands, results, params))
+            elif name in _COMBINERS:
+                inner = params[_COMBINERS[name]]
+                outputs = [Variable.of(x, any(y.varies for y in operands)) for x in results]
+                pair = [Variable.of(x.aval, outputs[0].varies) for x in _open(inner).invars]
+                params = params | {"combine": self.program(inner, pair)}
+                self._append(Step(name, operands, outputs, params))
+            else:
+                outputs = self.add(name, operands, results, **params)
+            found.update(zip(equation.outvars, outputs, strict=True))
+        return list(map(read, jaxpr.outvars))
+
+    def _while(self, operands: list[Variable], results: list[Any], params: Any) -> Step:
+        test, body, split = params["cond_jaxpr"], params["body_jaxpr"], params["cond_nconsts"]
+        end = split + params["body_nconsts"]
+        for_test, for_body = operands[:split], operands[split:end]
+        varies = _in_the_end(body, for_body, operands[end:], [])
+        if _varying(test, [*(x.varies for x in for_test), *varies])[0]:
+            varies = [True] * len(varies)  # lanes leave the loop at different times
+        carried = list(map(Variable.of, results, varies))
+        programs = {
+            "test": self.program(test, [*map(_passed, for_test), *carried]),
+            "body": self.program(body, [*map(_passed, for_body), *carried]),
+        }
+        outputs = list(map(Variable.of, results, varies))
+        return Step("while", operands, outputs, programs | {"carried": range(end, len(operands))})
+
+    def _scan(self, operands: list[Variable], results: list[Any], params: Any) -> Step:
+        start, count = params["num_consts"], params["num_carry"]
+        fixed, walked = operands[:start], operands[start + count :]
+        varies = _in_the_end(params["jaxpr"], fixed, operands[start : start + count], walked)
+        rows = [Variable(x.shape[1:], x.dtype, x.varies) for x in walked]
+        inputs = [*map(_passed, fixed), *map(Variable.of, results, varies), *rows]
+        body = self.program(params["jaxpr"], inputs)
+        outputs = list(map(Variable.of, results, varies + [y.varies for y in body.outputs[count:]]))
+        more = {"body": body, "carried": range(start, start + count)}
+        return Step("scan", operands, outputs, params | more)
+
+    def _cond(self, operands: list[Variable], results: list[Any], params: Any) -> Step:
+        branches = [self.program(b, list(map(_passed, operands[1:]))) for b in params["branches"]]
+        outputs = [Variable.of(x, any(y.varies for y in operands)) for x in results]
+        return Step("cond", operands, outputs, {"branches": branches})
+
+
+def _open(jaxpr: Any) -> Jaxpr:
+    return getattr(jaxpr, "jaxpr", jaxpr)
+
+
+def _passed(outer: Variable) -> Variable:
+    """An inner program's input. A constant stays one."""
+    return dataclasses.replace(outer, step=None)
+
+
+def _varying(closed: Any, inputs: list[bool]) -> list[bool]:
+    """Which of a jaxpr's outputs may vary from lane to lane, if these inputs do."""
+    jaxpr = _open(closed)
+    varying = {id(atom) for atom, varies in zip(jaxpr.invars, inputs, strict=True) if varies}
+    for equation in jaxpr.eqns:
+        if not varying.isdisjoint(map(id, equation.invars)):
+            varying.update(map(id, equation.outvars))
+    return [id(atom) in varying for atom in jaxpr.outvars]
+
+
+def _in_the_end(body: Any, *operands: list[Variable]) -> list[bool]:
+    """Which values of a loop's carry come to vary, given its fixed, carried and walked operands."""
+    fixed, carried, walked = ([x.varies for x in some] for some in operands)
+    while True:
+        after = list(map(max, carried, _varying(body, fixed + carried + walked)))
+        if after == carried:
+            return carried
+        carried = after

@@ -1,0 +1,205 @@
+"""The primitives that combine elements, one after another from the first."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from jbandit._native.arrays import (
+    SMALL,
+    Array,
+    Buffer,
+    Formula,
+    Index,
+    Registers,
+    indices,
+    stored,
+)
+from jbandit._native.program import Step, Variable
+from jbandit._native.values import INT, Code, Value, maximum, minimum, mul_add, where
+
+Values: TypeAlias = Sequence[Value]
+
+_COMBINE: dict[str, Callable[[Value, Value], Value]] = {
+    "sum": operator.add,
+    "prod": operator.mul,
+    "max": maximum,
+    "min": minimum,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+}
+
+
+def _neutral(code: Code, how: str, dtype: np.dtype) -> Value:
+    low, high = (-np.inf, np.inf) if dtype.kind == "f" else (False, True)
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return code.constant({"prod": 1, "and": -1, "max": low, "min": high}.get(how, 0), dtype)
+
+
+def _fold(
+    operands: Sequence[Array],
+    shape: Sequence[int],
+    start: Values,
+    take: Callable[[Values, Index], Values],
+) -> Values:
+    """Take in each index of a shape. In a loop, what has been found so far waits in a buffer."""
+    code, costly = operands[0].code, any(isinstance(x, Formula) for x in operands)
+    if np.prod(shape) <= (2 if costly else SMALL):
+        return functools.reduce(take, indices(code, shape, True), start)
+    varies = any(x.kind.varies for x in operands)
+    kept = [Buffer(code, Variable((), x.dtype, varies)) for x in start]
+
+    def keep(values: Values) -> None:
+        for buffer, value in zip(kept, values, strict=True):
+            buffer.put((), value)
+
+    keep(start)
+    for index in indices(code, shape, False):
+        keep(take([buffer[()] for buffer in kept], index))
+    return [buffer[()] for buffer in kept]
+
+
+def _each(code: Code, step: Step, elements: Callable[[Index], Values]) -> list[Array]:
+    """The step's outputs, which have one shape and are computed together."""
+    results, shape = step.outputs, step.outputs[0].shape
+    if max(x.size for x in (*results, *step.inputs)) <= 2 * SMALL and results[0].size <= SMALL:
+        rows = list(map(elements, indices(code, shape, True)))
+        return [Registers(code, x, [row[k] for row in rows]) for k, x in enumerate(results)]
+    buffers = [Buffer(code, result) for result in results]
+    for index in indices(code, shape, False):
+        for buffer, value in zip(buffers, elements(index), strict=True):
+            buffer.put(index, value)
+    return [buffer.settled() for buffer in buffers]
+
+
+def _merged(axes: Sequence[int], along: Index, others: Index) -> Index:
+    on, rest = dict(zip(axes, along, strict=True)), iter(others)
+    return tuple(on[a] if a in on else next(rest) for a in range(len(along) + len(others)))
+
+
+def _along(
+    operands: Sequence[Array],
+    axes: Sequence[int],
+    others: Index,
+    start: Values,
+    take: Callable[..., Values],
+) -> Values:
+    """Fold over some axes, at one index of the others. `take` also gets the index on those axes."""
+
+    def step(found: Values, along: Index) -> Values:
+        return take(found, [x[_merged(axes, along, others)] for x in operands], *along)
+
+    return _fold(operands, [operands[0].shape[axis] for axis in axes], start, step)
+
+
+def _reduce(
+    combine: Callable[..., Values], code: Code, step: Step, *operands: Array
+) -> list[Array]:
+    count, axes = len(step.outputs), sorted(step.params["dimensions"])
+    start = [x[()] for x in operands[count:]]
+
+    def take(found: Values, new: Values, *_: Any) -> Values:
+        return combine(*found, *new)
+
+    return _each(code, step, lambda i: _along(operands[:count], axes, i, start, take))
+
+
+def _reduce_by(how: str, code: Code, step: Step, x: Array) -> list[Array]:
+    axes, start = sorted(step.params["axes"]), [_neutral(code, how, x.kind.dtype)]
+
+    def take(found: Values, new: Values, *_: Any) -> Values:
+        return [_COMBINE[how](found[0], new[0])]
+
+    return _each(code, step, lambda index: _along([x], axes, index, start, take))
+
+
+def _first_best(how: str, code: Code, step: Step, x: Array) -> list[Array]:
+    """The first of the best, where NaN is the best of all."""
+    start = [code.constant(0, INT), _neutral(code, how, x.kind.dtype)]
+
+    def take(found: Values, new: Values, position: Any) -> Values:
+        (place, best), (value,) = found, new
+        worse = value <= best if how == "max" else value >= best
+        keep = worse | best.differs(best)
+        return [where(keep, place, position), where(keep, best, value)]
+
+    def element(index: Index) -> Values:
+        return [
+            _along([x], step.params["axes"], index, start, take)[0].astype(step.outputs[0].dtype)
+        ]
+
+    return _each(code, step, element)
+
+
+def _running(how: str, code: Code, step: Step, x: Array) -> Array:
+    axis, result = step.params["axis"], Buffer(code, step.outputs[0])
+    length, others = x.shape[axis], [n for a, n in enumerate(x.shape) if a != axis]
+    for rest in indices(code, others, x.kind.size <= SMALL):
+
+        def take(found: Values, along: Index, rest: Index = rest) -> Values:
+            index = _merged(
+                [axis], (length - 1 - along[0],) if step.params["reverse"] else along, rest
+            )
+            result.put(index, value := _COMBINE[how](found[0], x[index]))
+            return [value]
+
+        _fold([x], [length], [_neutral(code, how, x.kind.dtype)], take)
+    return result.settled()
+
+
+def _sort(code: Code, step: Step, *operands: Array) -> list[Array]:
+    """Put each element after as many as come before it. That is stable, and NaN comes last."""
+    operands, axis = tuple(map(stored, operands)), step.params["dimension"]
+    keys, results = operands[: step.params["num_keys"]], [Buffer(code, x) for x in step.outputs]
+    zero = code.constant(0, INT)
+
+    def count(index: Index, own: Values, found: Values, other: Values, position: Any) -> Values:
+        before = zero + position < index[axis]
+        for a, b in reversed(list(zip(other, own, strict=True))):
+            before = ~_below(b, a) & (_below(a, b) | before)
+        return [found[0] + before.astype(INT)]
+
+    for index in indices(code, keys[0].shape, False):
+        rest, own = (*index[:axis], *index[axis + 1 :]), [key[index] for key in keys]
+        rank = _along(keys, [axis], rest, [zero], functools.partial(count, index, own))
+        for result, x in zip(results, operands, strict=True):
+            result.put(_merged([axis], tuple(rank), rest), x[index])
+    return [result.settled() for result in results]
+
+
+def _below(a: Value, b: Value) -> Value:
+    return (a < b) | (a.equals(a) & b.differs(b))
+
+
+def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
+    (summed, batched), dtype = step.params["dimension_numbers"], step.outputs[0].dtype
+    left, right = operands = tuple(map(stored, operands))
+    first, second = len(batched[0]), len(left.shape) - len(summed[0])
+
+    def element(index: Index) -> Values:
+        def take(found: Values, along: Index) -> Values:
+            a, b = (
+                x[_merged([*batched[k], *summed[k]], index[:first] + along, rest)].astype(dtype)
+                for k, x, rest in ((0, left, index[first:second]), (1, right, index[second:]))
+            )
+            if dtype.kind == "f":
+                return [mul_add(a, b, found[0])]
+            return [a & b | found[0] if dtype.kind == "b" else a * b + found[0]]
+
+        return _fold(operands, [left.shape[a] for a in summed[0]], [code.constant(0, dtype)], take)
+
+    return _each(code, step, element)
+
+
+RULES: dict[str, Callable[..., Array | list[Array]]] = {
+    "reduce": _reduce,
+    **{f"reduce_{how}": functools.partial(_reduce_by, how) for how in _COMBINE},
+    **{f"arg{how}": functools.partial(_first_best, how) for how in ("max", "min")},
+    **{f"cum{how}": functools.partial(_running, how) for how in ("sum", "prod", "max", "min")},
+    "sort": _sort,
+    "dot_general": _dot_general,
+}
