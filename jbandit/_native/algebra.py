@@ -80,10 +80,12 @@ class Rewriter(Reader):
                 b.constant is not None
             ):
                 return new("sub", new("add", b, c), a)
-            case "mul", _Term(_, _, "mul", [a, b]), _Term(_, _, "mul", [c, d]) if (
-                b.constant is not None and d.constant is not None
-            ):
-                return new("mul", new("mul", a, c), new("mul", b, d))
+            case ("mul", _Term(_, _, "mul", [a, c]), _Term(b, _, "scalar")) | (
+                "mul",
+                _Term(b, _, "scalar"),
+                _Term(_, _, "mul", [a, c]),
+            ) if c.constant is not None:
+                return new("mul", a, new("mul", b, c))
             case ("mul", _Term(a), _Term(_, _, "convert_element_type", [flag])) | (
                 "mul",
                 _Term(_, _, "convert_element_type", [flag]),
@@ -92,8 +94,8 @@ class Rewriter(Reader):
                 return new("select_n", flag, self.constant(0, a.dtype), a)
             case "mul", _Term(_, _, "exp", [a]), _Term(_, _, "exp", [b]):
                 return new("exp", new("add", a, b))
-            case "div", _Term(a), _Term(c, _, "constant"):
-                return new("mul", a, new("div", self.constant(1, c.dtype), c))
+            case "div", _Term(a), _Term(b, _, "constant" | "scalar" | "smaller"):
+                return new("mul", a, self._reciprocal(b))
             case "div", _Term(a), _Term(_, _, "exp", [b]):
                 return new("mul", a, new("exp", new("neg", b)))
             case "div", _Term(a), _Term(_, _, "pow", [b, c]) if c.dtype == b.dtype:
@@ -116,6 +118,14 @@ class Rewriter(Reader):
         shape = np.broadcast_shapes(*(x.shape for x in inputs))
         return self.add(name, inputs, [Variable(shape, inputs[-1].dtype)])[0]
 
+    def _reciprocal(self, x: Variable) -> Variable:
+        """Taken before any broadcast."""
+        if x.step and x.step.name == "broadcast_in_dim":
+            return self.add(x.step.name, [self._reciprocal(*x.step.inputs)], [x], **x.step.params)[
+                0
+            ]
+        return self._new("div", self.constant(1, x.dtype), x)
+
     def _traced(self, function: Callable[..., Any], *inputs: Variable) -> Variable:
         shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
         return self._inline(jax.make_jaxpr(function)(*shapes), inputs)[0]
@@ -132,7 +142,7 @@ class Rewriter(Reader):
 
 
 class _Term(NamedTuple):
-    """An operand, and what XLA can see of how it was made: nothing, if it must be broadcast."""
+    """An operand, and how it was made. Of one that is broadcast, XLA sees only that."""
 
     variable: Variable
     number: float | None = None
@@ -143,9 +153,10 @@ class _Term(NamedTuple):
     def of(cls, x: Variable, result: Variable) -> "_Term":
         if x.constant is not None:
             return cls(x, None if x.constant.ndim else float(x.constant), "constant")
-        if x.step and (x.shape, x.varies) == (result.shape, result.varies):
-            return cls(x, None, x.step.name, x.step.inputs)
-        return cls(x)
+        source = x.step.inputs[0] if x.step and x.step.name == "broadcast_in_dim" else x
+        if (source.size, x.varies) != (result.size, result.varies):
+            return cls(x, None, "smaller" if x.shape or x.varies else "scalar")
+        return cls(x, None, x.step.name, x.step.inputs) if x.step else cls(x)
 
 
 def _fuse(step: Step, program: Program) -> Step | None:
