@@ -8,8 +8,16 @@ import numpy as np
 
 from jbandit._native import functions
 from jbandit._native.arrays import Array, Index, tabulate
+from jbandit._native.code import Code
 from jbandit._native.program import Step, Unsupported
-from jbandit._native.values import Code, Value, intrinsic, maximum, minimum, mul_add, where
+from jbandit._native.values import (
+    Value,
+    intrinsic,
+    maximum,
+    minimum,
+    mul_add,
+    where,
+)
 
 
 def _safe_divisor(a: Value, b: Value) -> Value:

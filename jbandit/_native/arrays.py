@@ -8,18 +8,28 @@ import abc
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 
-from jbandit._native.program import Unsupported, Variable
-from jbandit._native.values import BOOL, Code, Value, minimum, where
+from jbandit._native.code import Code
+from jbandit._native.program import Variable
+from jbandit._native.values import (
+    BOOL,
+    Value,
+    compute,
+    constant,
+    minimum,
+    repeat,
+    suffix_of,
+    type_of,
+    where,
+)
 
 Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
 SMALL = 20  # elements
-_MOST_SCRATCH = 2**28  # bytes
 
 
 def flat(index: Index, shape: Sequence[int]) -> Position:
@@ -36,13 +46,17 @@ def unflat(position: Position, shape: Sequence[int]) -> Index:
     return (position, *index)[: len(shape)]
 
 
+def _varies(position: Position) -> TypeGuard[Value]:
+    return isinstance(position, Value) and position.varies
+
+
 def indices(code: Code, shape: Sequence[int], unrolled: bool) -> Iterator[Index]:
     """Each index in turn, or else one that stands for all of them, inside loops."""
     if unrolled or 0 in shape:
         yield from itertools.product(*map(range, shape))
         return
     with contextlib.ExitStack() as loops:
-        yield tuple(0 if n == 1 else loops.enter_context(code.repeat(n)) for n in shape)
+        yield tuple(0 if n == 1 else loops.enter_context(repeat(code, n)) for n in shape)
 
 
 class Array(abc.ABC):
@@ -64,7 +78,7 @@ class Registers(Array):
     def __getitem__(self, index: Index) -> Value:
         if isinstance(position := flat(index, self.shape), int):
             return self.values[position]
-        found, *others = self.values or [self.code.constant(0, self.kind.dtype)]
+        found, *others = self.values or [constant(self.code, 0, self.kind.dtype)]
         for number, value in enumerate(others, 1):
             found = where(position.equals(number), value, found)
         return found
@@ -80,7 +94,7 @@ class Formula(Array):
         self.depth: int = max((x.depth + 1 for x in sources if isinstance(x, Formula)), default=0)
 
     def __getitem__(self, index: Index) -> Value:
-        key = self, *(i if isinstance(i, int) else i.text for i in index)
+        key = self, *(i if isinstance(i, int) else i.parts[0] for i in index)
         if key not in self.code.known:
             value = self._element(index)
             self.code.known[key] = value
@@ -96,80 +110,65 @@ class Buffer(Array):
         self.reads, self.own = frozenset([self]), not start
         self._dtype = np.dtype(np.uint8) if kind.dtype == BOOL else kind.dtype
         self._stride = (code.width if self.own else stride) if kind.varies else 1
-        self._start = start or self._allocate()
+        self._lanes = code.lanes_at_once(kind.dtype) * kind.varies
+        if self.own and kind.size <= SMALL:  # LLVM turns this into registers where it can
+            start = code.on_stack(f"[{kind.size * self._stride} x {type_of(self._dtype)}]")
+        elif self.own:
+            start = code.in_scratch(kind.size * self._stride * kind.dtype.itemsize)
+        self._start = start
 
-    def _allocate(self) -> str:
-        code, kind = self.code, self.kind
-        if kind.size <= SMALL:  # LLVM turns this into registers where it can
-            return code.on_stack(f"[{kind.size} x {code.type(self._dtype, kind.varies)}]")
-        code.prologue.append(
-            f"{(name := code.name())} = getelementptr i8, ptr %scratch, i64 {code.scratch_bytes}"
-        )
-        code.scratch_bytes += (
-            -(-kind.size * code.width**kind.varies * kind.dtype.itemsize // 64) * 64
-        )
-        if code.scratch_bytes > _MOST_SCRATCH:
-            raise Unsupported(f"its arrays would take over {_MOST_SCRATCH >> 20} MiB a core")
-        return name
+    def _pointers(self, position: Position) -> tuple[Sequence[str], int]:
+        """One for each part of an element, and 0; or vectors of them, and their lanes.
 
-    def _address(self, position: Position) -> tuple[str, str]:
-        """A pointer or a vector of them, with its type. It never leaves the buffer."""
-        code, last = self.code, self.kind.size - 1
+        Every read and write comes through here, and none can leave the buffer.
+        """
+        code, last, unsigned = self.code, self.kind.size - 1, np.dtype(np.uint64)
         if isinstance(position, int):
-            position = code.constant(range(last + 1)[position], np.dtype(np.uint64))
+            offset = constant(code, range(last + 1)[position], unsigned) * self._stride
         else:
-            position = minimum(position.view(np.uint64), last)
-        offset = position * self._stride
-        if offset.varies and self.kind.varies:
+            offset = minimum(position.view(unsigned), last) * self._stride
+        step = f"getelementptr {type_of(self._dtype)}, ptr {self._start}, {{t0}} {{0}}"
+        if not offset.varies:
+            firsts = range(0, code.width, self._lanes) if self._lanes else [0]
+            return [compute(step, unsigned, offset + first).parts[0] for first in firsts], 0
+        if self.kind.varies:
             lanes = ", ".join(f"i64 {lane}" for lane in range(code.width))
-            offset += Value(code, f"<{lanes}>", offset.dtype, True)
-        step = f"getelementptr {code.type(self._dtype, False)}, ptr {self._start}, {offset.typed}"
-        return f"<{code.width} x ptr>" if offset.varies else "ptr", code.effect(step)
+            offset += Value(code, unsigned, [f"<{lanes}>"], code.width)
+        return compute(step, unsigned, offset).parts, offset.lanes
+
+    def _access(self, action: str, lanes: int) -> str:
+        """A gather or a scatter, with {0} for its pointers and {1} for the numbers to store."""
+        kind, flags = type_of(self._dtype, lanes), type_of(BOOL, lanes)
+        function = f"llvm.masked.{action}.{suffix_of(self._dtype, lanes)}.v{lanes}p0"
+        operands = [(f"<{lanes} x ptr>", "{0}"), ("i32", "1"), (flags, "splat (i1 1)")]
+        operands = (
+            [*operands, (kind, "poison")] if action == "gather" else [(kind, "{1}"), *operands]
+        )
+        result = kind if action == "gather" else "void"
+        self.code.declare(result, function, [kind for kind, _ in operands])
+        return f"call {result} @{function}({', '.join(map(' '.join, operands))})"
 
     def __getitem__(self, index: Index) -> Value:
-        code, position = self.code, flat(index, self.shape)
-        apart = isinstance(position, Value) and position.varies
-        if apart and self.kind.size <= SMALL:
+        if _varies(position := flat(index, self.shape)) and self.kind.size <= SMALL:
             return self.settled()[index]
-        kind, pointer = code.type(self._dtype, apart or self.kind.varies), self._address(position)
-        if apart:
-            load = code.call(
-                kind, self._masked("gather"), pointer, *self._all_lanes(), (kind, "poison")
-            )
-        else:
-            load = f"load {kind}, ptr {pointer[1]}, align {self._dtype.itemsize}"
-        value = Value(code, code.effect(load), self._dtype, apart or self.kind.varies)
-        return value.astype(self.kind.dtype)
+        pointers, apart = self._pointers(position)
+        plain = f"load {type_of(self._dtype, self._lanes)}, ptr {{0}}, align 1"
+        load = self._access("gather", apart) if apart else plain
+        parts = [self.code.effect(load.format(pointer)) for pointer in pointers]
+        return Value(self.code, self._dtype, parts, apart or self._lanes).astype(self.kind.dtype)
 
     def put(self, index: Index, value: Value, only: Value | None = None) -> None:
         """Set an element, in all lanes or only in some."""
-        code, position = self.code, flat(index, self.shape)
-        if isinstance(position, Value) and position.varies and self.kind.size <= SMALL:
-            for number, one in enumerate(indices(code, self.shape, True)):
+        if _varies(position := flat(index, self.shape)) and self.kind.size <= SMALL:
+            for number, one in enumerate(indices(self.code, self.shape, True)):
                 self.put(one, value, position.equals(number) & (only or 1))
             return
-        if only:
-            value = where(only, value, self[index])
-        value, pointer = value.astype(self._dtype), self._address(position)
-        value = value.spread() if self.kind.varies else value
-        assert value.varies == self.kind.varies
-        if pointer[0] == "ptr":
-            code.lines.append(
-                f"store {value.typed}, ptr {pointer[1]}, align {self._dtype.itemsize}"
-            )
-        else:
-            stored = value.type, value.text
-            code.lines.append(
-                code.call("void", self._masked("scatter"), stored, pointer, *self._all_lanes())
-            )
-
-    def _masked(self, action: str) -> str:
-        width, dtype = self.code.width, self._dtype
-        scalar = f"{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
-        return f"llvm.masked.{action}.v{width}{scalar}.v{width}p0"
-
-    def _all_lanes(self) -> list[tuple[str, str]]:
-        return [("i32", "1"), (f"<{self.code.width} x i1>", "splat (i1 1)")]
+        value = where(only, value, self[index]) if only else value
+        pointers, apart = self._pointers(position)
+        plain = f"store {type_of(self._dtype, self._lanes)} {{1}}, ptr {{0}}, align 1"
+        store = self._access("scatter", apart) if apart else plain
+        parts = value.astype(self._dtype).in_parts(apart or self._lanes)
+        self.code.lines += [store.format(*pair) for pair in zip(pointers, parts, strict=True)]
 
     @property
     def mask(self) -> Value | None:

@@ -22,8 +22,9 @@ from jbandit._native.arrays import (
     stored,
     tabulate,
 )
+from jbandit._native.code import Code
 from jbandit._native.program import Program, Step, Unsupported, Variable
-from jbandit._native.values import Code, Value, minimum
+from jbandit._native.values import Value, constant, minimum, only_if
 
 _DEEPEST = 40  # steps in a formula, which is written by recursion
 
@@ -80,7 +81,7 @@ class Writer:
         assert value is not None
         if value.size > SMALL:
             return Buffer(code, x, self.tables.setdefault(x, f"%table{len(self.tables)}"))
-        return tabulate(code, x, lambda index: code.constant(value[index[: value.ndim]], x.dtype))
+        return tabulate(code, x, lambda index: constant(code, value[index[: value.ndim]], x.dtype))
 
     @contextlib.contextmanager
     def _keeping(self, arrays: Collection[Array]) -> Iterator[None]:
@@ -113,7 +114,7 @@ class Writer:
         now = [buffer.settled() for buffer in carry]
         with self._keeping(fixed + now):
             (goes_on,) = self.run(test, *fixed[:split], *now)
-        with self._keeping(fixed), code.only_if(goes_on[()], then=start):
+        with self._keeping(fixed), only_if(goes_on[()], then=start):
             self._carry_on(carry, self.run(body, *fixed[split:], *now))
         return now
 
@@ -139,7 +140,7 @@ class Writer:
         results, branches = [Buffer(code, x) for x in step.outputs], step.params["branches"]
         chosen = minimum(which[()].astype(np.uint32), len(branches) - 1)
         for number, branch in enumerate(branches):
-            with self._keeping(operands), code.only_if(chosen.equals(number)):
+            with self._keeping(operands), only_if(chosen.equals(number)):
                 for result, array in zip(results, self.run(branch, *operands), strict=True):
                     result.fill(array, result.mask)
         return [result.settled() for result in results]

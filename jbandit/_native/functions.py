@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jbandit._native.values import INT, Number, Value, intrinsic, mul_add, where
+from jbandit._native.values import INT, ROUNDER, Number, Value, compute, intrinsic, mul_add, where
 
 # fmt: off
 _EXP = (
@@ -88,7 +88,7 @@ def _exp(x: Value) -> Value:
     n = intrinsic("floor", mul_add(inside := _within(x, low, high), 1.4426950408889634, 0.5))
     g = mul_add(n, -1.4286068203094173e-06, mul_add(n, -0.693145751953125, inside))
     odd, even = _polynomial(_EXP[0], g * g) * g, _polynomial(_EXP[1], g * g)
-    found, whole = mul_add(odd / (even - odd), 2, 1), (n + 1.5 * 2**52).view(INT)
+    found, whole = mul_add(odd / (even - odd), 2, 1), (n + ROUNDER).view(INT)
     for half in (whole >> 1, whole - (whole >> 1)):
         found *= (half + 1023 << 52).view(float)
     return where(x > high, np.inf, where(x < low, 0, found))
@@ -135,27 +135,17 @@ def _erf_inv(x: Value) -> Value:
 
 def _rsqrt(x: Value) -> Value:
     """In float32 with AVX, XLA refines the CPU's own estimate: once on AMD's, and else twice."""
-    code, given = x.code, x
-    if x.dtype == np.float64 or "+avx" not in code.machine.features.split(","):
+    code, estimator = x.code, "llvm.x86.avx.rsqrt.ps.256"
+    if x.dtype == np.float64 or not code.machine.has("avx"):
         return 1 / intrinsic("sqrt", x)
-    x, eight = x.spread(), "<8 x float>"
-
-    def shuffled(kind: str, first: str, second: str, order: Sequence[int]) -> str:
-        places = f"<{len(order)} x i32> <{', '.join(f'i32 {place}' for place in order)}>"
-        return code.effect(f"shufflevector {kind} {first}, {kind} {second}, {places}")
-
-    halves = []
-    for first in range(0, code.width, 8):
-        some = shuffled(x.type, x.text, x.text, range(first, first + 8))
-        halves.append(code.effect(code.call(eight, "llvm.x86.avx.rsqrt.ps.256", (eight, some))))
-    joined = shuffled(eight, halves[0], halves[-1], range(code.width))
-    found = estimate = Value(code, joined, x.dtype, True)
+    code.declare("<8 x float>", estimator, ["<8 x float>"])
+    found = estimate = compute(f"call {{t}} @{estimator}({{t}} {{0}})", x.dtype, x, lanes=8)
+    if not x.varies:
+        first = code.pure(f"extractelement <8 x float> {found.parts[0]}, i32 0")
+        found = estimate = Value(code, x.dtype, [first])
     for _ in range(1 if code.machine.cpu.startswith(("znver", "bdver", "btver")) else 2):
         found = mul_add(found * -0.5, mul_add(x * found, found, -1), found)
-    found = where((x > 0) & (x < np.inf), found, estimate)
-    if given.varies:
-        return found
-    return code.compute(f"extractelement {found.typed}, i32 0", x.dtype, False)
+    return where((x > 0) & (x < np.inf), found, estimate)
 
 
 # Each with the types for which XLA's form is known: "f" for float32, and "d" for float64.

@@ -20,8 +20,17 @@ from jbandit._native.arrays import (
     tabulate,
     unflat,
 )
+from jbandit._native.code import Code
 from jbandit._native.program import Step
-from jbandit._native.values import BOOL, INT, Code, Value, maximum, minimum, where
+from jbandit._native.values import (
+    BOOL,
+    INT,
+    Value,
+    constant,
+    maximum,
+    minimum,
+    where,
+)
 
 
 def _moving(source: Callable[..., Any]) -> Callable[..., Array]:
@@ -75,7 +84,7 @@ def _at(index: Index, axis: int, position: Position) -> Index:
 
 def _iota(code: Code, step: Step) -> Array:
     def element(index: Index) -> Value:
-        return (code.constant(0, INT) + index[step.params["dimension"]]).astype(result.dtype)
+        return (constant(code, 0, INT) + index[step.params["dimension"]]).astype(result.dtype)
 
     return tabulate(code, result := step.outputs[0], element)
 
@@ -179,7 +188,7 @@ class _Windows:
         place = _placed([*axes, *self.batched], offsets, len(self.operand))
         given = [self.starts[*which, k] for k in range(len(self.started))]
         room = [self.operand[axis] - self.sizes[axis] for axis in self.started]
-        inside = self.starts.code.constant(True, BOOL)
+        inside = constant(self.starts.code, True, BOOL)
         for axis, start, clamped in zip(self.started, given, _clamped(given, room), strict=True):
             place[axis] += clamped
             inside &= start.astype(INT).equals(clamped)

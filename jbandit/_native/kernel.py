@@ -9,10 +9,11 @@ from jax.extend.core import ClosedJaxpr
 
 from jbandit._native.algebra import Rewriter
 from jbandit._native.arrays import Buffer
+from jbandit._native.code import Code
 from jbandit._native.control import Writer
 from jbandit._native.machine import Machine
 from jbandit._native.program import Variable
-from jbandit._native.values import INT, Code, Value
+from jbandit._native.values import INT, Value, repeat
 
 _ATTRIBUTES = """attributes #0 = { nounwind "denormal-fp-math"="preserve-sign" }"""
 # XLA takes subnormal numbers for 0. These set the CPU to do the same, and then set it back.
@@ -64,13 +65,15 @@ class Kernel:
         self._inputs = [Variable.of(x, own) for x, own in zip(jaxpr.in_avals, mapped, strict=True)]
         program = Rewriter.program(jaxpr, self._inputs)
         self._outputs = [x.like(varies=True) for x in program.outputs]
-        code, lanes = Code(self.machine, width), "%lanes"
-        writer, count = Writer(code), Value(code, lanes, INT, False)
-        with code.repeat(count // width) as block:
+        code = Code(self.machine, width)
+        writer, count = Writer(code), Value(code, INT, ["%lanes"])
+        with repeat(code, count // width) as block:
 
             def argument(number: int, x: Variable) -> Buffer:
                 offset = block * (width * x.dtype.itemsize * x.varies)
-                start = code.effect(f"getelementptr i8, ptr %argument{number}, {offset.typed}")
+                start = code.effect(
+                    f"getelementptr i8, ptr %argument{number}, i64 {offset.parts[0]}"
+                )
                 return Buffer(code, x, start, count.view(np.uint64))
 
             given = [argument(*pair).settled() for pair in enumerate(self._inputs)]

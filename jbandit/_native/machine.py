@@ -44,6 +44,9 @@ class Machine:
             features = llvm.get_host_cpu_features().flatten()
         return cls(triple, llvm.get_host_cpu_name(), features)
 
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
     def compile(self, text: str) -> bytes:
         """An object file."""
         llvm = _llvm()

@@ -17,8 +17,17 @@ from jbandit._native.arrays import (
     indices,
     stored,
 )
+from jbandit._native.code import Code
 from jbandit._native.program import Step, Variable
-from jbandit._native.values import INT, Code, Value, maximum, minimum, mul_add, where
+from jbandit._native.values import (
+    INT,
+    Value,
+    constant,
+    maximum,
+    minimum,
+    mul_add,
+    where,
+)
 
 Values: TypeAlias = Sequence[Value]
 
@@ -37,7 +46,7 @@ def _neutral(code: Code, how: str, dtype: np.dtype) -> Value:
     low, high = (-np.inf, np.inf) if dtype.kind == "f" else (False, True)
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    return code.constant({"prod": 1, "and": -1, "max": low, "min": high}.get(how, 0), dtype)
+    return constant(code, {"prod": 1, "and": -1, "max": low, "min": high}.get(how, 0), dtype)
 
 
 def _fold(
@@ -119,7 +128,7 @@ def _reduce_by(how: str, code: Code, step: Step, x: Array) -> list[Array]:
 
 def _first_best(how: str, code: Code, step: Step, x: Array) -> list[Array]:
     """The first of the best, where NaN is the best of all."""
-    start = [code.constant(0, INT), _neutral(code, how, x.kind.dtype)]
+    start = [constant(code, 0, INT), _neutral(code, how, x.kind.dtype)]
 
     def take(found: Values, new: Values, position: Any) -> Values:
         (place, best), (value,) = found, new
@@ -155,7 +164,7 @@ def _sort(code: Code, step: Step, *operands: Array) -> list[Array]:
     """Put each element after as many as come before it. That is stable, and NaN comes last."""
     operands, axis = tuple(map(stored, operands)), step.params["dimension"]
     keys, results = operands[: step.params["num_keys"]], [Buffer(code, x) for x in step.outputs]
-    zero = code.constant(0, INT)
+    zero = constant(code, 0, INT)
 
     def count(index: Index, own: Values, found: Values, other: Values, position: Any) -> Values:
         before = zero + position < index[axis]
@@ -190,7 +199,7 @@ def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
                 return [mul_add(a, b, found[0])]
             return [a & b | found[0] if dtype.kind == "b" else a * b + found[0]]
 
-        return _fold(operands, [left.shape[a] for a in summed[0]], [code.constant(0, dtype)], take)
+        return _fold(operands, [left.shape[a] for a in summed[0]], [constant(code, 0, dtype)], take)
 
     return _each(code, step, element)
 

@@ -1,127 +1,42 @@
-"""The text of an LLVM function, written by using operators on numbers.
+"""Numbers whose operators write LLVM's instructions.
 
-A number that varies is a vector with an entry for each lane. One that all lanes share is a scalar.
-Every operation here is defined for all operands, as in XLA, where LLVM's own would not be.
+A number that varies has an entry for each lane, in a few vectors. One that all lanes share is a
+scalar.
 """
 
 import contextlib
 import functools
-import itertools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from jbandit._native.machine import Machine
-from jbandit._native.program import Unsupported
+from jbandit._native.code import Code
 
 BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 Number: TypeAlias = "Value | float"
 
-_MOST_INSTRUCTIONS = 200_000
+ROUNDER = 1.5 * 2**52  # adding this puts a number, rounded, in the low bits
 
 
 @functools.cache
-def _scalar_type(dtype: np.dtype) -> str:
-    return {"?": "i1", "f": "float", "d": "double"}.get(dtype.char, f"i{8 * dtype.itemsize}")
+def type_of(dtype: np.dtype, lanes: int = 0) -> str:
+    scalar = {"?": "i1", "f": "float", "d": "double"}.get(dtype.char, f"i{8 * dtype.itemsize}")
+    return f"<{lanes} x {scalar}>" if lanes else scalar
 
 
-class Code:
-    """A function that is being written."""
-
-    def __init__(self, machine: Machine, width: int) -> None:
-        self.machine, self.width = machine, width
-        self.mask: Value | None = None  # the lanes that take part, if not all do
-        self.declarations: dict[str, None] = {}
-        self.prologue: list[str] = []
-        self.lines: list[str] = []
-        self.known: dict[Any, Any] = {}  # what the current basic block has computed
-        self.scratch_bytes = 0
-        self._numbers = itertools.count()
-
-    def type(self, dtype: np.dtype, varies: bool) -> str:
-        return f"<{self.width} x {_scalar_type(dtype)}>" if varies else _scalar_type(dtype)
-
-    def name(self) -> str:
-        if (number := next(self._numbers)) > _MOST_INSTRUCTIONS:
-            raise Unsupported(f"it would take over {_MOST_INSTRUCTIONS:,} instructions")
-        return f"%v{number}"
-
-    def effect(self, instruction: str) -> str:
-        """Add an instruction that reads memory, or whose result is no number, and name it."""
-        self.lines.append(f"{(name := self.name())} = {instruction}")
-        return name
-
-    def compute(self, instruction: str, dtype: np.dtype, varies: bool) -> "Value":
-        if (name := self.known.get(instruction)) is None:
-            name = self.known[instruction] = self.effect(instruction)
-        return Value(self, name, dtype, varies)
-
-    def call(self, result: str, function: str, *arguments: tuple[str, str]) -> str:
-        """The instruction that calls a function on pairs of a type and an operand."""
-        types = ", ".join(kind for kind, _ in arguments)
-        self.declarations[f"declare {result} @{function}({types})"] = None
-        return f"call {result} @{function}({', '.join(map(' '.join, arguments))})"
-
-    def constant(self, number: Any, dtype: np.dtype) -> "Value":
-        if dtype.kind == "f":
-            text = "0x" + struct.pack(">d", dtype.type(number)).hex()
-        else:
-            text = str(int(number))
-        return Value(self, text, dtype, False)
-
-    def jump(self, target: str, test: "Value | None" = None, otherwise: str = "") -> None:
-        branch = f"i1 {test.text}, label {target}, label {otherwise}" if test else f"label {target}"
-        self.lines.append(f"br {branch}")
-
-    def begin(self, label: str) -> None:
-        self.lines.append(f"{label[1:]}:")
-        self.known = {}
-
-    @contextlib.contextmanager
-    def only_if(self, test: "Value", then: str | None = None) -> Iterator[None]:
-        """A block for the lanes that pass, skipped if none does. It may go on to `then`."""
-        inside, after, outer = self.name(), self.name(), self.mask
-        if test.varies:
-            self.mask = test & outer if outer else test
-            lanes = f"i{self.width}"
-            bits = self.effect(f"bitcast {self.mask.typed} to {lanes}")
-            test = self.compute(f"icmp ne {lanes} {bits}, 0", BOOL, False)
-        self.jump(inside, test, after)
-        self.begin(inside)
-        yield
-        self.jump(then or after)
-        self.begin(after)
-        self.mask = outer
-
-    def loop_start(self) -> str:
-        self.jump(label := self.name())
-        self.begin(label)
-        return label
-
-    @contextlib.contextmanager
-    def repeat(self, times: Number) -> Iterator["Value"]:
-        """A loop, whose passes count from 0."""
-        counter = self.on_stack("i64")
-        self.lines.append(f"store i64 0, ptr {counter}")
-        start = self.loop_start()
-        number = Value(self, self.effect(f"load i64, ptr {counter}"), INT, False)
-        with self.only_if(number < times, then=start):
-            yield number
-            self.lines.append(f"store {(number + 1).typed}, ptr {counter}")
-
-    def on_stack(self, kind: str) -> str:
-        self.prologue.append(f"{(name := self.name())} = alloca {kind}")
-        return name
+def suffix_of(dtype: np.dtype, lanes: int) -> str:
+    """The type as it stands in an intrinsic's name."""
+    scalar = f"f{8 * dtype.itemsize}" if dtype.kind == "f" else type_of(dtype)
+    return f"v{lanes}{scalar}" if lanes else scalar
 
 
 def _operator(real: str, signed: str, unsigned: str = "", swap: bool = False) -> Callable[..., Any]:
     def operate(*operands: Any) -> "Value":
-        a, b = alike(*(reversed(operands) if swap else operands))
+        a, b = _alike(*(reversed(operands) if swap else operands))
         name = {"f": real, "i": signed}.get(a.dtype.kind, unsigned or signed)
-        dtype = BOOL if "cmp" in name else a.dtype
-        return a.code.compute(f"{name} {a.typed}, {b.text}", dtype, a.varies)
+        return compute(name + " {t0} {0}, {1}", BOOL if "cmp" in name else a.dtype, a, b)
 
     return operate
 
@@ -129,19 +44,38 @@ def _operator(real: str, signed: str, unsigned: str = "", swap: bool = False) ->
 class Value:
     """A number. `//`, `%` and the shifts are LLVM's own, and need operands that are in range."""
 
-    __slots__ = ("code", "dtype", "text", "varies")
+    __slots__ = ("code", "dtype", "lanes", "parts")
     __array_ufunc__ = None
 
-    def __init__(self, code: Code, text: str, dtype: np.dtype, varies: bool) -> None:
-        self.code, self.text, self.dtype, self.varies = code, text, dtype, varies
+    def __init__(self, code: Code, dtype: np.dtype, parts: Sequence[str], lanes: int = 0) -> None:
+        """`parts` are vectors of so many `lanes`, or else one scalar."""
+        self.code, self.dtype, self.parts, self.lanes = code, dtype, parts, lanes
 
     @property
-    def type(self) -> str:
-        return self.code.type(self.dtype, self.varies)
+    def varies(self) -> bool:
+        return self.lanes > 0
 
-    @property
-    def typed(self) -> str:
-        return f"{self.type} {self.text}"
+    def in_parts(self, lanes: int) -> Sequence[str]:
+        """The same as vectors of this many lanes."""
+        if lanes == self.lanes:
+            return self.parts
+        code, kind, count = self.code, type_of(self.dtype, self.lanes), self.code.width // lanes
+        if not self.varies and self.parts[0][0] != "%":
+            return [f"splat ({kind} {self.parts[0]})"] * count
+
+        def shuffled(kind: str, first: str, second: str, places: Sequence[int]) -> str:
+            order = f"<{lanes} x i32> <{', '.join(f'i32 {place}' for place in places)}>"
+            return code.pure(f"shufflevector {kind} {first}, {kind} {second}, {order}")
+
+        if not self.varies:
+            wide = type_of(self.dtype, lanes)
+            first = code.pure(f"insertelement {wide} poison, {kind} {self.parts[0]}, i32 0")
+            return [shuffled(wide, first, first, [0] * lanes)] * count
+        spans = (divmod(first, self.lanes) for first in range(0, code.width, lanes))
+        return [
+            shuffled(kind, self.parts[n], self.parts[n + (lanes > self.lanes)], range(i, i + lanes))
+            for n, i in spans
+        ]
 
     __add__ = __radd__ = _operator("fadd", "add")
     __mul__ = __rmul__ = _operator("fmul", "mul")
@@ -158,9 +92,7 @@ class Value:
     equals, differs = _operator("fcmp oeq", "icmp eq"), _operator("fcmp une", "icmp ne")
 
     def __neg__(self) -> "Value":
-        if self.dtype.kind != "f":
-            return 0 - self
-        return self.code.compute(f"fneg {self.typed}", self.dtype, self.varies)
+        return compute("fneg {t0} {0}", self.dtype, self) if self.dtype.kind == "f" else 0 - self
 
     def __invert__(self) -> "Value":
         return self ^ -1
@@ -168,26 +100,11 @@ class Value:
     def __abs__(self) -> "Value":
         return intrinsic("fabs", self) if self.dtype.kind == "f" else maximum(self, -self)
 
-    def spread(self) -> "Value":
-        """The same as a vector."""
-        code, kind = self.code, self.code.type(self.dtype, True)
-        if self.varies:
-            return self
-        if self.text[0] != "%":
-            return Value(code, f"splat ({self.typed})", self.dtype, True)
-        first = code.compute(f"insertelement {kind} poison, {self.typed}, i32 0", self.dtype, True)
-        order = f"<{code.width} x i32> zeroinitializer"
-        return code.compute(
-            f"shufflevector {first.typed}, {kind} poison, {order}", self.dtype, True
-        )
-
-    def cast(self, how: str, dtype: Any) -> "Value":
-        dtype = np.dtype(dtype)
-        kind = self.code.type(dtype, self.varies)
-        return self.code.compute(f"{how} {self.typed} to {kind}", dtype, self.varies)
+    def _cast(self, how: str, dtype: Any) -> "Value":
+        return compute(how + " {t0} {0} to {t}", np.dtype(dtype), self)
 
     def view(self, dtype: Any) -> "Value":
-        return self.cast("bitcast", dtype)
+        return self._cast("bitcast", dtype)
 
     def astype(self, dtype: Any) -> "Value":
         """A float that is out of an integer's range saturates, and NaN becomes 0."""
@@ -196,44 +113,84 @@ class Value:
             return self
         if new == BOOL:
             return self.differs(0)
+        if old == BOOL:
+            return where(self, constant(self.code, 1, new), 0)
         if old.kind == new.kind == "f":
-            return self.cast("fpext" if new.itemsize > old.itemsize else "fptrunc", new)
+            return self._cast("fpext" if new.itemsize > old.itemsize else "fptrunc", new)
+        if (old, new) == (INT, float) and self.varies and not self.code.has_mask_registers:
+            return _to_float(self)
+        if (old, new) == (float, INT) and self.varies and not self.code.has_mask_registers:
+            return _to_integer(self)
         if new.kind == "f":
-            return self.cast("sitofp" if old.kind == "i" else "uitofp", new)
+            return self._cast("sitofp" if old.kind == "i" else "uitofp", new)
         if old.kind == "f":
-            kind, sign = self.code.type(new, self.varies), "s" if new.kind == "i" else "u"
-            function = f"llvm.fpto{sign}i.sat.{_suffix(self, new)}.{_suffix(self, old)}"
-            call = self.code.call(kind, function, (self.type, self.text))
-            return self.code.compute(call, new, self.varies)
-        if old == BOOL or new.itemsize > old.itemsize:
-            return self.cast("sext" if old.kind == "i" else "zext", new)
-        return self.cast("trunc" if new.itemsize < old.itemsize else "bitcast", new)
+            return intrinsic(f"fpto{'s' if new.kind == 'i' else 'u'}i.sat", self, result=new)
+        if new.itemsize > old.itemsize:
+            return self._cast("sext" if old.kind == "i" else "zext", new)
+        return self._cast("trunc" if new.itemsize < old.itemsize else "bitcast", new)
 
 
-def alike(*numbers: Number, varies: bool = False) -> list[Value]:
-    """Values of one type: Python's numbers as constants, and scalars as vectors if any is one."""
-    given = [x for x in numbers if isinstance(x, Value)]
-    values = [
-        x if isinstance(x, Value) else given[0].code.constant(x, given[0].dtype) for x in numbers
-    ]
-    return [x.spread() for x in values] if varies or any(x.varies for x in given) else values
+def _to_float(x: Value) -> Value:
+    """AVX2 converts 64-bit integers one at a time. So each half goes in the mantissa of a float."""
+    high = (x.view(np.uint64) >> 32 ^ 0x4530000080000000).view(float)  # 2⁸⁴ + 2⁶³ + its value
+    low = (x & 0xFFFFFFFF | 0x4330000000000000).view(float)  # 2⁵² + its value
+    return high - (2.0**84 + 2.0**63 + 2.0**52) + low
 
 
-def _suffix(value: Value, dtype: np.dtype) -> str:
-    scalar = f"f{8 * dtype.itemsize}" if dtype.kind == "f" else _scalar_type(dtype)
-    return f"v{value.code.width}{scalar}" if value.varies else scalar
+def _to_integer(x: Value) -> Value:
+    whole = intrinsic("trunc", where(x > -(2.0**63), x, -(2.0**63)))
+    high = mul_add(whole, 2.0**-32, ROUNDER)
+    low = mul_add(high - ROUNDER, -(2.0**32), whole) + ROUNDER
+    found = (high.view(INT) << 32) + (low.view(INT) - int(np.array(ROUNDER).view(INT)))
+    return where(x < 2.0**63, found, where(x > 0, constant(x.code, 2**63 - 1, INT), 0))
 
 
-def intrinsic(name: str, *numbers: Number) -> Value:
-    first, *_ = values = alike(*numbers)
-    function = f"llvm.{name}.{_suffix(first, first.dtype)}"
-    call = first.code.call(first.type, function, *((x.type, x.text) for x in values))
-    return first.code.compute(call, first.dtype, first.varies)
+def constant(code: Code, number: Any, dtype: np.dtype) -> Value:
+    if dtype.kind == "f":
+        return Value(code, dtype, ["0x" + struct.pack(">d", dtype.type(number)).hex()])
+    return Value(code, dtype, [str(int(number))])
+
+
+def _alike(*numbers: Number) -> list[Value]:
+    """Python's numbers become constants of the others' type."""
+    given = next(x for x in numbers if isinstance(x, Value))
+    return [x if isinstance(x, Value) else constant(given.code, x, given.dtype) for x in numbers]
+
+
+def _lanes(dtype: np.dtype, values: Sequence[Value]) -> int:
+    """How many lanes one instruction takes. Flags go with the numbers beside them."""
+    if not (lanes := max(x.lanes for x in values)):
+        return 0
+    widest = max(dtype, *(x.dtype for x in values), key=lambda kind: kind.itemsize)
+    if widest == BOOL:
+        return min(x.lanes or lanes for x in values)
+    return values[0].code.lanes_at_once(widest)
+
+
+def compute(template: str, dtype: np.dtype, *values: Value, lanes: int = 0) -> Value:
+    """An instruction for each part. {0} is the first operand, {t0} its type and {t} the result's."""
+    code, lanes = values[0].code, lanes or _lanes(dtype, values)
+    types = {f"t{n}": type_of(x.dtype, lanes) for n, x in enumerate(values)}
+    rows = zip(*(x.in_parts(lanes) for x in values), strict=True)
+    parts = [code.pure(template.format(*row, t=type_of(dtype, lanes), **types)) for row in rows]
+    return Value(code, dtype, parts, lanes)
+
+
+def intrinsic(name: str, *numbers: Number, result: np.dtype | None = None) -> Value:
+    first, *_ = values = _alike(*numbers)
+    dtypes = [first.dtype] if result is None else [result, first.dtype]
+    lanes = _lanes(dtypes[0], values)
+    function = ".".join(["llvm", name, *(suffix_of(dtype, lanes) for dtype in dtypes)])
+    first.code.declare(
+        type_of(dtypes[0], lanes), function, [type_of(first.dtype, lanes)] * len(values)
+    )
+    operands = ", ".join(f"{{t0}} {{{n}}}" for n in range(len(values)))
+    return compute(f"call {{t}} @{function}({operands})", dtypes[0], *values)
 
 
 def where(test: Value, yes: Number, no: Number) -> Value:
-    yes, no = alike(yes, no, varies=test.varies)
-    return test.code.compute(f"select {test.typed}, {yes.typed}, {no.typed}", no.dtype, no.varies)
+    yes, no = _alike(yes, no)
+    return compute("select {t0} {0}, {t} {1}, {t} {2}", no.dtype, test, yes, no)
 
 
 def maximum(a: Value, b: Number) -> Value:
@@ -247,3 +204,31 @@ def minimum(a: Value, b: Number) -> Value:
 def mul_add(a: Number, b: Number, c: Number) -> Value:
     """a·b + c, rounded once if the CPU can."""
     return intrinsic("fmuladd", a, b, c)
+
+
+@contextlib.contextmanager
+def only_if(test: Value, then: str | None = None) -> Iterator[None]:
+    """A block for the lanes that pass, skipped if none does. It may go on to the label `then`."""
+    code, passed = test.code, test.parts[0]
+    inside, after, outer = code.name(), code.name(), code.mask
+    if test.varies:
+        code.mask = test = test & outer if outer else test
+        kind, bits = type_of(BOOL, test.lanes), f"i{test.lanes}"
+        either = functools.reduce(lambda a, b: code.pure(f"or {kind} {a}, {b}"), test.parts)
+        passed = code.pure(f"icmp ne {bits} {code.pure(f'bitcast {kind} {either} to {bits}')}, 0")
+    code.begin(inside, after=f"i1 {passed}, label {inside}, label {after}")
+    yield
+    code.begin(after, after=f"label {then or after}")
+    code.mask = outer
+
+
+@contextlib.contextmanager
+def repeat(code: Code, times: Number) -> Iterator[Value]:
+    """A loop, whose passes count from 0."""
+    counter = code.on_stack("i64")
+    code.lines.append(f"store i64 0, ptr {counter}")
+    start = code.loop_start()
+    number = Value(code, INT, [code.effect(f"load i64, ptr {counter}")])
+    with only_if(number < times, then=start):
+        yield number
+        code.lines.append(f"store i64 {(number + 1).parts[0]}, ptr {counter}")

@@ -34,7 +34,8 @@ def _counts(streams: Stream, n: Array, p: Array) -> Array:
     # Under `vmap`, idle lanes may pass any numbers at all. They must not spin in a loop.
     few = ~(n * p >= 10)
     first = stored(streams.uniform(attempt=jnp.where(few, 0, 1).astype(jnp.int32)))
-    small = _by_inversion(first, jnp.where(few & (p > 0), n, 0), p)
+    walked = jnp.where(few & (p > 0), n, 0)
+    small = lax.cond((walked > 0).any(), lambda: _by_inversion(first, walked, p), lambda: 0 * first)
     return jnp.where(few, small, _by_rejection(streams, first, n, p, few))
 
 
@@ -68,7 +69,7 @@ def _by_inversion(uniform: Array, n: Array, p: Array) -> Array:
 
 def _by_rejection(streams: Stream, first: Array, n: Array, p: Array, skip: Array) -> Array:
     """Propose once for all. Then gather the few that failed, and give each several attempts."""
-    size, turn = len(n), 2 * jnp.arange(_ATTEMPTS, dtype=jnp.int32)[:, None]
+    size, turn = len(n), 2 * jnp.arange(min(_ATTEMPTS, len(n)), dtype=jnp.int32)[:, None]
     slots = -(-size // 7)  # about so many of the proposals fail
 
     def retry(drawn: Array) -> Array:
