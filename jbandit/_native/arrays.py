@@ -29,7 +29,9 @@ from jbandit._native.values import (
 Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
-SMALL = 20  # elements
+import os
+
+SMALL = int(os.environ.get("JS", 20))  # elements
 
 
 def flat(index: Index, shape: Sequence[int]) -> Position:
@@ -44,6 +46,12 @@ def unflat(position: Position, shape: Sequence[int]) -> Index:
     for length in reversed(shape[1:]):
         position, index = position // length, (position % length, *index)
     return (position, *index)[: len(shape)]
+
+
+def merged(axes: Sequence[int], along: Index, others: Index) -> Index:
+    """One index, from its positions along some axes and those on the others."""
+    on, rest = dict(zip(axes, along, strict=True)), iter(others)
+    return tuple(on[a] if a in on else next(rest) for a in range(len(along) + len(others)))
 
 
 def _varies(position: Position) -> TypeGuard[Value]:

@@ -29,6 +29,11 @@ from jbandit._native.values import Value, constant, minimum, only_if
 _DEEPEST = 40  # steps in a formula, which is written by recursion
 
 
+def _before_a_loop(array: Array) -> Array:
+    """A formula of one step costs no more to compute in each pass than to read."""
+    return stored(array) if isinstance(array, Formula) and array.depth else array
+
+
 class Writer:
     def __init__(self, code: Code) -> None:
         self.code = code
@@ -109,7 +114,7 @@ class Writer:
     def _while(self, code: Code, step: Step, *operands: Any) -> list[Array]:
         test, body, count = step.params["test"], step.params["body"], len(step.outputs)
         split, end = len(test.inputs) - count, len(operands) - count
-        fixed, carry = list(map(stored, operands[:end])), operands[end:]
+        fixed, carry = list(map(_before_a_loop, operands[:end])), operands[end:]
         start = code.loop_start()
         now = [buffer.settled() for buffer in carry]
         with self._keeping(fixed + now):
@@ -120,7 +125,10 @@ class Writer:
 
     def _scan(self, code: Code, step: Step, *operands: Any) -> list[Array]:
         body, length, carried = (step.params[name] for name in ("body", "length", "carried"))
-        fixed, walked = list(map(stored, operands[: carried.start])), operands[carried.stop :]
+        fixed, walked = (
+            list(map(_before_a_loop, operands[: carried.start])),
+            operands[carried.stop :],
+        )
         carry = operands[carried.start : carried.stop]
         stacks = [Buffer(code, x) for x in step.outputs[len(carry) :]]
         with self._keeping([*fixed, *walked]):

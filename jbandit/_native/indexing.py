@@ -1,5 +1,6 @@
 """The primitives that move elements. An index out of range is clamped or dropped, as in JAX."""
 
+import contextlib
 import dataclasses
 import functools
 import operator
@@ -16,6 +17,7 @@ from jbandit._native.arrays import (
     Position,
     flat,
     indices,
+    merged,
     stored,
     tabulate,
     unflat,
@@ -29,6 +31,7 @@ from jbandit._native.values import (
     constant,
     maximum,
     minimum,
+    only_if,
     where,
 )
 
@@ -215,16 +218,19 @@ def _scatter(
     lengths = (updates.shape[axis] for axis in window_axes)
     sizes = [1 if a in (*collapsed, *batched) else next(lengths) for a in range(len(x.shape))]
     windows = _Windows(starts, x.shape, sizes, *numbers)
-    for index in indices(
-        code, updates.shape, updates.kind.size * min(x.kind.size, SMALL) <= 4 * SMALL
-    ):
-        (place, inside), new = windows.locate(index), updates[index]
-        if combine:
-            (new,) = combine(x[place], new)
-        only = x.mask
-        if step.params["mode"] != GatherScatterMode.CLIP:
-            only = inside & only if only else inside
-        x.put(place, new, only)
+    which = [n for axis, n in enumerate(updates.shape) if axis not in window_axes]
+    window, small = [updates.shape[axis] for axis in window_axes], x.kind.size <= SMALL
+    unrolled = updates.kind.size * (x.kind.size if small else 1) <= 4 * SMALL
+    for number in indices(code, which, unrolled):
+        inside = windows.locate(merged(window_axes, (0,) * len(window), number))[1]
+        inside |= step.params["mode"] == GatherScatterMode.CLIP
+        with contextlib.nullcontext() if small else only_if(inside):
+            only = inside & (x.mask or True)
+            for within in indices(code, window, unrolled):
+                place = windows.locate(index := merged(window_axes, within, number))[0]
+                x.put(
+                    place, combine(x[place], updates[index])[0] if combine else updates[index], only
+                )
     return x.settled()
 
 

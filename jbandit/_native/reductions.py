@@ -15,6 +15,7 @@ from jbandit._native.arrays import (
     Index,
     Registers,
     indices,
+    merged,
     stored,
 )
 from jbandit._native.code import Code
@@ -85,11 +86,6 @@ def _each(code: Code, step: Step, elements: Callable[[Index], Values]) -> list[A
     return [buffer.settled() for buffer in buffers]
 
 
-def _merged(axes: Sequence[int], along: Index, others: Index) -> Index:
-    on, rest = dict(zip(axes, along, strict=True)), iter(others)
-    return tuple(on[a] if a in on else next(rest) for a in range(len(along) + len(others)))
-
-
 def _along(
     operands: Sequence[Array],
     axes: Sequence[int],
@@ -100,7 +96,7 @@ def _along(
     """Fold over some axes, at one index of the others. `take` also gets the index on those axes."""
 
     def step(found: Values, along: Index) -> Values:
-        return take(found, [x[_merged(axes, along, others)] for x in operands], *along)
+        return take(found, [x[merged(axes, along, others)] for x in operands], *along)
 
     return _fold(operands, [operands[0].shape[axis] for axis in axes], start, step)
 
@@ -150,7 +146,7 @@ def _running(how: str, code: Code, step: Step, x: Array) -> Array:
     for rest in indices(code, others, x.kind.size <= SMALL):
 
         def take(found: Values, along: Index, rest: Index = rest) -> Values:
-            index = _merged(
+            index = merged(
                 [axis], (length - 1 - along[0],) if step.params["reverse"] else along, rest
             )
             result.put(index, value := _COMBINE[how](found[0], x[index]))
@@ -176,7 +172,7 @@ def _sort(code: Code, step: Step, *operands: Array) -> list[Array]:
         rest, own = (*index[:axis], *index[axis + 1 :]), [key[index] for key in keys]
         rank = _along(keys, [axis], rest, [zero], functools.partial(count, index, own))
         for result, x in zip(results, operands, strict=True):
-            result.put(_merged([axis], tuple(rank), rest), x[index])
+            result.put(merged([axis], tuple(rank), rest), x[index])
     return [result.settled() for result in results]
 
 
@@ -192,7 +188,7 @@ def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
     def element(index: Index) -> Values:
         def take(found: Values, along: Index) -> Values:
             a, b = (
-                x[_merged([*batched[k], *summed[k]], index[:first] + along, rest)].astype(dtype)
+                x[merged([*batched[k], *summed[k]], index[:first] + along, rest)].astype(dtype)
                 for k, x, rest in ((0, left, index[first:second]), (1, right, index[second:]))
             )
             if dtype.kind == "f":

@@ -168,7 +168,7 @@ def _lanes(dtype: np.dtype, values: Sequence[Value]) -> int:
 
 
 def compute(template: str, dtype: np.dtype, *values: Value, lanes: int = 0) -> Value:
-    """An instruction for each part. {0} is the first operand, {t0} its type and {t} the result's."""
+    """An instruction for each part. {0} is an operand, {t0} its type and {t} the result's."""
     code, lanes = values[0].code, lanes or _lanes(dtype, values)
     types = {f"t{n}": type_of(x.dtype, lanes) for n, x in enumerate(values)}
     rows = zip(*(x.in_parts(lanes) for x in values), strict=True)

@@ -18,11 +18,11 @@ _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def _split(x: ArrayLike) -> tuple[Array, Array]:
-    """Write x as 2^exponent · m with m in [√½, √2), and return exponent and (m − 1)/(m + 1)."""
+    """Write x as 2^exponent · m with m in [√½, √2), and return the exponent and m."""
     bits = lax.bitcast_convert_type(x, jnp.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
-    return exponent.astype(jnp.int32).astype(float), (mantissa - 1) / (mantissa + 1)
+    return exponent.astype(jnp.int32).astype(float), mantissa
 
 
 def _twice_atanh(s: Array) -> Array:
@@ -59,20 +59,20 @@ def _with_slope(slope: Callable[[Array], Array]) -> Callable[[Function], Functio
 @_with_slope(lambda x: 1 / x)
 def ln(x: ArrayLike) -> Array:
     """The natural logarithm. XLA's own float64 logarithm handles one number at a time on CPU."""
-    exponent, s = _split(x)
-    return _at_the_ends(x, exponent * math.log(2) + _twice_atanh(s))
+    exponent, m = _split(x)
+    return _at_the_ends(x, exponent * math.log(2) + _twice_atanh((m - 1) / (m + 1)))
 
 
 @_with_slope(lambda x: 1 / (x * math.log(2)))
 def log2(x: ArrayLike) -> Array:
     """The base-2 logarithm, exact at powers of two, so that its floor and ceiling are right."""
-    exponent, s = _split(x)
-    return _at_the_ends(x, exponent + _twice_atanh(s) / math.log(2))
+    exponent, m = _split(x)
+    return _at_the_ends(x, exponent + _twice_atanh((m - 1) / (m + 1)) / math.log(2))
 
 
 @_with_slope(lambda x: 1 / (1 + x))
 def ln1p(x: ArrayLike) -> Array:
     """ln(1 + x), accurate for small x."""
-    exponent, s = _split(1 + x)
-    s = jnp.where(exponent == 0, x / (2 + x), s)
+    exponent, m = _split(1 + x)
+    s = jnp.where(exponent == 0, x, m - 1) / jnp.where(exponent == 0, 2 + x, m + 1)
     return _at_the_ends(1 + x, exponent * math.log(2) + _twice_atanh(s))
