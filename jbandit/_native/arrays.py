@@ -29,9 +29,7 @@ from jbandit._native.values import (
 Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
-import os
-
-SMALL = int(os.environ.get("JS", 20))  # elements
+SMALL = 20  # elements
 
 
 def flat(index: Index, shape: Sequence[int]) -> Position:

@@ -21,6 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
         runs=arguments.runs,
         seed=arguments.seed,
         engine=arguments.engine,
+        backend=arguments.backend,
         out=arguments.out if arguments.resume else None,
         resume=arguments.resume,
     )
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
                 "arms": next(iter(result.values())).arm.values.tolist(),
                 "sources": result.sources,
                 "seconds": result.experiment["seconds"],
+                "backends": result.experiment.get("backends", {}),
             }
         )
     else:

@@ -13,11 +13,10 @@ import numpy as np
 
 from jbandit._jax.fusion import compiled
 from jbandit._native import Kernel
+from jbandit.core.policy import abilities
 from jbandit.engine.engines import Engine
 from jbandit.engine.game import Run
 from jbandit.engine.lanes import Lanes, Progress, Slice
-
-WIDTH = int(os.environ.get("JW", 8))  # lanes in a vector
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +51,7 @@ class Native:
     """The engine as it is traced for one lane, in a kernel. Its methods may raise `Unsupported`."""
 
     engine: Engine
+    width: int = 8  # lanes at once
 
     name: ClassVar[str] = "native"
     platform: ClassVar[str] = "cpu"
@@ -60,41 +60,55 @@ class Native:
         return lanes.on(self.platform)
 
     def start(self, lanes: Lanes, checkpoints: np.ndarray) -> Progress:
-        return _in_lanes(self.engine.start, lanes, (checkpoints,), (False,))
+        return self._in_lanes(self.engine.start, lanes, (checkpoints,), (False,))
 
     def advance(self, lanes: Lanes, progress: Progress, row: np.ndarray, budget: int) -> Slice:
-        own = Progress(not self.engine.in_step, True, True, True)  # type: ignore[arg-type]
-        progress = progress.replace(t=progress.t[0]) if self.engine.in_step else progress
-        arguments = progress, row, np.int64(budget)
-        return _in_lanes(self.engine.advance, lanes, arguments, (own, False, False))
+        def advance(lanes: Lanes, progress: Progress) -> Slice:
+            own = Progress(*[True] * 4).replace(t=not self.engine.in_step)  # type: ignore[arg-type]
+            more = progress, row, np.int64(budget)
+            return self._in_lanes(self.engine.advance, lanes, more, (own, False, False))
+
+        if self.engine.in_step:
+            return advance(lanes, progress.replace(t=progress.t[0]))
+        if (leap := abilities(lanes.policy).leap) and leap.busy_share(lanes.policy) > 0.5:
+            return advance(lanes, progress)
+        # A vector waits for its slowest lane, so put those that are as far along together.
+        order = np.argsort(progress.t)
+        played = advance(lanes.take(order), _taken(progress, order))
+        return _taken(played, np.argsort(order))
 
     def read_at_horizon(self, lanes: Lanes, runs: Run) -> dict[str, Any]:
-        return _in_lanes(Lanes.read_at_horizon, lanes, (runs,), (True,))
+        return self._in_lanes(Lanes.read_at_horizon, lanes, (runs,), (True,))
+
+    def _in_lanes(self, function: Callable[..., Any], lanes: Lanes, more: Any, own: Any) -> Any:
+        """`function(lanes, *more)` in each lane. `own` marks what in `more` has a lane axis."""
+        marks = jax.tree.map(lambda _: False, lanes).replace(**dict.fromkeys(lanes.own, True))
+        leaves, structure = jax.tree.flatten((lanes, *more))
+        mapped = jax.tree.leaves(jax.tree.broadcast((marks, *own), (lanes, *more)))
+        lone = [
+            jax.ShapeDtypeStruct(x.shape[1:], x.dtype) if is_own else x
+            for x, is_own in zip(leaves, mapped, strict=True)
+        ]
+        traced = _jitted(function).trace(*jax.tree.unflatten(structure, lone))
+        if self.width not in (kernels := _kernels.setdefault(traced.jaxpr, {})):
+            kernels[self.width] = Kernel(traced.jaxpr, mapped, width=self.width, cache=_folder())
+        return jax.tree.unflatten(traced.out_tree, kernels[self.width](len(lanes.runs), *leaves))
 
 
 Backend: TypeAlias = XLA | Native
 
-# By jaxpr, so that `jax.clear_caches()` frees these too.
-_kernels: weakref.WeakKeyDictionary[Any, Kernel] = weakref.WeakKeyDictionary()
+# By jaxpr and width, so that `jax.clear_caches()` frees these too.
+_kernels: weakref.WeakKeyDictionary[Any, dict[int, Kernel]] = weakref.WeakKeyDictionary()
 _jitted = functools.cache(jax.jit)
 
 
-def _in_lanes(function: Callable[..., Any], lanes: Lanes, more: Any, own: Any) -> Any:
-    """`function(lanes, *more)` for each lane. `own` marks the parts of `more` with a lane axis."""
-    marks = lanes.replace(
-        **{k: k in lanes.own for k in ("policy", "runs", "environment", "root", "setting")}
-    )
-    leaves, structure = jax.tree.flatten((lanes, *more))
-    mapped = jax.tree.leaves(jax.tree.broadcast((marks, *own), (lanes, *more)))
-    lone = [
-        jax.ShapeDtypeStruct(x.shape[1:], x.dtype) if is_own else x
-        for x, is_own in zip(leaves, mapped, strict=True)
-    ]
-    traced = _jitted(function).trace(*jax.tree.unflatten(structure, lone))
-    if (jaxpr := traced.jaxpr) not in _kernels:
-        _kernels[jaxpr] = Kernel(jaxpr, mapped, width=WIDTH, cache=cache_folder())
-    return jax.tree.unflatten(traced.out_tree, _kernels[jaxpr](len(lanes.runs), *leaves))
+def _taken(tree: Any, order: np.ndarray) -> Any:
+    """The lanes in another order, and still side by side in memory."""
+    return jax.tree.map(lambda x: np.moveaxis(np.moveaxis(x, 0, -1).take(order, -1), -1, 0), tree)
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jbandit" / "native"
+def _folder() -> Path | None:
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jbandit", "native")
+    except RuntimeError:  # a user with no home
+        return None

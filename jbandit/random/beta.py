@@ -86,8 +86,17 @@ def _propose(streams: Stream, offset: Array, attempt: Array) -> Array:
     """
     first, second = map(_fraction, streams.bits(attempt))
     step = stored(lax.erf_inv(2 * first - 1) * lax.rsqrt(4.5 * offset))
-    accepted = (step > -1) & (jnp.log(second) < 3 * offset * _log_remainder(step))
-    return stored(jnp.where(accepted, step, jnp.nan))
+
+    def tested() -> Array:
+        accepted = (step > -1) & (jnp.log(second) < 3 * offset * _log_remainder(step))
+        return stored(jnp.where(accepted, step, jnp.nan))
+
+    if step.size > _ROWS:
+        return tested()
+    # A few proposals mostly all pass a squeeze, which needs no logarithm: ln u ≤ u − 1, and above
+    # −½ the remainder is over −0.43·y⁴. The margin is far wider than any rounding.
+    sure = (step > -0.5) & (1 - second > 1.5 * offset * step**4)
+    return lax.cond(sure.all(), lambda: step, tested)
 
 
 def _log_remainder(y: Array) -> Array:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jbandit._native import Unsupported
-from jbandit.engine.backends import WIDTH, XLA, Native
+from jbandit.engine.backends import XLA, Native
 from jbandit.engine.engines import Engine
 from jbandit.engine.lanes import Lanes, Reading, shapes
 from jbandit.errors import InputError
@@ -67,7 +67,10 @@ def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], 
     if backend == "xla" or (backend == "auto" and not _suits_native(lone, len(lanes))):
         return None
     widest, reading_size = _sizes(lone, "cpu")
-    driver = Driver(Native(work.engine), widest * reading_size)
+    width = even_width(len(lanes), widest, usable_cores())
+    # A round is one long chain of steps, and two vectors hide each other's waits.
+    vector = 16 if work.engine.in_step and width > 8 else 8
+    driver = Driver(Native(work.engine, vector), widest * reading_size)
     try:
         driver.warm_up(lone, work.checkpoints)
     except Unsupported as cause:
@@ -76,8 +79,7 @@ def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], 
         raise InputError(
             f"the native kernel cannot play {lone.policy.label}, since {cause}; use the xla backend"
         ) from None
-    width = even_width(len(lanes), widest, usable_cores())
-    return [driver], width + -width % WIDTH
+    return [driver], width + -width % vector
 
 
 def _xla(work: Work, lanes: np.ndarray, steady: bool) -> tuple[list[Driver], int]:
