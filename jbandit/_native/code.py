@@ -1,9 +1,7 @@
 """The text of an LLVM function, as it is being written."""
 
-import contextlib
 import itertools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 from jbandit._native.machine import Machine
 from jbandit._native.program import Unsupported
 
-_NAMES = re.compile(r"%v\d+")
 _MOST_INSTRUCTIONS = 200_000
 _MOST_SCRATCH = 2**28  # bytes
 
@@ -26,8 +23,6 @@ class Code:
         self.known: dict[Any, Any] = {}  # what the current basic block has computed
         self.scratch_bytes = 0
         self.has_mask_registers = machine.has("avx512f")
-        self._loops: list[tuple[list[str], dict[Any, Any]]] = []  # the block before each open loop
-        self._depths: dict[str, int] = {}  # how many loops each result lies in
         self._numbers = itertools.count()
 
     def lanes_at_once(self, dtype: np.dtype) -> int:
@@ -42,17 +37,12 @@ class Code:
     def effect(self, instruction: str) -> str:
         """Add an instruction, and return the name of its result."""
         self.lines.append(f"{(name := self.name())} = {instruction}")
-        self._depths[name] = len(self._loops)
         return name
 
     def pure(self, instruction: str) -> str:
-        """The same for one that reads no memory. It is done once, and before a loop if it can."""
-        depth = max((self._depths.get(x, 0) for x in _NAMES.findall(instruction)), default=0)
-        lines, known = self._loops[depth] if depth < len(self._loops) else (self.lines, self.known)
-        if (name := known.get(instruction)) is None:
-            name = known[instruction] = self.name()
-            lines.append(f"{name} = {instruction}")
-            self._depths[name] = min(depth, len(self._loops))
+        """The same for one that reads no memory, and so need not be repeated."""
+        if (name := self.known.get(instruction)) is None:
+            name = self.known[instruction] = self.effect(instruction)
         return name
 
     def declare(self, result: str, function: str, types: Sequence[str]) -> None:
@@ -75,13 +65,6 @@ class Code:
         self.lines += [f"br {after}", f"{label[1:]}:"]
         self.known = {}
 
-    @contextlib.contextmanager
-    def loop(self) -> Iterator[str]:
-        """Code that may go back to the label that this gives."""
-        self._loops.append((outer := self.lines, self.known))
-        self.lines = []
+    def loop_start(self) -> str:
         self.begin(label := self.name(), after=f"label {label}")
-        yield label
-        outer += self.lines
-        self.lines = outer
-        self._loops.pop()
+        return label

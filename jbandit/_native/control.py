@@ -115,12 +115,12 @@ class Writer:
         test, body, count = step.params["test"], step.params["body"], len(step.outputs)
         split, end = len(test.inputs) - count, len(operands) - count
         fixed, carry = list(map(_before_a_loop, operands[:end])), operands[end:]
-        with code.loop() as start, self._keeping(fixed):
-            now = [buffer.settled() for buffer in carry]
-            with self._keeping(now):
-                (goes_on,) = self.run(test, *fixed[:split], *now)
-            with only_if(goes_on[()], then=start):
-                self._carry_on(carry, self.run(body, *fixed[split:], *now))
+        start = code.loop_start()
+        now = [buffer.settled() for buffer in carry]
+        with self._keeping(fixed + now):
+            (goes_on,) = self.run(test, *fixed[:split], *now)
+        with self._keeping(fixed), only_if(goes_on[()], then=start):
+            self._carry_on(carry, self.run(body, *fixed[split:], *now))
         return now
 
     def _scan(self, code: Code, step: Step, *operands: Any) -> list[Array]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -224,7 +225,7 @@ def _scatter(
     for number in indices(code, which, unrolled):
         inside = windows.locate(merged(window_axes, (0,) * len(window), number))[1]
         inside |= step.params["mode"] == GatherScatterMode.CLIP
-        with contextlib.nullcontext() if small else only_if(inside):
+        with only_if(inside) if math.prod(window) > 1 and not small else contextlib.nullcontext():
             only = inside & (x.mask or True)
             for within in indices(code, window, unrolled):
                 place = windows.locate(index := merged(window_axes, within, number))[0]

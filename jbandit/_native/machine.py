@@ -57,14 +57,10 @@ class Machine:
         with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
             module.triple, module.data_layout = self.triple, str(machine.target_data)
             module.verify()
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_sroa_pass()  # LLVM's usual passes take as long again, and gain nothing
-            passes.add_instruction_combine_pass()
-            passes.add_simplify_cfg_pass()
-            passes.add_aggressive_dce_pass()
-            passes.run(
-                module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options())
-            )
+            tuning = llvm.create_pipeline_tuning_options(1)
+            tuning.loop_unrolling = False
+            builder = llvm.create_pass_builder(machine, tuning)
+            builder.getModulePassManager().run(module, builder)
             return bytes(machine.emit_object(module))
 
     def routine(self, text: str, folder: Path | None) -> Callable[[int, int, int], None]:

@@ -227,8 +227,8 @@ def repeat(code: Code, times: Number) -> Iterator[Value]:
     """A loop, whose passes count from 0."""
     counter = code.on_stack("i64")
     code.lines.append(f"store i64 0, ptr {counter}")
-    with code.loop() as start:
-        number = Value(code, INT, [code.effect(f"load i64, ptr {counter}")])
-        with only_if(number < times, then=start):
-            yield number
-            code.lines.append(f"store i64 {(number + 1).parts[0]}, ptr {counter}")
+    start = code.loop_start()
+    number = Value(code, INT, [code.effect(f"load i64, ptr {counter}")])
+    with only_if(number < times, then=start):
+        yield number
+        code.lines.append(f"store i64 {(number + 1).parts[0]}, ptr {counter}")

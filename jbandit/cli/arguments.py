@@ -109,6 +109,12 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto leaps if the policy has a plan; fastest also lets UCB and Thompson sampling",
     )
+    add(
+        "--backend",
+        choices=["auto", "native", "xla"],
+        default="auto",
+        help="jbandit's own kernel for the CPU, or JAX's compiler; the pulls are the same",
+    )
     _shared(parser, "--out")
     add("--resume", action="store_true", help="keep finished work, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")

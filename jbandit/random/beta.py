@@ -93,9 +93,9 @@ def _propose(streams: Stream, offset: Array, attempt: Array) -> Array:
 
     if step.size > _ROWS:
         return tested()
-    # A few proposals mostly all pass a squeeze, which needs no logarithm: ln u ≤ u − 1, and above
-    # −½ the remainder is over −0.43·y⁴. The margin is far wider than any rounding.
-    sure = (step > -0.5) & (1 - second > 1.5 * offset * step**4)
+    # A few proposals mostly all pass a squeeze, which needs no logarithm: ln u ≤ u − 1, and the
+    # remainder is over −y⁴/(4 + 4·min(y, 0)). With 0.9 for ¾, no rounding can matter.
+    sure = (1 - second) * (1 + jnp.where(step < 0, step, 0)) > 0.9 * offset * step**4
     return lax.cond(sure.all(), lambda: step, tested)
 
 

@@ -58,7 +58,8 @@ def test_it_compiles_for_other_machines(machine, monkeypatch):
     for game in GAMES:
         with pytest.raises(ZeroDivisionError):
             pulls(*game)
-    sizes = [len(machine.compile(kernel.text)) for kernel in backends._kernels.values()]
+    kernels = [kernel for some in backends._kernels.values() for kernel in some.values()]
+    sizes = [len(machine.compile(kernel.text)) for kernel in kernels]
     assert len(sizes) == 2 * len(GAMES) and min(sizes) > 1000
 
 
