@@ -7,6 +7,8 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+from jbandit.simulation import pool, tiles
+
 gc.set_threshold(100_000, 50, 100)  # tracing makes many objects, and collecting often is slow
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -34,6 +36,32 @@ def unoptimised():
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def force_backend(monkeypatch):
+    """Call it with a backend's name. It returns a list that grows as work is laid out."""
+
+    def force(name):
+        def forced(number, work, lanes, _, steady):
+            calls.append(work)
+            return tiles.tiles_of(number, work, lanes, name, steady)
+
+        calls = []
+        monkeypatch.setattr(pool, "tiles_of", forced)
+        return calls
+
+    return force
+
+
+@pytest.fixture(params=["native", "xla"])
+def each_backend(request, force_backend):
+    force_backend(request.param)
+
+
+@pytest.fixture
+def xla(force_backend):
+    force_backend("xla")
 
 
 @pytest.fixture(autouse=True)

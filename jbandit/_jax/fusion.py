@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 
+@jax.jit  # traced once for each shape, not at every use
 def stored_together(*arrays: Array) -> tuple[Array, ...]:
     """Return these arrays of one shape, computed in one kernel and stored before any use.
 

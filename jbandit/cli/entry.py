@@ -23,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may lack ε
     atexit.register(gc.freeze)  # collecting JAX's objects on the way out takes half a second
+    if "jax" not in sys.modules:  # the process is ours, and importing and tracing make many objects
+        gc.set_threshold(100_000, 50, 100)
     resumable = False
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeAlias
 
@@ -20,6 +21,7 @@ from jbandit.simulation.hardware import usable_cores, usable_devices
 Arrays: TypeAlias = dict[str, np.ndarray]
 
 _STEADY_LANES = 2**15
+_ARMS_A_LANE = 12
 
 
 class Work(Protocol):
@@ -59,7 +61,9 @@ def tiles_of(number: int, work: Work, lanes: np.ndarray, backend: str, steady: b
 
 
 def _suits_native(lone: Lanes, lanes: int) -> bool:
-    return usable_devices()[0].platform == "cpu" and lone.setting.arms <= 64
+    """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many."""
+    filled = min(math.ceil(lanes / usable_cores()), 8)
+    return usable_devices()[0].platform == "cpu" and lone.setting.arms <= _ARMS_A_LANE * filled
 
 
 def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], int] | None:

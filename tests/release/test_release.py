@@ -60,19 +60,23 @@ def test_a_released_command_prints_what_it_printed(line, capsys):
 
 @pytest.mark.parametrize("name", SECOND["programs"])
 @pytest.mark.slow
-def test_a_released_program_pulls_the_same_as_users_compile_it(name):
+def test_a_released_program_pulls_the_same_as_users_compile_it(name, each_backend):
     assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", {name: None for _, kept in PROGRAMS for name in kept["programs"]})
 @pytest.mark.slow
-def test_a_released_program_pulls_the_same_arms(name, monkeypatch):
+def test_a_released_program_pulls_the_same_arms(name, monkeypatch, force_backend):
     """Programs of one name, from different releases, share their compilations."""
     monkeypatch.setattr(tiles, "tile_width", lambda *_: 4)
-    for module, kept in PROGRAMS:
-        if name in kept["programs"]:
-            assert_holds(kept["programs"][name], module.PROGRAMS[name]())
+    for backend in ("native", "xla"):
+        simulated = force_backend(backend)
+        for module, kept in PROGRAMS:
+            if name in kept["programs"]:
+                assert_holds(kept["programs"][name], module.PROGRAMS[name]())
+        if not simulated:
+            break
 
 
 def test_every_released_policy_is_pinned():

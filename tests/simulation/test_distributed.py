@@ -23,7 +23,7 @@ from jbandit.simulation.driver import Driver
 from jbandit.simulation import estimates
 estimates._UNNOTICED_SECONDS = 0  # or so little work would go in one tile
 used, play, out, resume = set(), Driver.play, sys.argv[1], True
-Driver.play = lambda self, *more: used.add(self.device) or play(self, *more)
+Driver.play = lambda self, *more: used.add(self.backend.device) or play(self, *more)
 {SIMULATE}
 assert len(used) == 3
 """
