@@ -7,6 +7,7 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+from jbandit._native.machine import Machine
 from jbandit.simulation import pool, tiles
 
 gc.set_threshold(100_000, 50, 100)  # tracing makes many objects, and collecting often is slow
@@ -81,9 +82,10 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def compilations():
-    """The names of the functions that XLA compiles during a test."""
-    names = []
+def compilations(monkeypatch):
+    """The names of the functions that XLA compiles during a test, and "native" for each kernel."""
+    names, load = [], Machine.routine
+    monkeypatch.setattr(Machine, "routine", lambda *given: names.append("native") or load(*given))
 
     def listen(event, seconds, **details):
         if event.endswith("backend_compile_duration"):

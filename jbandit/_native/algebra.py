@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr
 
@@ -59,7 +58,7 @@ class Rewriter(Reader):
             shape = result.shape if np.ndim(value) else ()
             return self.constant(np.broadcast_to(value, shape), result.dtype, result.shape)
         if way := sums.in_order(name, inputs, params):
-            return self._traced(*way)
+            return self.traced(*way)[0]
         if name in ("add", "mul") and inputs[0].constant is not None:
             return self._new(name, *reversed(inputs))
         found = self._by_algebra(name, [_Term.of(x, result) for x in inputs])
@@ -125,10 +124,6 @@ class Rewriter(Reader):
                 0
             ]
         return self._new("div", self.constant(1, x.dtype), x)
-
-    def _traced(self, function: Callable[..., Any], *inputs: Variable) -> Variable:
-        shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
-        return self._inline(jax.make_jaxpr(function)(*shapes), inputs)[0]
 
     def _power(self, x: Variable, power: int) -> Variable:
         if power <= 0:

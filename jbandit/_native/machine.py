@@ -66,7 +66,8 @@ class Machine:
     def routine(self, text: str, folder: Path | None) -> Callable[[int, int, int], None]:
         """The text's function `kernel`. ctypes frees the GIL while it runs."""
         llvm = _llvm()
-        jit, library = llvm.create_lljit_compiler(), llvm.JITLibraryBuilder()
+        # The older linker may put code and constants 2 GiB apart, and then it aborts.
+        jit, library = llvm.create_lljit_compiler(use_jit_link=True), llvm.JITLibraryBuilder()
         library.add_object_img(self._kept(text, folder)).add_current_process()
         try:
             linked = library.export_symbol("kernel").link(jit, "kernel")

@@ -2,12 +2,16 @@
 
 import collections
 import dataclasses
+import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
+from jax import lax
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
 
 # Each primitive that only calls a jaxpr, and the parameter that holds it.
 _CALLS = {
@@ -99,6 +103,11 @@ class Reader:
             self._append(Step(name, inputs, outputs, params))
         return known
 
+    def traced(self, function: Callable[..., Any], *inputs: Variable) -> list[Variable]:
+        """The outputs of a JAX function."""
+        shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
+        return self._inline(jax.make_jaxpr(function)(*shapes), inputs)
+
     def _append(self, step: Step) -> Sequence[Variable]:
         for output in step.outputs:
             output.step = step
@@ -126,6 +135,8 @@ class Reader:
             outputs: Sequence[Variable]
             if name in _CALLS:
                 outputs = self._inline(params[_CALLS[name]], operands)
+            elif name == "while" and _open(params["cond_jaxpr"]).outvars[0].aval.shape:
+                outputs = self.traced(functools.partial(_until_none, **params), *operands)
             elif name in ("while", "scan", "cond"):
                 outputs = self._append(getattr(self, f"_{name}")(operands, results, params))
             elif name in _COMBINERS:
@@ -169,6 +180,20 @@ class Reader:
         branches = [self.program(b, list(map(_passed, operands[1:]))) for b in params["branches"]]
         outputs = [Variable.of(x, any(y.varies for y in operands)) for x in results]
         return Step("cond", operands, outputs, {"branches": branches})
+
+
+def _until_none(*operands: Any, **params: Any) -> Any:
+    """A loop that `vmap` has given an array of tests, as one with a single test."""
+    split, end = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
+
+    def tests(carry: Any) -> Any:
+        return jaxpr_as_fun(params["cond_jaxpr"])(*operands[:split], *carry)[0]
+
+    def body(carry: Any) -> Any:
+        after = jaxpr_as_fun(params["body_jaxpr"])(*operands[split:end], *carry)
+        return [jnp.where(tests(carry).T, a.T, b.T).T for a, b in zip(after, carry, strict=True)]
+
+    return lax.while_loop(lambda carry: tests(carry).any(), body, list(operands[end:]))
 
 
 def _open(jaxpr: Any) -> Jaxpr:

@@ -12,7 +12,6 @@ from typing import TypeVar
 import numpy as np
 
 from jbandit._jax.settings import own_settings
-from jbandit.simulation.hardware import usable_cores, usable_devices
 from jbandit.simulation.tiles import Arrays, Tile, Work, tiles_of, worker_count
 
 Item = TypeVar("Item")
@@ -50,8 +49,9 @@ def play_tiles(
         arrays = tile.work.collect(tile.padded, readings)
         keep(tile.number, tile.lanes, {k: v[: len(tile.lanes)] for k, v in arrays.items()})
 
-    workers = usable_cores() if backend == "native" else worker_count(usable_devices())
-    pool = concurrent.futures.ThreadPoolExecutor(workers, thread_name_prefix="jbandit")
+    pool = concurrent.futures.ThreadPoolExecutor(
+        worker_count(backend), thread_name_prefix="jbandit"
+    )
     compiled = None
     try:
         with progress_bar(progress) as show:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Protocol, TypeAlias
 
 import jax
@@ -62,7 +62,7 @@ def tiles_of(number: int, work: Work, lanes: np.ndarray, backend: str, steady: b
 
 def _suits_native(lone: Lanes, lanes: int) -> bool:
     """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many."""
-    filled = min(math.ceil(lanes / usable_cores()), 8)
+    filled = min(math.ceil(lanes / worker_count("native")), 8)
     return usable_devices()[0].platform == "cpu" and lone.setting.arms <= _ARMS_A_LANE * filled
 
 
@@ -71,7 +71,7 @@ def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], 
     if backend == "xla" or (backend == "auto" and not _suits_native(lone, len(lanes))):
         return None
     widest, reading_size = _sizes(lone, "cpu")
-    width = even_width(len(lanes), widest, usable_cores())
+    width = even_width(len(lanes), widest, worker_count("native"))
     # A round is one long chain of steps, and two vectors hide each other's waits.
     vector = 16 if work.engine.in_step and width > 8 else 8
     driver = Driver(Native(work.engine, vector), widest * reading_size)
@@ -96,7 +96,7 @@ def _xla(work: Work, lanes: np.ndarray, steady: bool) -> tuple[list[Driver], int
         leaves, structure = jax.tree.flatten(lone)
         program = work.engine, structure, tuple(map(np.shape, leaves))
         seconds = functools.partial(tile_seconds, work.engine, lone, work.checkpoints)
-        width = tile_width(len(lanes), widest, worker_count(devices), program, seconds)
+        width = tile_width(len(lanes), widest, worker_count("xla"), program, seconds)
     return [Driver(XLA(work.engine, device), width * reading_size) for device in devices], width
 
 
@@ -107,8 +107,9 @@ def _sizes(lone: Lanes, platform: str) -> tuple[int, int]:
     return widest_tile(held, platform), sum(x.size for x in jax.tree.leaves(reading))
 
 
-def worker_count(devices: Sequence[jax.Device]) -> int:
+def worker_count(backend: str) -> int:
     """A compiled loop keeps to one core, so a CPU gets a thread for each core that we may use."""
-    if devices[0].platform != "cpu":
-        return len(devices)
-    return max(usable_cores(), len(devices))
+    if backend == "native":
+        return usable_cores()
+    devices = usable_devices()
+    return max(usable_cores() * (devices[0].platform == "cpu"), len(devices))

@@ -87,7 +87,7 @@ def test_a_new_number_of_runs_or_new_names_compile_nothing(compilations, monkeyp
 
 
 @pytest.mark.parametrize(("policy", "expected"), [(jb.UCB1(), 64), (jb.Thompson(), 1)])
-def test_one_run_is_padded_only_where_spare_lanes_are_cheap(policy, expected, monkeypatch):
+def test_one_run_is_padded_only_where_spare_lanes_are_cheap(policy, expected, monkeypatch, xla):
     """Sampling every arm costs about six times as much as an index."""
     chosen = []
 

@@ -23,6 +23,8 @@ def test_each_lane_leaves_a_loop_in_its_own_time():
     starts = np.array([1, 6, 7, 27, 97, 871, 6171, 77031, 837799])
     found = Both(steps_to_one, starts).native(starts)
     assert found.tolist() == [0, 8, 16, 111, 118, 178, 261, 350, 524]  # OEIS A006577
+    rows = starts.reshape(3, 3)
+    np.testing.assert_array_equal(Both(jax.vmap(steps_to_one), rows).native(rows).ravel(), found)
 
 
 def test_a_lane_that_skips_a_branch_does_not_spin_in_its_loop():

@@ -1,6 +1,8 @@
 """Other CPUs than this one, and the code that is kept on disk."""
 
 import dataclasses
+import subprocess
+import sys
 
 import jax.numpy as jnp
 import numpy as np
@@ -83,3 +85,19 @@ def test_code_is_kept_by_program_and_cpu_and_a_bad_entry_is_replaced(tmp_path, m
         entry.write_bytes(bad)
         assert compiles() and entry.read_bytes() == whole
     assert compiles(cache=entry / "not a folder")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it lays out memory as Linux does")
+def test_code_loads_when_free_pages_lie_far_apart(tmp_path):
+    """As they do in a long session. LLVM's older linker then aborts the process."""
+    program = f"""
+import mmap, pathlib, jax, numpy as np
+from jbandit._native import Kernel
+jaxpr, kept = jax.make_jaxpr(lambda x: x * 1.5)(np.float32(1)), []
+for number in range(300):
+    with mmap.mmap(-1, 4096 * (1 + number % 3)):
+        kept.append(mmap.mmap(-1, 3 << 30, prot=0))
+    kept.append(kernel := Kernel(jaxpr, [True], cache=pathlib.Path({str(tmp_path)!r})))
+    assert kernel(1, np.ones(1, np.float32))[0] == 1.5
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -26,7 +26,7 @@ HARD_MEANS = {
 
 @pytest.fixture(autouse=True)
 def one_worker(monkeypatch):
-    monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)  # pytest has the other cores
+    monkeypatch.setattr(tiles, "usable_cores", lambda: 1)  # pytest has the other cores
 
 
 def problem_for(policy, rewards):

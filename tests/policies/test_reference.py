@@ -47,7 +47,7 @@ def compare(row, runs):
 def test_agrees_with_the_reference(row, monkeypatch):
     leaps = jb.POLICIES[row["policy"]].leaps()
     runs = 4000 if leaps else 8 if int(row["horizon"]) > 10**6 else 64
-    monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)  # pytest has the other cores
+    monkeypatch.setattr(tiles, "usable_cores", lambda: 1)  # pytest has the other cores
     ours, theirs, tolerance = compare(row, runs)
     assert ours == pytest.approx(theirs, abs=tolerance)
 

@@ -14,7 +14,8 @@ SIMULATE = """
 import jbandit as jb
 problem = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 policies = [jb.UCB1(), jb.AnytimeLazyUCB([0.5, 2, 8])]
-result = jb.simulate(policies, problem, horizon=2000, runs=7, out=out, resume=resume)
+request = {"out": out, "resume": resume, "backend": backend}
+result = jb.simulate(policies, problem, horizon=2000, runs=7, **request)
 """
 DEVICES = f"""
 import sys, jax
@@ -22,7 +23,7 @@ jax.config.update("jax_num_cpu_devices", 3)
 from jbandit.simulation.driver import Driver
 from jbandit.simulation import estimates
 estimates._UNNOTICED_SECONDS = 0  # or so little work would go in one tile
-used, play, out, resume = set(), Driver.play, sys.argv[1], True
+used, play, out, resume, backend = set(), Driver.play, sys.argv[1], True, "xla"
 Driver.play = lambda self, *more: used.add(self.backend.device) or play(self, *more)
 {SIMULATE}
 assert len(used) == 3
@@ -33,7 +34,7 @@ out, address, number, late = sys.argv[1:]
 jax.distributed.initialize(
     address, 2, int(number), cluster_detection_method="deactivate", coordinator_bind_address=address
 )
-resume = not late
+resume, backend = not late, "auto"
 if late and number == "1":  # past the 30 seconds that Gloo waits, before playing and after it
     from jbandit.simulation import hardware
     gather = hardware.gather
@@ -46,7 +47,7 @@ result.save(out + number)
 
 @pytest.fixture(scope="module")
 def alone():
-    names = {"out": None, "resume": False}
+    names = {"out": None, "resume": False, "backend": "auto"}
     exec(SIMULATE, names)
     return names["result"]
 

@@ -26,9 +26,9 @@ def same(a, b):
 
 @pytest.fixture
 def broken(tmp_path, monkeypatch):
-    """An output file whose simulation met a full disk after three tiles."""
+    """An output file whose simulation met a full disk after three tiles, on the other backend."""
     monkeypatch.setattr(tiles, "tile_width", lambda *_: 4)
-    monkeypatch.setattr(tiles, "worker_count", lambda devices: 1)
+    monkeypatch.setattr(tiles, "usable_cores", lambda: 1)
     synced = []
 
     def fsync(descriptor):
@@ -39,7 +39,7 @@ def broken(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(OSError, match="No space"):
-            jb.simulate(**REQUEST, out=tmp_path / "r.nc", resume=True)
+            jb.simulate(**REQUEST, backend="xla", out=tmp_path / "r.nc", resume=True)
     return tmp_path / "r.nc"
 
 

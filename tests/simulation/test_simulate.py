@@ -14,7 +14,7 @@ from jbandit.simulation import estimates, tiles
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 
 
-def test_a_sweep_is_traced_and_compiled_once(compilations):
+def test_a_sweep_is_traced_and_compiled_once(compilations, xla):
     class Counted(jb.HybridUCB):
         @chex.assert_max_traces(n=1)
         def index(self, state, t):
@@ -27,9 +27,9 @@ def test_a_sweep_is_traced_and_compiled_once(compilations):
 
 @pytest.mark.parametrize("policy", [jb.Thompson(), jb.AnytimeLazyUCB([1, 4])], ids=repr)
 @pytest.mark.slow
-def test_tiles_and_cores_change_no_run(policy, monkeypatch):
+def test_tiles_and_cores_change_no_run(policy, monkeypatch, each_backend):
     usual = jb.simulate(policy, PROBLEM, horizon=3000, runs=45).regret
-    monkeypatch.setattr(tiles, "worker_count", lambda devices: 3)
+    monkeypatch.setattr(tiles, "usable_cores", lambda: 3)
     monkeypatch.setattr(tiles, "widest_tile", lambda *_: 7)
     part = jb.simulate(policy, PROBLEM, horizon=3000, runs=range(20, 43)).regret
     np.testing.assert_array_equal(part, usual.sel(run=part.run))
