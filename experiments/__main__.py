@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "name",
         choices=[*EXPERIMENTS, "all"],
-        help="sweep is chapter 4's bandits alone; all is every figure, without the last two",
+        help="sweep is a first look at chapter 4; all is every figure, without the last two",
     )
     parser.add_argument("--quick", action="store_true", help="the same code at a token size")
     parser.add_argument("--out", type=Path, default=Path("figures"), help="default: figures")

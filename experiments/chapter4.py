@@ -7,7 +7,7 @@ from experiments.report import Report
 
 
 def run(report: Report) -> None:
-    sweep.run(report)
+    sweep.run(report, hybrid_runs=256)
     _full_information(report)
 
 

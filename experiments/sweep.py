@@ -17,8 +17,8 @@ BY_ROUND: dict[str, Mapping[float, int]] = {
 BY_EPSILON = {"setting 1": 5, "setting 2": 12}
 
 
-def run(report: Report) -> None:
-    horizon, many, few = report.size((2**22, 1000, 24), (2**12, 4, 4))
+def run(report: Report, hybrid_runs: int = 32) -> None:
+    horizon, many, few = report.size((2**22, 1000, hybrid_runs), (2**12, 4, 4))
     problems = {name: bandit(means) for name, means in SETTINGS.items()}
     groups: list[tuple[list[jb.Policy], int]] = [
         ([jb.AnytimeLazyUCB(EPSILONS), jb.DPSE(EPSILONS)], many),

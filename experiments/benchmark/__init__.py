@@ -2,10 +2,12 @@
 
 import os
 import platform
+import tempfile
+from unittest import mock
 
 import jax
 
-from experiments.benchmark import leaps, races, scaling
+from experiments.benchmark import backends, leaps, races, scaling
 from experiments.report import Report
 
 
@@ -15,6 +17,7 @@ def run(report: Report) -> None:
         f"JAX {jax.__version__} on {devices}; Python {platform.python_version()} on "
         f"{platform.machine()} with {os.cpu_count()} cores. Numba and river always use the CPU."
     )
-    races.run(report)
-    leaps.run(report)
-    scaling.run(report)
+    # An empty cache of kernels, so that compiling is timed.
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        for part in (backends, races, leaps, scaling):
+            part.run(report)

@@ -14,8 +14,8 @@ from experiments.report import Report
 
 # The policy, its loop and that loop's rounds; then horizons, with the least ratio that we ask for.
 RACES: list[tuple[jb.Policy, Callable[..., np.ndarray], int, dict[int, int]]] = [
-    (jb.UCB1(), numba_loops.ucb, 10**5, {10**7: 35, 10**9: 800}),
-    (jb.Thompson(), numba_loops.thompson, 10**4, {10**6: 50, 10**7: 400}),
+    (jb.UCB1(), numba_loops.ucb, 10**5, {10**7: 70, 10**9: 800}),
+    (jb.Thompson(), numba_loops.thompson, 10**4, {10**6: 50, 10**7: 4000}),
     (jb.LazyDPTS(1), numba_loops.lazy_thompson, 10**4, {10**7: 200}),
 ]
 PROBLEMS = SETTINGS | {"rare": [0.03, 0.02, 0.01], "two": [0.9, 0.1]}
@@ -56,8 +56,10 @@ def _race(
 
     before, _ = scaled(loop)
     checkpoints = [short, *np.geomspace(1, horizon, 99).round()]
-    result = jb.simulate(
-        policy, bandit(means), horizon=horizon, runs=runs, checkpoints=checkpoints, engine="fastest"
+    request: dict[str, Any] = {"horizon": horizon, "runs": runs, "checkpoints": checkpoints}
+    result, by_xla = (
+        jb.simulate(policy, bandit(means), engine="fastest", backend=backend, **request)
+        for backend in ("auto", "xla")
     )
     (after, regret), seconds = scaled(loop), result.experiment["seconds"]
     cached = scaled(numba_loops.ucb_with_cached_roots)[0] if loop is numba_loops.ucb else np.nan
@@ -69,6 +71,7 @@ def _race(
         "seconds": seconds["run"],
         "compiling": seconds["compile"],
         "times_numba": (before + after) / 2 / seconds["run"],
+        "times_xla": by_xla.experiment["seconds"]["run"] / seconds["run"],
         "times_cached": cached / seconds["run"],
         "gap_in_se": gap_in_errors(result[policy.name].regret.sel(round=short).values, regret),
     }

@@ -33,16 +33,16 @@ class Race:
 
 
 RACES = [
-    Race(jb.UCB1(), numba_loops.ucb, FIVE, 10**5, 1024, 2),
-    Race(jb.HybridUCB(1), numba_loops.hybrid_ucb, FIVE, 10**5, 1024, 1.5),
-    Race(jb.Thompson(), numba_loops.thompson, FIVE, 20_000, 1024, 2),
+    Race(jb.UCB1(), numba_loops.ucb, FIVE, 10**5, 1024, 4),
+    Race(jb.HybridUCB(1), numba_loops.hybrid_ucb, FIVE, 10**5, 1024, 4),
+    Race(jb.Thompson(), numba_loops.thompson, FIVE, 20_000, 1024, 13),
     Race(jb.UCBN(), numba_loops.ucb, MANY, 10_000, 100, 1.5, clique=256),
     Race(jb.TSN(), numba_loops.thompson, MANY, 3000, 100, 2, clique=256),
     Race(jb.AnytimeLazyUCB(1), numba_loops.lazy_ucb, FIVE, 2**22, 4096, 1000),
 ]
 SMALL_BATCHES = [
     dataclasses.replace(race, runs=runs, at_least=None)
-    for race in (RACES[0], RACES[2], RACES[5])
+    for race in (*RACES[:3], RACES[5])
     for runs in (1, 15)
 ]
 
@@ -62,7 +62,7 @@ def run(report: Report) -> None:
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
         table = pd.DataFrame(pool.map(_race, small))
-    columns = ["policy", "horizon", "runs", "jbandit", "numba", "times_numba"]
+    columns = ["policy", "horizon", "runs", "jbandit", "numba", "times_numba", "times_xla"]
     report.table("small_batches", table[columns], "Small batches, in seconds")
 
 
@@ -72,8 +72,10 @@ def _race(race: Race, with_river: bool = False) -> dict[str, Any]:
     means = np.array(race.means)
     shuffled = np.random.default_rng(0).permuted(np.tile(means, (race.runs, 1)), axis=1)
 
-    def ours(horizon: int) -> np.ndarray:
-        result = jb.simulate(race.policy, problem, horizon=horizon, runs=race.runs, progress=False)
+    def ours(horizon: int, backend: str = "auto") -> np.ndarray:
+        result = jb.simulate(
+            race.policy, problem, horizon=horizon, runs=race.runs, backend=backend, progress=False
+        )
         return result[race.policy.name].pulls.values
 
     def theirs(horizon: int) -> np.ndarray:
@@ -81,11 +83,14 @@ def _race(race: Race, with_river: bool = False) -> dict[str, Any]:
 
     first_call, _ = timed(lambda: ours(race.horizon))
     numba_compile, _ = timed(lambda: theirs(1))
+    ours(race.horizon, "xla")
     our_times: list[float] = []
+    xla_times: list[float] = []
     their_times: list[float] = []
     for _ in range(5):
         seconds, our_pulls = timed(lambda: ours(race.horizon))
         our_times.append(seconds)
+        xla_times.append(timed(lambda: ours(race.horizon, "xla"))[0])
         if sum(their_times) < 20:
             seconds, their_pulls = timed(lambda: theirs(race.horizon))
             their_times.append(seconds)
@@ -98,6 +103,7 @@ def _race(race: Race, with_river: bool = False) -> dict[str, Any]:
         "jbandit": our_time,
         "numba": their_time,
         "times_numba": their_time / our_time,
+        "times_xla": statistics.median(xla_times) / our_time,
         "jbandit_compile": max(first_call - our_time, 0),
         "numba_compile": numba_compile,
         "numba_gap_in_se": gap_in_errors(_regret(our_pulls, means), _regret(their_pulls, shuffled)),

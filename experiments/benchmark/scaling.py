@@ -1,5 +1,6 @@
 """How time and memory grow, and how long a cold command takes."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -78,13 +79,16 @@ def _many_arms(report: Report) -> None:
 
 def _cold_start(report: Report) -> None:
     policies, rows = ["ucb1", "anytime-lazy-ucb"], []
-    for name in report.size(policies, policies[:1]):
+    cases = list(itertools.product(policies, ("auto", "xla")))
+    for name, backend in report.size(cases, cases[:1]):
         with tempfile.TemporaryDirectory() as cache:
             command = f"run --policy {name} --means 0.7,0.5 --epsilon 1 --horizon 1e4 --runs 15"
+            command += f" --backend {backend}"
             first, *again = (_command(command, cache) for _ in range(report.size(4, 2)))
             rows.append(
                 {
                     "policy": name,
+                    "backend": backend,
                     "empty cache": first,
                     "cached": np.median(again),
                     "--help": _command("--help", cache),

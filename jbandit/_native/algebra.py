@@ -44,8 +44,9 @@ class Rewriter(Reader):
         if name in _UNCHANGED and not params.get("dimensions"):
             if (inputs[0].shape, inputs[0].dtype) == (result.shape, result.dtype):
                 return inputs[0]
-            if name == "broadcast_in_dim" and np.ndim(number := inputs[0].constant) == 0:
-                return None if number is None else self.constant(number, result.dtype, result.shape)
+            number = inputs[0].constant
+            if name == "broadcast_in_dim" and number is not None and number.ndim == 0:
+                return self.constant(number, result.dtype, result.shape)
         if name == "square":
             return self._new("mul", inputs[0], inputs[0])
         if name == "integer_pow":

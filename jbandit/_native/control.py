@@ -17,6 +17,7 @@ from jbandit._native.arrays import (
     Array,
     Buffer,
     Formula,
+    Position,
     Registers,
     indices,
     stored,
@@ -34,6 +35,10 @@ def _before_a_loop(array: Array) -> Array:
     return stored(array) if isinstance(array, Formula) and array.depth else array
 
 
+def _row(array: Array, row: Position, kind: Variable) -> Array:
+    return tabulate(array.code, kind, lambda index: array[row, *index], array)
+
+
 class Writer:
     def __init__(self, code: Code) -> None:
         self.code = code
@@ -43,8 +48,10 @@ class Writer:
             "while": self._while,
             "scan": self._scan,
             "cond": self._cond,
+            **indexing.RULES,
+            **indexing.UPDATES,
+            **reductions.RULES,
         }
-        self._rules |= indexing.RULES | indexing.UPDATES | reductions.RULES
 
     def run(self, program: Program, *arguments: Array) -> list[Array]:
         uses = program.uses.copy()
@@ -82,8 +89,7 @@ class Writer:
         return [result[()] for result in self.run(program, *given)]
 
     def _constant(self, x: Variable) -> Array:
-        code, value = self.code, x.constant
-        assert value is not None
+        code, value = self.code, cast(Any, x.constant)
         if value.size > SMALL:
             return Buffer(code, x, self.tables.setdefault(x, f"%table{len(self.tables)}"))
         return tabulate(code, x, lambda index: constant(code, value[index[: value.ndim]], x.dtype))
@@ -135,7 +141,7 @@ class Writer:
             for (number,) in indices(code, [length], False):
                 row = length - 1 - number if step.params["reverse"] else number
                 rows = [
-                    tabulate(code, kind, lambda index, x=x, row=row: x[row, *index], x)
+                    _row(x, row, kind)
                     for x, kind in zip(walked, body.inputs[carried.stop :], strict=True)
                 ]
                 results = self.run(body, *fixed, *(x.settled() for x in carry), *rows)

@@ -135,7 +135,7 @@ class Reader:
             outputs: Sequence[Variable]
             if name in _CALLS:
                 outputs = self._inline(params[_CALLS[name]], operands)
-            elif name == "while" and _open(params["cond_jaxpr"]).outvars[0].aval.shape:
+            elif name == "while" and params["cond_jaxpr"].out_avals[0].shape:
                 outputs = self.traced(functools.partial(_until_none, **params), *operands)
             elif name in ("while", "scan", "cond"):
                 outputs = self._append(getattr(self, f"_{name}")(operands, results, params))

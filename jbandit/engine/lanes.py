@@ -87,7 +87,7 @@ class Lanes(Record):
         """The fields that differ from lane to lane."""
         return {k: vars(self)[k] for k in ("policy", "runs", *["environment"] * self.by_lane)}
 
-    def take(self, some: Array | int) -> "Lanes":
+    def take(self, some: Numbers | int) -> "Lanes":
         return self.replace(**jax.tree.map(lambda x: x[some], self.own))
 
     def start(self) -> Run:

@@ -52,7 +52,7 @@ class Driver:
             while not finished:
                 began, budget = time.perf_counter(), self.budget
                 piece = self.backend.advance(lanes, progress, row, budget)
-                progress, finished = piece.progress, np.asarray(piece.finished).all()
+                progress, finished = piece.progress, bool(np.asarray(piece.finished).all())
                 room = _SLICE_SECONDS / (time.perf_counter() - began)
                 if room < 1 or not finished:
                     self.budget = max(int(budget * min(room, 16)), 1)

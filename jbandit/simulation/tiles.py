@@ -22,6 +22,7 @@ Arrays: TypeAlias = dict[str, np.ndarray]
 
 _STEADY_LANES = 2**15
 _ARMS_A_LANE = 12
+_ROUNDS_FOR_WIDE_VECTORS = 2**26
 
 
 class Work(Protocol):
@@ -72,8 +73,9 @@ def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], 
         return None
     widest, reading_size = _sizes(lone, "cpu")
     width = even_width(len(lanes), widest, worker_count("native"))
-    # A round is one long chain of steps, and two vectors hide each other's waits.
-    vector = 16 if work.engine.in_step and width > 8 else 8
+    # Twice the lanes hide some of a round's waits, but take longer to compile.
+    long = width > 8 and len(lanes) * int(work.checkpoints[-1]) >= _ROUNDS_FOR_WIDE_VECTORS
+    vector = 16 if long and work.engine.in_step else 8
     driver = Driver(Native(work.engine, vector), widest * reading_size)
     try:
         driver.warm_up(lone, work.checkpoints)

@@ -101,6 +101,8 @@ def test_all_outputs_agree_through_short_slices_and_rows(policy, engine, horizon
     record = {"earned": jb.Recording(lambda view: view.earned, final=engine == "leap")}
     request = {"horizon": horizon, "runs": 37, "engine": engine, "record": record}
     (expected,) = jb.simulate(policy, PROBLEM, backend="xla", **request).values()
+    monkeypatch.setattr(tiles, "_ROUNDS_FOR_WIDE_VECTORS", 0)
+    monkeypatch.setattr(tiles, "usable_cores", lambda: 2)
     monkeypatch.setattr(driver, "_SLICE_SECONDS", 0.004)
     monkeypatch.setitem(driver._NUMBERS_AT_ONCE, "cpu", 2**15)
     (found,) = jb.simulate(policy, PROBLEM, backend="native", **request).values()

@@ -74,7 +74,7 @@ def test_auto_says_when_fastest_would_save_a_minute(means, engine, warned, monke
     assert any("engine='fastest'" in str(warning.message) for warning in recwarn) == warned
 
 
-def test_a_new_number_of_runs_or_new_names_compile_nothing(compilations, monkeypatch):
+def test_a_new_number_of_runs_or_new_names_compile_nothing(compilations, monkeypatch, each_backend):
     monkeypatch.setattr(estimates, "_histories", type(estimates._histories)(estimates._History))
     jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli(FIVE)), horizon=2000, runs=100)
     compilations.clear()

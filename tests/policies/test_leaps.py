@@ -209,7 +209,7 @@ def test_solving_only_the_contenders_pulls_what_solving_every_arm_pulls():
 
 
 @pytest.mark.slow
-def test_lanes_that_play_in_shifts_pull_what_they_pull_alone(monkeypatch):
+def test_lanes_that_play_in_shifts_pull_what_they_pull_alone(monkeypatch, xla):
     problem = jb.Problem(jb.Prior(lambda rng: jb.Bernoulli(rng.uniform(size=3))))
     found = []
     for width in (200, 50):

@@ -1,0 +1,60 @@
+"""The native kernel against XLA, on every policy and engine: the same pulls, and the time."""
+
+import inspect
+from typing import Any
+
+import jax
+import pandas as pd
+
+import jbandit as jb
+from experiments.common import SETTINGS
+from experiments.report import Report
+
+BACKENDS = ("native", "xla")
+_MEANS = jb.Bernoulli(SETTINGS["setting 2"])
+_PROBLEMS = {
+    "bandit": jb.Problem(_MEANS),
+    "full": jb.Problem(_MEANS, full_information=True),
+    "graph": jb.Problem(_MEANS, cliques=[2, 2, 1]),
+    "groups": jb.Problem(_MEANS, groups=[3, 2]),
+}
+
+
+def run(report: Report) -> None:
+    rows, kinds = [], list[Any](jb.POLICIES.values())
+    for kind in report.size(kinds, kinds[:1]):
+        budgets = inspect.signature(kind).parameters.keys() & {"epsilon", "rho"}
+        policy = kind(**dict.fromkeys(budgets, 1))
+        for engine, horizon in (("rounds", 25_000), ("leap", 10**6)):
+            try:
+                rows.append(_race(policy, engine, *report.size((horizon, 1024), (300, 16))))
+            except jb.InputError as error:
+                if "cannot leap" not in str(error):
+                    raise
+        jax.clear_caches()
+    table = pd.DataFrame(rows)
+    report.table("backends", table, "How many times as fast the kernel is as XLA, on five arms")
+    ratios = table.groupby("engine")[["playing", "compiling"]].agg(["min", "median", "max"])
+    report.table("backends_by_engine", ratios.stack(0).reset_index(), "The same over all policies")
+    played = table.groupby("engine").rounds.sum()
+    evidence = f"over {played['rounds']:,} rounds played, and {played['leap']:,} leapt"
+    report.claim("both backends pull the same arms", table.same.all(), evidence)
+
+
+def _race(policy: jb.Policy, engine: str, horizon: int, runs: int) -> dict[str, Any]:
+    """The first call on each backend compiles, and the faster of two is timed."""
+    problem, request = _PROBLEMS[policy.feedback], {"horizon": horizon, "runs": runs}
+    results = [
+        jb.simulate(policy, problem, engine=engine, backend=backend, **request)  # type: ignore[arg-type]
+        for backend in BACKENDS * 2
+    ]
+    ours, theirs, *again = (result.experiment["seconds"] for result in results)
+    data = [result[policy.name] for result in results]
+    return {
+        "policy": policy.name,
+        "engine": engine,
+        "rounds": int(data[0].pulls.sum()),
+        "playing": min(theirs["run"], again[1]["run"]) / min(ours["run"], again[0]["run"]),
+        "compiling": theirs["compile"] / ours["compile"],
+        "same": all(data[0][name].equals(data[1][name]) for name in ("pulls", "regret")),
+    }
