@@ -41,7 +41,8 @@ class Rewriter(Reader):
     def _simpler(
         self, name: str, inputs: Sequence[Variable], result: Variable, params: dict[str, Any]
     ) -> Variable | None:
-        if name in _UNCHANGED and not params.get("dimensions"):
+        order = list(params.get("dimensions") or params.get("broadcast_dimensions") or ())
+        if name in _UNCHANGED and order == sorted(order):
             if (inputs[0].shape, inputs[0].dtype) == (result.shape, result.dtype):
                 return inputs[0]
             number = inputs[0].constant
@@ -121,9 +122,8 @@ class Rewriter(Reader):
     def _reciprocal(self, x: Variable) -> Variable:
         """Taken before any broadcast."""
         if x.step and x.step.name == "broadcast_in_dim":
-            return self.add(x.step.name, [self._reciprocal(*x.step.inputs)], [x], **x.step.params)[
-                0
-            ]
+            smaller = self._reciprocal(*x.step.inputs)
+            return self.add(x.step.name, [smaller], [x], **x.step.params)[0]
         return self._new("div", self.constant(1, x.dtype), x)
 
     def _power(self, x: Variable, power: int) -> Variable:

@@ -118,7 +118,7 @@ class Buffer(Array):
         self._stride = (code.width if self.own else stride) if kind.varies else 1
         self._lanes = code.lanes_at_once(kind.dtype) * kind.varies
         if self.own and kind.size <= SMALL:  # LLVM turns this into registers where it can
-            start = code.on_stack(f"[{kind.size * self._stride} x {type_of(self._dtype)}]")
+            start = code.on_stack(f"[{max(kind.size, 1) * self._stride} x {type_of(self._dtype)}]")
         elif self.own:
             start = code.in_scratch(kind.size * self._stride * kind.dtype.itemsize)
         self._start = start
@@ -128,7 +128,7 @@ class Buffer(Array):
 
         Every read and write comes through here, and none can leave the buffer.
         """
-        code, last, unsigned = self.code, self.kind.size - 1, np.dtype(np.uint64)
+        code, last, unsigned = self.code, max(self.kind.size - 1, 0), np.dtype(np.uint64)
         if isinstance(position, int):
             offset = constant(code, range(last + 1)[position], unsigned) * self._stride
         else:

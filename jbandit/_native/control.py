@@ -5,6 +5,7 @@ that no lane takes is skipped.
 """
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, cast
@@ -24,7 +25,7 @@ from jbandit._native.arrays import (
     tabulate,
 )
 from jbandit._native.code import Code
-from jbandit._native.program import Program, Step, Unsupported, Variable
+from jbandit._native.program import Program, Step, Variable
 from jbandit._native.values import Value, constant, minimum, only_if
 
 _DEEPEST = 40  # steps in a formula, which is written by recursion
@@ -78,10 +79,7 @@ class Writer:
         rule = self._rules.get(step.name, arithmetic.elementwise)
         if "combine" in step.params:
             rule = functools.partial(rule, functools.partial(self._apply, step.params["combine"]))
-        try:
-            found = rule(self.code, step, *operands)
-        except KeyError as missing:
-            raise Unsupported(f"this version of JAX gives {step.name} no {missing}") from missing
+        found = rule(self.code, step, *operands)
         return found if isinstance(found, list) else [found]
 
     def _apply(self, program: Program, *values: Value) -> list[Value]:
@@ -152,6 +150,9 @@ class Writer:
 
     def _cond(self, code: Code, step: Step, which: Array, *operands: Array) -> list[Array]:
         results, branches = [Buffer(code, x) for x in step.outputs], step.params["branches"]
+        for result in results:  # so that the lanes which take no part hold numbers too
+            if result.kind.size <= SMALL:
+                result.fill(self._constant(dataclasses.replace(result.kind, constant=np.zeros(()))))
         chosen = minimum(which[()].astype(np.uint32), len(branches) - 1)
         for number, branch in enumerate(branches):
             with self._keeping(operands), only_if(chosen.equals(number)):

@@ -12,7 +12,7 @@ from jbandit._native.arrays import Buffer
 from jbandit._native.code import Code
 from jbandit._native.control import Writer
 from jbandit._native.machine import Machine
-from jbandit._native.program import Variable
+from jbandit._native.program import Program, Unsupported, Variable
 from jbandit._native.values import INT, Value, repeat
 
 _ATTRIBUTES = """attributes #0 = { nounwind "denormal-fp-math"="preserve-sign" }"""
@@ -63,7 +63,15 @@ class Kernel:
     ) -> None:
         self.width, self.machine, self._cache = width, machine or Machine.host(), cache
         self._inputs = [Variable.of(x, own) for x, own in zip(jaxpr.in_avals, mapped, strict=True)]
-        program = Rewriter.program(jaxpr, self._inputs)
+        try:
+            self._write(Rewriter.program(jaxpr, self._inputs))
+        except KeyError as missing:
+            raise Unsupported(f"this version of JAX has no parameter {missing}") from missing
+        except RecursionError:
+            raise Unsupported("it is nested too deeply") from None
+
+    def _write(self, program: Program) -> None:
+        width = self.width
         self._outputs = [x.like(varies=True) for x in program.outputs]
         code = Code(self.machine, width)
         writer, count = Writer(code), Value(code, INT, ["%lanes"])

@@ -5,12 +5,14 @@ import ctypes
 import dataclasses
 import functools
 import hashlib
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
 from jbandit._native.program import Unsupported
 
+_ONE_AT_A_TIME = threading.Lock()
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 
 
@@ -68,7 +70,8 @@ class Machine:
         llvm = _llvm()
         # The older linker may put code and constants 2 GiB apart, and then it aborts.
         jit, library = llvm.create_lljit_compiler(use_jit_link=True), llvm.JITLibraryBuilder()
-        library.add_object_img(self._kept(text, folder)).add_current_process()
+        with _ONE_AT_A_TIME:  # as llvmlite works anyway; a second thread then finds the entry
+            library.add_object_img(self._kept(text, folder)).add_current_process()
         try:
             linked = library.export_symbol("kernel").link(jit, "kernel")
         except RuntimeError as error:

@@ -57,7 +57,8 @@ class Native:
     platform: ClassVar[str] = "cpu"
 
     def place(self, lanes: Lanes) -> Lanes:
-        return lanes.on(self.platform)
+        """Laid out once as a kernel reads them, since each lane may have a long table."""
+        return lanes.on(self.platform).replace(**_taken(lanes.own, np.arange(len(lanes.runs))))
 
     def start(self, lanes: Lanes, checkpoints: np.ndarray) -> Progress:
         return self._in_lanes(self.engine.start, lanes, (checkpoints,), (False,))
@@ -103,8 +104,10 @@ _jitted = functools.cache(jax.jit)
 
 
 def _taken(tree: Any, order: np.ndarray) -> Any:
-    """The lanes in another order, and still side by side in memory."""
-    return jax.tree.map(lambda x: np.moveaxis(np.moveaxis(x, 0, -1).take(order, -1), -1, 0), tree)
+    """These lanes, side by side in memory."""
+    return jax.tree.map(
+        lambda x: np.moveaxis(np.moveaxis(np.asarray(x), 0, -1).take(order, -1), -1, 0), tree
+    )
 
 
 def _folder() -> Path | None:

@@ -26,13 +26,17 @@ class Driver:
     backend: Backend
     reading_size: int  # the numbers that a tile gives at one checkpoint
     budget: int = 4  # steps in a slice, tuned as tiles are played
+    warm: bool = False
 
     def warm_up(self, lanes: Lanes, checkpoints: np.ndarray) -> None:
-        """Compile for tiles of this shape."""
+        """Compile for tiles of this shape, unless that is done."""
+        if self.warm:
+            return
         backend, first = self.backend, self._in_rows(checkpoints)[0]
         lanes = backend.place(lanes)
         progress = backend.advance(lanes, backend.start(lanes, first), first, 0).progress
         jax.block_until_ready((progress, self._final_records(lanes, progress.runs)))
+        self.warm = True
 
     def play(
         self,
@@ -55,7 +59,7 @@ class Driver:
                 progress, finished = piece.progress, bool(np.asarray(piece.finished).all())
                 room = _SLICE_SECONDS / (time.perf_counter() - began)
                 if room < 1 or not finished:
-                    self.budget = max(int(budget * min(room, 16)), 1)
+                    self.budget = max(int(budget * min(room, 64)), 1)
                 report(np.array(progress.t).mean() / checkpoints[-1])
             count = min(len(checkpoints) - number * len(row), len(row))
             reading = jax.tree.map(

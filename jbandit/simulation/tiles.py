@@ -64,7 +64,9 @@ def tiles_of(number: int, work: Work, lanes: np.ndarray, backend: str, steady: b
 def _suits_native(lone: Lanes, lanes: int) -> bool:
     """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many."""
     filled = min(math.ceil(lanes / worker_count("native")), 8)
-    return usable_devices()[0].platform == "cpu" and lone.setting.arms <= _ARMS_A_LANE * filled
+    if usable_devices()[0].platform != "cpu" or jax.config.values["jax_disable_jit"]:
+        return False
+    return _sizes(lone, "cpu")[0] >= 8 and lone.setting.arms <= _ARMS_A_LANE * filled
 
 
 def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], int] | None:
