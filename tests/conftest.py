@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from jbandit._native.machine import Machine
+from jbandit._native.program import ROUNDS_AS_0_10
 from jbandit.simulation import pool, tiles
 
 gc.set_threshold(100_000, 50, 100)  # tracing makes many objects, and collecting often is slow
@@ -49,6 +50,7 @@ def force_backend(monkeypatch):
             return tiles.tiles_of(number, work, lanes, name, steady)
 
         calls = []
+        name = "auto" if name == "native" and not ROUNDS_AS_0_10 else name  # it has no Beta draws
         monkeypatch.setattr(pool, "tiles_of", forced)
         return calls
 

@@ -1,6 +1,7 @@
 """The native kernel against XLA, on every policy and engine: the same pulls, and the time."""
 
 import inspect
+import re
 from typing import Any
 
 import jax
@@ -29,7 +30,7 @@ def run(report: Report) -> None:
             try:
                 rows.append(_race(policy, engine, *report.size((horizon, 1024), (300, 16))))
             except jb.InputError as error:
-                if "cannot leap" not in str(error):
+                if not re.search("cannot leap|kernel cannot play", str(error)):
                     raise
         jax.clear_caches()
     table = pd.DataFrame(rows)

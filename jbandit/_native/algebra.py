@@ -8,7 +8,7 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr
 
 from jbandit._native import sums
-from jbandit._native.program import Program, Reader, Step, Variable
+from jbandit._native.program import ROUNDS_AS_0_10, Program, Reader, Step, Variable
 
 _UNCHANGED = {"copy", "stop_gradient", "broadcast_in_dim", "convert_element_type", "reshape"}
 _FOLDS: dict[str, Callable[..., Any]] = {
@@ -73,6 +73,23 @@ class Rewriter(Reader):
                 return a
             case "sub", _Term(a), _Term(c, _, "constant"):
                 return new("add", a, new("neg", c))
+            case ("mul", _Term(a), _Term(_, _, "convert_element_type", [flag])) | (
+                "mul",
+                _Term(_, _, "convert_element_type", [flag]),
+                _Term(a),
+            ) if flag.dtype == bool:  # so ∞ × False is 0
+                return new("select_n", flag, self.constant(0, a.dtype), a)
+            case "div", _Term(a), _Term(_, _, "sqrt", [b]):
+                return new("mul", a, new("rsqrt", b))
+            case "pow", _Term(a), _Term(_, -1 | 2 | 3 as power):
+                return self._power(a, int(power))
+            case "div", _Term(a), _Term(b, _, "constant"):
+                return new("mul", a, self._reciprocal(b))
+        return self._by_older_algebra(name, terms) if ROUNDS_AS_0_10 else None
+
+    def _by_older_algebra(self, name: str, terms: list["_Term"]) -> Variable | None:
+        new = self._new
+        match name, *terms:
             case "add" | "mul", _Term(_, _, inner, [a, b]), _Term(c, _, "constant") if (
                 inner == name and b.constant is not None
             ):
@@ -87,30 +104,20 @@ class Rewriter(Reader):
                 _Term(_, _, "mul", [a, c]),
             ) if c.constant is not None:
                 return new("mul", a, new("mul", b, c))
-            case ("mul", _Term(a), _Term(_, _, "convert_element_type", [flag])) | (
-                "mul",
-                _Term(_, _, "convert_element_type", [flag]),
-                _Term(a),
-            ) if flag.dtype == bool:  # so ∞ × False is 0
-                return new("select_n", flag, self.constant(0, a.dtype), a)
             case "mul", _Term(_, _, "exp", [a]), _Term(_, _, "exp", [b]):
                 return new("exp", new("add", a, b))
-            case "div", _Term(a), _Term(b, _, "constant" | "scalar" | "smaller"):
+            case "div", _Term(a), _Term(b, _, "scalar" | "smaller"):
                 return new("mul", a, self._reciprocal(b))
             case "div", _Term(a), _Term(_, _, "exp", [b]):
                 return new("mul", a, new("exp", new("neg", b)))
             case "div", _Term(a), _Term(_, _, "pow", [b, c]) if c.dtype == b.dtype:
                 return new("mul", a, new("pow", b, new("neg", c)))
-            case "div", _Term(a), _Term(_, _, "sqrt", [b]):
-                return new("mul", a, new("rsqrt", b))
             case "div", _Term(_, _, "div", [a, b]), _Term(_, _, "div", [c, d]):
                 return new("div", new("mul", a, d), new("mul", b, c))
             case "div", _Term(_, _, "div", [a, b]), _Term(c):
                 return new("div", a, new("mul", b, c))
             case "div", _Term(a), _Term(_, _, "div", [b, c]):
                 return new("div", new("mul", a, c), b)
-            case "pow", _Term(a), _Term(_, -1 | 2 | 3 as power):
-                return self._power(a, int(power))
             case "log", _Term(_, _, "exp", [a]):
                 return a
         return None

@@ -1,4 +1,4 @@
-"""exp, log and their kin, by the approximations that XLA uses on a CPU, rounded in its order.
+"""exp, log and their kin, by the approximations of JAX 0.10's XLA on a CPU, rounded in its order.
 
 The coefficients of exp, log and log1p are those of Moshier's Cephes library, tanh's are those of
 Eigen, and erf⁻¹'s are from Giles (2010), "Approximating the erfinv function".
@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from jbandit._native.program import ROUNDS_AS_0_10
 from jbandit._native.values import INT, ROUNDER, Number, Value, compute, intrinsic, mul_add, where
 
 # fmt: off
@@ -148,15 +149,17 @@ def _rsqrt(x: Value) -> Value:
     return where((x > 0) & (x < np.inf), found, estimate)
 
 
-# Each with the types for which XLA's form is known: "f" for float32, and "d" for float64.
+# Each with the types for which XLA's form is known: "f" for float32, and "d" for float64. Under a
+# later XLA the last bit differs, which in float32 would change a rare result, so that is left out.
+_BOTH = "fd" if ROUNDS_AS_0_10 else "d"
 FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "sqrt": ("fd", functools.partial(intrinsic, "sqrt")),
-    "rsqrt": ("fd", _rsqrt),
-    "log": ("fd", _log),
-    "log1p": ("fd", _log1p),
-    "erf_inv": ("fd", _erf_inv),
+    "rsqrt": (_BOTH, _rsqrt),
+    "log": (_BOTH, _log),
+    "log1p": (_BOTH, _log1p),
+    "erf_inv": (_BOTH, _erf_inv),
     "exp": ("d", _exp),
-    "exp2": ("d", lambda x: _exp(x * math.log(2))),
+    "exp2": ("d" * ROUNDS_AS_0_10, lambda x: _exp(x * math.log(2))),
     "expm1": ("d", _expm1),
     "tanh": ("d", _tanh),
     "logistic": ("d", lambda x: 1 / (_exp(-x) + 1)),

@@ -13,6 +13,8 @@ import numpy as np
 from jax import lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
 
+# Later versions of XLA rewrite fewer formulas, and approximate functions in other ways.
+ROUNDS_AS_0_10 = jax.__version_info__[:2] == (0, 10)
 # Each primitive that only calls a jaxpr, and the parameter that holds it.
 _CALLS = {
     "jit": "jaxpr",
@@ -166,7 +168,10 @@ class Reader:
         return Step("while", operands, outputs, programs | {"carried": range(end, len(operands))})
 
     def _scan(self, operands: list[Variable], results: list[Any], params: Any) -> Step:
-        start, count = params["num_consts"], params["num_carry"]
+        if "ft_in" in params:  # after JAX 0.10
+            start, count, _ = map(len, params["ft_in"].unpack())
+        else:
+            start, count = params["num_consts"], params["num_carry"]
         fixed, walked = operands[:start], operands[start + count :]
         varies = _in_the_end(params["jaxpr"], fixed, operands[start : start + count], walked)
         rows = [Variable(x.shape[1:], x.dtype, x.varies) for x in walked]

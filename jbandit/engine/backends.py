@@ -92,7 +92,8 @@ class Native:
         ]
         traced = _jitted(function).trace(*jax.tree.unflatten(structure, lone))
         if self.width not in (kernels := _kernels.setdefault(traced.jaxpr, {})):
-            kernels[self.width] = Kernel(traced.jaxpr, mapped, width=self.width, cache=_folder())
+            plain = traced.lojax.jaxpr  # with JAX's composite primitives written out
+            kernels[self.width] = Kernel(plain, mapped, width=self.width, cache=_folder())
         return jax.tree.unflatten(traced.out_tree, kernels[self.width](len(lanes.runs), *leaves))
 
 

@@ -97,7 +97,9 @@ def test_one_kernel_serves_a_sweep_and_any_number_of_runs(monkeypatch):
     ],
     ids=str,
 )
-def test_all_outputs_agree_through_short_slices_and_rows(policy, engine, horizon, monkeypatch):
+def test_all_outputs_agree_through_short_slices_and_rows(
+    policy, engine, horizon, monkeypatch, force_backend
+):
     record = {"earned": jb.Recording(lambda view: view.earned, final=engine == "leap")}
     request = {"horizon": horizon, "runs": 37, "engine": engine, "record": record}
     (expected,) = jb.simulate(policy, PROBLEM, backend="xla", **request).values()
@@ -105,7 +107,8 @@ def test_all_outputs_agree_through_short_slices_and_rows(policy, engine, horizon
     monkeypatch.setattr(tiles, "usable_cores", lambda: 2)
     monkeypatch.setattr(driver, "_SLICE_SECONDS", 0.004)
     monkeypatch.setitem(driver._NUMBERS_AT_ONCE, "cpu", 2**15)
-    (found,) = jb.simulate(policy, PROBLEM, backend="native", **request).values()
+    force_backend("native")
+    (found,) = jb.simulate(policy, PROBLEM, **request).values()
     for name, array in expected.items():
         if name == "final_estimate":
             np.testing.assert_allclose(found[name], array, rtol=1e-14)

@@ -7,6 +7,7 @@ from hypothesis.extra import numpy as arrays
 
 from jbandit._jax.fusion import cpu_options
 from jbandit._native import Kernel
+from jbandit._native.program import ROUNDS_AS_0_10
 
 LANES = 11  # not a whole number of vectors
 
@@ -40,15 +41,18 @@ class Both:
         self.mapped = [n not in shared for n in range(len(example))]
         axes = [0 if own else None for own in self.mapped]
         lone = [x[0] if own else x for x, own in zip(example, self.mapped, strict=True)]
-        jaxpr, self.shapes = jax.make_jaxpr(function, return_shape=True)(*lone)
+        traced = jax.jit(function).trace(*lone)
+        jaxpr, self.structure = traced.lojax.jaxpr, traced.out_tree
         self.kernel = Kernel(jaxpr, self.mapped, **options)
         self.xla = jax.jit(jax.vmap(function, axes), compiler_options=cpu_options())
 
     def native(self, *arguments):
         lanes = len(arguments[self.mapped.index(True)])
-        return jax.tree.unflatten(jax.tree.structure(self.shapes), self.kernel(lanes, *arguments))
+        return jax.tree.unflatten(self.structure, self.kernel(lanes, *arguments))
 
-    def agree(self, *arguments, ulps=0):
+    def agree(self, *arguments, ulps=0, later_ulps=0):
+        """`later_ulps` is for the functions that XLA approximates in new ways after JAX 0.10."""
+        ulps = ulps if ROUNDS_AS_0_10 else max(ulps, later_ulps)
         expected = jax.tree.leaves_with_path(self.xla(*arguments))
         for (name, theirs), ours in zip(
             expected, jax.tree.leaves(self.native(*arguments)), strict=True

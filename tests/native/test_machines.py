@@ -10,6 +10,7 @@ import pytest
 
 import jbandit as jb
 from jbandit._native.machine import Machine
+from jbandit._native.program import ROUNDS_AS_0_10
 from jbandit.engine import backends
 from jbandit.simulation.driver import Driver
 from tests.native.compare import Both
@@ -26,7 +27,10 @@ FOREIGN = [
     Machine("x86_64-unknown-linux-gnu", *LEVELS["avx512"]),
 ]
 # Between them: gathers and scatters, both samplers, and loops that lanes leave at different times.
-GAMES = [(jb.DPTS(5), "rounds", 300), (jb.PacedIMED(1), "leap", 10**5)]
+GAMES = [
+    ((jb.DPTS if ROUNDS_AS_0_10 else jb.HybridUCB)(5), "rounds", 300),
+    (jb.PacedIMED(1), "leap", 10**5),
+]
 
 
 def pulls(policy, engine, horizon):

@@ -13,6 +13,7 @@ from jax.extend.core import jaxprs_in_params
 
 from jbandit._native import arithmetic, functions, indexing, reductions
 from jbandit._native.machine import Machine
+from jbandit._native.program import ROUNDS_AS_0_10
 from tests.native.compare import LANES, Both, edges, numbers
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -79,10 +80,14 @@ def test_functions(dtype):
         rng.normal(0, 300, 9000),
         1 - 10 ** rng.uniform(-16, 0, 9000),
     )
-    x = np.concatenate([*spread, edges(dtype), [tiny / 4]]).astype(dtype)
+    x = np.concatenate([*spread, edges(dtype), [tiny / 4] * ROUNDS_AS_0_10]).astype(dtype)
     for name in names:
         operands = [x, rng.permutation(x)][: 1 + (name == "pow")]
-        Both(getattr(lax, name), *operands).agree(*operands, ulps=ULPS * (name == "rsqrt"))
+        Both(getattr(lax, name), *operands).agree(
+            *operands,
+            ulps=ULPS * (name == "rsqrt"),
+            later_ulps=10**6 if name == "erf_inv" else 1024,
+        )
 
 
 FORMULAS = {
@@ -114,7 +119,11 @@ def test_a_formula_rounds_as_xla_rewrites_it(name):
     operands = np.random.default_rng(0).normal(size=(3, 2000))
     if name == "times a flag":
         operands[0, ::2] = np.inf
-    Both(FORMULAS[name], *operands).agree(*operands, ulps=ULPS * (name == "over a root"))
+    Both(FORMULAS[name], *operands).agree(
+        *operands,
+        ulps=ULPS * (name == "over a root"),
+        later_ulps=16 * ("exp" in name or "power" in name),
+    )
 
 
 @pytest.mark.parametrize(
