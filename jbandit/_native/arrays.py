@@ -29,7 +29,7 @@ from jbandit._native.values import (
 Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
-SMALL = 20  # elements
+SMALL = 12  # elements
 
 
 def flat(index: Index, shape: Sequence[int]) -> Position:

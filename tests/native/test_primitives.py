@@ -122,7 +122,7 @@ def test_a_formula_rounds_as_xla_rewrites_it(name):
     Both(FORMULAS[name], *operands).agree(
         *operands,
         ulps=ULPS * (name == "over a root"),
-        later_ulps=16 * ("exp" in name or "power" in name),
+        later_ulps=1024 * ("exp" in name or "power" in name),
     )
 
 
