@@ -55,6 +55,16 @@ def test_each_level_of_x86_pulls_the_same_arms(level, game, monkeypatch):
     np.testing.assert_array_equal(pulls(*game), expected)
 
 
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game[1])
+@pytest.mark.slow
+def test_the_form_for_avx512_pulls_the_same_arms_on_any_cpu(game, monkeypatch):
+    """It is written with whole vectors, which LLVM splits where it must."""
+    expected, has = pulls(*game), Machine.has
+    compile_for(HOST, monkeypatch)
+    monkeypatch.setattr(Machine, "has", lambda self, name: name == "avx512f" or has(self, name))
+    np.testing.assert_array_equal(pulls(*game), expected)
+
+
 @pytest.mark.parametrize("machine", FOREIGN, ids=lambda machine: machine.cpu)
 @pytest.mark.slow
 def test_it_compiles_for_other_machines(machine, monkeypatch):
