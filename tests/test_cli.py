@@ -216,13 +216,14 @@ def test_it_says_what_it_read_and_keeps_that_in_the_result(tmp_path, capsys, mon
 
 
 @pytest.mark.slow
-def test_a_cache_cut_short_heals(tmp_path):
+@pytest.mark.parametrize(("backend", "kept"), [("xla", "jit_advance-*"), ("native", "native/*")])
+def test_a_cache_cut_short_heals(backend, kept, tmp_path):
     def run():
-        command = [sys.executable, "-m", "jbandit", *RUN.split()]
+        command = [sys.executable, "-m", "jbandit", *RUN.split(), "--backend", backend]
         environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
-    first, entries = run(), list(tmp_path.glob("jbandit/jit_advance-*"))
+    first, entries = run(), list(tmp_path.glob(f"jbandit/{kept}"))
     assert entries
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
