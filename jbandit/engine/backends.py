@@ -2,10 +2,8 @@
 
 import dataclasses
 import functools
-import os
 import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
 import jax
@@ -13,6 +11,7 @@ import numpy as np
 
 from jbandit._jax.fusion import compiled
 from jbandit._native import Kernel
+from jbandit.cache import cache_folder
 from jbandit.core.policy import abilities
 from jbandit.engine.engines import Engine
 from jbandit.engine.game import Run
@@ -92,8 +91,11 @@ class Native:
         ]
         traced = _jitted(function).trace(*jax.tree.unflatten(structure, lone))
         if self.width not in (kernels := _kernels.setdefault(traced.jaxpr, {})):
+            folder = cache_folder()
             plain = traced.lojax.jaxpr  # with JAX's composite primitives written out
-            kernels[self.width] = Kernel(plain, mapped, width=self.width, cache=_folder())
+            kernels[self.width] = Kernel(
+                plain, mapped, width=self.width, cache=folder and folder / "native"
+            )
         return jax.tree.unflatten(traced.out_tree, kernels[self.width](len(lanes.runs), *leaves))
 
 
@@ -109,10 +111,3 @@ def _taken(tree: Any, order: np.ndarray) -> Any:
     return jax.tree.map(
         lambda x: np.moveaxis(np.moveaxis(np.asarray(x), 0, -1).take(order, -1), -1, 0), tree
     )
-
-
-def _folder() -> Path | None:
-    try:
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jbandit", "native")
-    except RuntimeError:  # a user with no home
-        return None

@@ -25,7 +25,7 @@ def play_tiles(
     steady: bool = False,
     backend: str = "auto",
 ) -> tuple[dict[str, float], dict[int, str]]:
-    """Play these lanes of each work on all local devices. Return the seconds, and each's backend.
+    """Play these lanes of each work on all local devices. Return the seconds and the backends.
 
     `keep` gets each finished tile: its work's position in `works`, its lanes and its arrays.
     `steady` makes every tile full width, so that calls of any size share one compilation.

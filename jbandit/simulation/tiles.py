@@ -61,19 +61,21 @@ def tiles_of(number: int, work: Work, lanes: np.ndarray, backend: str, steady: b
     ]
 
 
-def _suits_native(lone: Lanes, lanes: int) -> bool:
+def _suits_native(arms: int, lanes: int, widest: int) -> bool:
     """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many."""
     filled = min(math.ceil(lanes / worker_count("native")), 8)
     if usable_devices()[0].platform != "cpu" or jax.config.values["jax_disable_jit"]:
         return False
-    return _sizes(lone, "cpu")[0] >= 8 and lone.setting.arms <= _ARMS_A_LANE * filled
+    return widest >= 8 and arms <= _ARMS_A_LANE * filled
 
 
 def _native(work: Work, lanes: np.ndarray, backend: str) -> tuple[list[Driver], int] | None:
-    lone = work.in_lanes(lanes[:1])
-    if backend == "xla" or (backend == "auto" and not _suits_native(lone, len(lanes))):
+    if backend == "xla":
         return None
+    lone = work.in_lanes(lanes[:1])
     widest, reading_size = _sizes(lone, "cpu")
+    if backend == "auto" and not _suits_native(lone.setting.arms, len(lanes), widest):
+        return None
     width = even_width(len(lanes), widest, worker_count("native"))
     # Twice the lanes hide some of a round's waits, but take longer to compile.
     long = width > 8 and len(lanes) * int(work.checkpoints[-1]) >= _ROUNDS_FOR_WIDE_VECTORS
