@@ -9,8 +9,10 @@ from .core.parameters import PerArm as PerArm
 from .core.policy import Policy as Policy
 from .engine.recording import Recording as Recording, View as View
 from .environments.changing import Changing as Changing, Switching as Switching
+from .environments.classification import Classification as Classification
 from .environments.data import Log as Log, Table as Table
 from .environments.gaussian import Clipped as Clipped, Gaussian as Gaussian
+from .environments.linear import Linear as Linear
 from .environments.problem import Problem as Problem
 from .environments.rewards import (
     Bernoulli as Bernoulli,
@@ -18,6 +20,7 @@ from .environments.rewards import (
     Prior as Prior,
     Rewards as Rewards,
 )
+from .environments.samplers import Planted as Planted, Sphere as Sphere
 from .errors import InputError as InputError
 from .policies.adversarial import EXP3 as EXP3, DPEXP3Lap as DPEXP3Lap, TsallisINF as TsallisINF
 from .policies.graph.classic import (
@@ -30,6 +33,15 @@ from .policies.graph.classic import (
 )
 from .policies.graph.hosted import DPKLUCBN as DPKLUCBN
 from .policies.graph.private import DPUCBN as DPUCBN, LazyUCBN as LazyUCBN
+from .policies.linear.classic import (
+    OFUL as OFUL,
+    LinGreedy as LinGreedy,
+    LinTS as LinTS,
+    LinUCB as LinUCB,
+    RarelySwitchingOFUL as RarelySwitchingOFUL,
+    SquareCB as SquareCB,
+)
+from .policies.linear.elimination import PhasedElimination as PhasedElimination
 from .policies.private.dp_se import DPSE as DPSE
 from .policies.private.episodic import (
     DPIMED as DPIMED,

@@ -7,6 +7,15 @@ from jbandit.policies.adversarial import EXP3, DPEXP3Lap, TsallisINF
 from jbandit.policies.graph.classic import TSN, UCBN, UCBNE, AlphaElimination, TSMaxN, UCBMaxN
 from jbandit.policies.graph.hosted import DPKLUCBN
 from jbandit.policies.graph.private import DPUCBN, LazyUCBN
+from jbandit.policies.linear.classic import (
+    OFUL,
+    LinGreedy,
+    LinTS,
+    LinUCB,
+    RarelySwitchingOFUL,
+    SquareCB,
+)
+from jbandit.policies.linear.elimination import PhasedElimination
 from jbandit.policies.private.dp_se import DPSE
 from jbandit.policies.private.episodic import (
     DPIMED,
@@ -47,6 +56,7 @@ _ALL: tuple[type[Policy], ...] = (
     *(FTL, FTNL, NaiveFTNL),
     *(UCBN, UCBNE, UCBMaxN, TSN, TSMaxN, AlphaElimination, DPUCBN, LazyUCBN, DPKLUCBN),
     *(TwoLevelElimination, DPTwoLevelElimination, TwoLevelUCB, NestedUCB),
+    *(LinUCB, LinTS, OFUL, RarelySwitchingOFUL, LinGreedy, SquareCB, PhasedElimination),
 )
 
 POLICIES = MappingProxyType({policy.name: policy for policy in _ALL})

@@ -19,6 +19,10 @@ MAX_RUN_NUMBER = 2**32
 MAX_SEED = 2**63 - 1
 MAX_NUMBERS = 2**28  # in one result
 MIN_EPSILON = 1e-12
+MAX_FEATURES = 1024
+MAX_FEATURE_SIZE = 1e10
+MIN_RIDGE = 1e-6
+MAX_MODEL_NUMBERS = 2**24  # in a round's features, and in a run's regression
 
 
 def whole_number(what: str, value: object, low: int, high: int, advice: str = "") -> int:

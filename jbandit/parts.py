@@ -12,6 +12,7 @@ from jbandit.numerics.divergences import d_epsilon, d_epsilon_upper, kl, kl_uppe
 from jbandit.numerics.logarithms import ln, log2
 from jbandit.policies.bases.blocks import BlockPolicy, Blocks, EpisodicPolicy, LazyPolicy
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
+from jbandit.policies.bases.linear import LinearPolicy, Regression
 from jbandit.policies.bases.tally import IndexPolicy, SamplingPolicy, Tally
 from jbandit.policies.leaps.safe import MonotoneIndex
 from jbandit.policies.leaps.thinning import BetaThinning
@@ -34,6 +35,7 @@ __all__ = [
     "HybridPolicy",
     "IndexPolicy",
     "LazyPolicy",
+    "LinearPolicy",
     "MonotoneIndex",
     "Observation",
     "Order",
@@ -41,6 +43,7 @@ __all__ = [
     "Plan",
     "PlanPolicy",
     "Record",
+    "Regression",
     "Rng",
     "Rounds",
     "SamplingPolicy",

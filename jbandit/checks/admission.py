@@ -69,7 +69,7 @@ def check_support(sweep: Sweep, setting: Setting, environment: Environment) -> N
     if support is Support.UNBOUNDED and budgets(sweep, setting):
         raise InputError(
             f"{label} is private only on rewards in [0, 1], and {name} rewards are unbounded; "
-            "use jbandit.Clipped(rewards, low, high), or --clip LOW,HIGH"
+            + environment._how_to_bound
         )
     accepted = abilities(sweep.policy).accepts
     # A user's model in [0, 1] may pay only 0 and 1 without saying so. Its run will show that.
@@ -77,7 +77,7 @@ def check_support(sweep: Sweep, setting: Setting, environment: Environment) -> N
         advice = (
             "turn each outcome into a success or a failure first"
             if accepted is Support.COINS
-            else "use jbandit.Clipped(rewards, low, high), or a policy such as gaussian-ts"
+            else f"{environment._how_to_bound}, or pick a policy such as gaussian-ts"
         )
         raise InputError(
             f"{label} needs rewards that are {accepted!s}, and these {name} rewards are not; "

@@ -25,6 +25,7 @@ class Abilities:
     leap: Leap[Any] | None
     budget: str = "epsilon"  # the parameter that is its privacy budget, if it draws noise
     sees_context: bool = False
+    sees_features: bool = False  # of arms that never change, in its setting
     follows_plan: bool = False  # it counts on seeing just the pulls that it planned
     tries_each_arm: bool = False  # it pulls an arm until it has seen an outcome of it
     reasons: tuple[str, ...] = ()  # for which a run can end; none unless it can stop
@@ -91,7 +92,9 @@ def _one_round(policy: Any, setting: Setting, stream: Stream) -> tuple[()] | Non
     heard: list[bool] = []
     rng = Rng(*(stream.replace(watcher=_Listener(heard, private)) for private in (False, True)))
     state, one = policy.init(setting, rng), jnp.ones((), int)
-    policy.update(state, Observation.of_pull(one, one, jnp.zeros(()), setting.arms), rng)
+    context = jax.tree.map(jnp.asarray, setting.blank_context())
+    seen = Observation.of_pull(one, one, jnp.zeros(()), setting.arms)
+    policy.update(state, seen.replace(context=context), rng)
     if not any(heard):
-        policy.select(state, one, rng)
+        policy._act(state, one, context, rng)
     return () if any(heard) else None

@@ -1,7 +1,7 @@
 """The protocol of an environment: what a round shows, what an action earns, and what is scored."""
 
 import abc
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -73,8 +73,12 @@ class Environment(Record, abc.ABC):
         return None
 
     def context(self, state: State, t: Array, stream: Stream) -> Any:
-        """What round t shows before the action, as any pytree; by default None."""
+        """What round t brings before the action, as any pytree; by default None."""
         return None
+
+    def shown(self, context: Any) -> Any:
+        """What a policy sees of the context; by default all of it."""
+        return context
 
     @abc.abstractmethod
     def expected(self, state: State, t: Array, context: Any) -> Array:
@@ -114,6 +118,16 @@ class Environment(Record, abc.ABC):
         return None
 
     @property
+    def _arm_features(self) -> Any:
+        """A row for each arm, if every round shows just those."""
+        return None
+
+    @property
+    def _how_to_bound(self) -> str:
+        """How to get rewards in [0, 1] from it."""
+        return "clip and rescale them in its step"
+
+    @property
     def _trusted(self) -> bool:
         """Whether its rewards need no check."""
         return False
@@ -142,6 +156,9 @@ class Forwarding(Environment):
     def context(self, state: State, t: Array, stream: Stream) -> Any:
         return self.environment.context(state, t, stream)
 
+    def shown(self, context: Any) -> Any:
+        return self.environment.shown(context)
+
     def expected(self, state: State, t: Array, context: Any) -> Array:
         return self.environment.expected(state, t, context)
 
@@ -162,10 +179,16 @@ class _Flipped(Forwarding):
         return state, jnp.where((self.first <= t) & (t <= self.last), 1.0 - reward, reward)
 
 
-def first_round(environment: Environment) -> tuple[int, list[str]]:
-    """The number of arms and the names of the totals, from their shapes, which must be right."""
+class FirstRound(NamedTuple):
+    arms: int
+    totals: list[str]
+    shown: Any  # the shapes of what a policy sees
 
-    def look(environment: Environment, stream: Stream) -> tuple[Array, dict[str, Array]]:
+
+def first_round(environment: Environment) -> FirstRound:
+    """What the shapes in a round say, which must be right."""
+
+    def look(environment: Environment, stream: Stream) -> tuple[Array, dict[str, Array], Any]:
         state, t, label = environment.init(stream), jnp.ones((), int), environment._label
         context = environment.context(state, t, stream)
         means = environment.expected(state, t, context)
@@ -177,8 +200,8 @@ def first_round(environment: Environment) -> tuple[int, list[str]]:
             if name in ("regret", EARNED):
                 raise InputError(f"{label}: every run keeps {name!r} already; rename that total")
             require_shape(total, (), f"{label}: the total {name!r} must be one number")
-        return jnp.asarray(means), totals
+        return jnp.asarray(means), totals, environment.shown(context)
 
     with own_settings():
-        means, totals = jax.eval_shape(look, environment, Stream.from_seed(0))
-    return means.size, list(totals)
+        means, totals, shown = jax.eval_shape(look, environment, Stream.from_seed(0))
+    return FirstRound(means.size, list(totals), shown)

@@ -103,6 +103,10 @@ class Policy(Record, abc.ABC):
             leap=leap or (OwnPlan() if self.leaps() else None),
         )
 
+    def _act(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
+        """The arm to pull in a round that shows this context, whether or not it looks."""
+        return self.select(state, t, rng)
+
     def _check_in(self, setting: Setting) -> None:
         """As `check`, for parameters that may not suit the problem."""
 
@@ -137,9 +141,12 @@ class ContextualPolicy(Policy):
         """The arm to pull in round t, which shows this context."""
 
     def select(self, state: State, t: Array, rng: Rng) -> Array:
-        raise InputError(
-            f"{self.label} needs contexts: play it, unwrapped, in an environment that has them"
-        )
+        raise InputError(f"{self.label} needs contexts, and this problem has none")
+
+    def _act(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
+        if context is None:
+            return self.select(state, t, rng)
+        return self.select_in(state, t, context, rng)
 
     def _abilities(self) -> Abilities:
         return dataclasses.replace(super()._abilities(), sees_context=True, leap=None)
@@ -233,7 +240,7 @@ def budget_name(policy: Policy, setting: Setting) -> str | None:
     can = abilities(policy)
     if getattr(policy, can.budget, None) is None:
         return None
-    return can.budget if can.proved or can.sees_context or draws_noise(policy, setting) else None
+    return can.budget if can.proved or draws_noise(policy, setting) else None
 
 
 def mechanism_of(policy: Any) -> Mechanism:

@@ -146,6 +146,8 @@ class Setting(Record):
         groups: a `Partition`, for a policy with groups.
         cliques: a `Partition` into cliques, if the policy's `prepare` made one.
         control: the position of a control arm, if the policy's `prepare` set one.
+        features: a row for each arm, if they never change and the policy plans from them.
+        context_form: the structure and shapes of a round's context; see `blank_context`.
     """
 
     names: tuple[str, ...] = static()
@@ -154,6 +156,21 @@ class Setting(Record):
     groups: Any = None
     cliques: Any = None
     control: Any = None
+    features: Any = None
+    context_form: tuple[Any, tuple[jax.ShapeDtypeStruct, ...]] | None = static(default=None)
+
+    def with_contexts_like(self, example: Any) -> Self:
+        leaves, structure = jax.tree.flatten(example)
+        shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in leaves)
+        return self.replace(context_form=None if example is None else (structure, shapes))
+
+    def blank_context(self, *rounds: int) -> Any:
+        """Zeros in the form of a round's context, or of so many; None if rounds show nothing."""
+        if self.context_form is None:
+            return None
+        structure, shapes = self.context_form
+        zeros = (np.broadcast_to(np.zeros((), x.dtype), (*rounds, *x.shape)) for x in shapes)
+        return jax.tree.unflatten(structure, zeros)
 
     @property
     def arms(self) -> int:

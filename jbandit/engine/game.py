@@ -12,7 +12,6 @@ from jbandit.core.environment import EARNED, Environment
 from jbandit.core.plan import Leap, Memo, Plan, Rounds, State
 from jbandit.core.policy import (
     NO_ARM,
-    ContextualPolicy,
     Policy,
     Verdict,
     abilities,
@@ -75,7 +74,12 @@ class Game(Record):
     streams: RunStreams
 
     def start(self, *, keep_earned: bool = False) -> Run:
-        state = self.policy.init(self.setting, self.streams.for_init())
+        setting = self.setting
+        if (
+            features := self.environment._arm_features
+        ) is not None and setting.features is not None:
+            setting = setting.replace(features=features)  # a prior may give each run its own
+        state = self.policy.init(setting, self.streams.for_init())
         zeros, one = jnp.zeros(self.setting.arms), jnp.ones((), int)
         run = Run(
             state=pack_first(state, self.setting),
@@ -99,13 +103,12 @@ class Game(Record):
         return self.environment.context(run.environment_state, t, self.streams.contexts.at(t))
 
     def select(self, run: Run, t: Array, context: Any = None) -> Array:
-        policy, state, rng = self.policy, self.state(run), self.streams.for_select(t)
-        if isinstance(policy, ContextualPolicy) and context is not None:
-            arm = policy.select_in(state, t, context, rng)
-        else:
-            arm = policy.select(state, t, rng)
-        require_shape(arm, (), f"{policy.label}: select must return one arm")
+        arm = self.policy._act(self.state(run), t, self._seen(context), self.streams.for_select(t))
+        require_shape(arm, (), f"{self.policy.label}: select must return one arm")
         return as_arms(arm)
+
+    def _seen(self, context: Any) -> Any:
+        return self.environment.shown(context) if abilities(self.policy).sees_context else None
 
     def pull(self, run: Run, t: Array, context: Any, arm: Array) -> Outcome:
         """What comes of pulling this arm in round t."""
@@ -115,7 +118,7 @@ class Game(Record):
         reward = rewards[arm] if self.sees_others else rewards
         counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
         seen = Observation(t, jnp.ones((), int), arm, reward, counts, sums)
-        seen = seen.replace(context=context if abilities(self.policy).sees_context else None)
+        seen = seen.replace(context=self._seen(context))
         totals = {
             EARNED: jnp.where(pulled, reward, 0),
             **self._scores(run, t, context, arm, reward),

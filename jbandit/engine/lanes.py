@@ -51,6 +51,7 @@ class Lanes(Record):
     setting: Setting
     environment: Environment
     by_lane: bool = False  # whether each lane has an environment of its own
+    shared: Environment | None = None  # then, the arrays that all share, which are None in those
     recorder: Recorder = static(default=Recorder())
     accelerated: bool = False  # whether to play in the form that suits a GPU
     whole_plans: bool = False  # whether to leap with no heed of a stop, in order to try the plans
@@ -63,15 +64,17 @@ class Lanes(Record):
 
     def mapper(self) -> Callable[..., Any]:
         """A function that applies `function(game, *arguments)` in every lane."""
+        environment, axis = self.environment, 0 if self.by_lane else None
+        if self.shared is not None:
+            axis = jax.tree.map(lambda _: 0, environment)
+            environment = jax.tree.map(_either, environment, self.shared, is_leaf=_is_none)
         if self.lone:
             streams = RunStreams.of(self.root, self.runs)
-            game = Game(self.policy, self.environment, self.setting, streams)
+            game = Game(self.policy, environment, self.setting, streams)
             return lambda function, *arguments: function(game, *arguments)
         streams = jax.vmap(RunStreams.of, (None, 0))(self.root, self.runs)
-        games = Game(self.policy, self.environment, self.setting, streams)
-        axes = games.replace(
-            policy=0, environment=0 if self.by_lane else None, setting=None, streams=0
-        )
+        games = Game(self.policy, environment, self.setting, streams)
+        axes = games.replace(policy=0, environment=axis, setting=None, streams=0)
 
         def in_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
             return jax.vmap(function, (axes, *[0] * len(arguments)))(games, *arguments)
@@ -114,6 +117,14 @@ class Lanes(Record):
         if not self.recorder.names(final=final):
             return {}
         return self.recorder.read(game.view(run, t), self.policy.label, final=final)
+
+
+def _either(own: Any, shared: Any) -> Any:
+    return shared if own is None else own
+
+
+def _is_none(node: object) -> bool:
+    return node is None
 
 
 @jax.jit

@@ -58,6 +58,10 @@ class FixedArms(Environment):
         return self if declared(type(self.rewards)).total else None
 
     @property
+    def _how_to_bound(self) -> str:
+        return "use jbandit.Clipped(rewards, low, high) or --clip LOW,HIGH"
+
+    @property
     def _trusted(self) -> bool:
         return trusted(self.rewards)
 

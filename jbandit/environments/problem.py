@@ -6,7 +6,7 @@ import numpy as np
 
 from jbandit.core.environment import Environment, Forwarding, first_round
 from jbandit.core.plan import State
-from jbandit.core.policy import Policy
+from jbandit.core.policy import Policy, abilities
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.environments.arms import check_arms, partition
 from jbandit.environments.fixed import environment_of
@@ -83,7 +83,7 @@ class Problem(Forwarding):
         if len(kinds) > 1:
             raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
         environment = environment_of(example)
-        arms = len(example.means) if isinstance(example, Rewards) else first_round(example)[0]
+        arms = len(example.means) if isinstance(example, Rewards) else first_round(example).arms
         check_arms(arms, names := example.names)
         sources = [source for source in map(source_of, (rewards, graph)) if source]
         if graph is not None:
@@ -126,6 +126,10 @@ class Problem(Forwarding):
         setting = Setting(self.names, np.int64(horizon))
         if policy.feedback != "bandit":
             setting = setting.replace(graph=self.graph, groups=self.groups)
+        if (can := abilities(policy)).sees_context or can.sees_features:
+            setting = setting.with_contexts_like(first_round(self.environment).shown)
+        if can.sees_features:
+            setting = setting.replace(features=self.environment._arm_features)
         return policy.prepare(setting)
 
 

@@ -165,12 +165,28 @@ class Prior:
         return checked(self.sample(np.random.default_rng([seed, run])))
 
     def for_runs(self, seed: int, runs: np.ndarray) -> Model:
-        """The runs' models, stacked along a new first axis."""
-        models = [self.for_run(seed, int(run)) for run in runs]
-        try:
-            return jax.tree.map(lambda *leaves: np.stack(leaves), *models)
-        except ValueError:
-            raise InputError("a prior must always give the same kind and size of model") from None
+        """The runs' models, stacked along a new first axis. A table they share is held once."""
+        models: list[Model] = []
+        for model in (self.for_run(seed, int(run)) for run in runs):
+            models.append(_across(_first_if_equal, models[0], model) if models else model)
+        return _across(_stacked, *models)
+
+
+def _across(function: Callable[..., Any], *models: Model) -> Model:
+    try:
+        return jax.tree.map(function, *models)
+    except ValueError:
+        raise InputError("a prior must always give the same kind and size of model") from None
+
+
+def _first_if_equal(first: Any, other: Any) -> Any:
+    return first if np.ndim(first) > 1 and np.array_equal(first, other) else other
+
+
+def _stacked(first: Any, *others: Any) -> np.ndarray:
+    if others and np.ndim(first) > 1 and all(other is first for other in others):
+        return np.broadcast_to(first, (1 + len(others), *first.shape))
+    return np.stack([first, *others])
 
 
 def checked(model: Model) -> Any:

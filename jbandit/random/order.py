@@ -11,6 +11,7 @@ from jbandit.random.streams import Stream
 
 _ARM_BITS = 20
 _HEATS = 8
+_NEAR = 2.0**-36
 _LAST = (-jnp.inf, 2**63 - 1)
 
 
@@ -47,6 +48,15 @@ class Order(Record):
         if len(values) >= 16 * _HEATS:  # one long scan is sequential, but heats vectorise
             entries = _heats(*entries)
         return _arm(_winner(*entries)[1])
+
+    def near_best(self, values: Array) -> Array:
+        """As `best`, but a value that agrees with the highest to ten digits ties with it.
+
+        A matrix product rounds differently on each backend and in each batch. That must not
+        decide between arms that are equally good.
+        """
+        top = jnp.max(values := jnp.asarray(values, float))
+        return self.best(jnp.minimum(values, jnp.minimum(top * (1 - _NEAR), top * (1 + _NEAR))))
 
     def finalists(self, values: Array) -> Array:
         """The best arm of each of some sets of 64, which together hold every arm."""

@@ -9,7 +9,7 @@ _TITLES = """
     LDP-KL-UCB LDP-UCB-Laplace DP-EXP3-Lap DP-Top-Two FTL FTNL Naive-FTNL UCB-N UCB-NE UCB-MaxN TS-N
     TS-MaxN Alpha-Elimination DP-UCB-N Lazy-UCB-N DP-KLUCB-N Two-Level-Elimination Two-Level-UCB
     DP-Two-Level-Elimination Nested-UCB Thompson Gaussian-TS Equal-Allocation Bayesian-Trial
-    Gradient
+    Gradient LinUCB Lin-TS OFUL RS-OFUL Lin-Greedy Square-CB Phased-Elimination
 """
 _SPELT = {title.lower(): title.replace("Alpha", "α") for title in _TITLES.split()}
 _PHRASES = {
@@ -18,6 +18,10 @@ _PHRASES = {
     "equal-allocation": "Equal allocation",
     "bayesian-trial": "Bayesian trial",
     "gradient": "Gradient bandit",
+    "lin-ts": "LinTS",
+    "lin-greedy": "Greedy",
+    "square-cb": "SquareCB",
+    "phased-elimination": "Phased elimination",
 }
 _LABEL = re.compile(
     rf"((?:ldp-|held-|delayed-)*?)({'|'.join(_SPELT)})((?:-as-printed|-after-\d+)*)(, .*)?"

@@ -28,6 +28,13 @@ class Scenario:
     def by_run(self) -> bool:
         return isinstance(self.problem.rewards, Prior)
 
+    def environment_in(self, runs: np.ndarray) -> tuple[Environment, Environment | None]:
+        """For the runs at these positions; and under a prior, the arrays that all runs share."""
+        if not self.by_run:
+            return self.environment, None
+        own = jax.tree.map(lambda x: x[runs] if x.strides[0] else None, self.environment)
+        return own, jax.tree.map(lambda x: None if x.strides[0] else x[0], self.environment)
+
     def means_until(self, runs: np.ndarray, rounds: np.ndarray) -> np.ndarray:
         """For the runs at these positions, each arm's mean over so many rounds."""
 

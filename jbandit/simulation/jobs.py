@@ -50,14 +50,15 @@ class Job:
 
     def in_lanes(self, lanes: np.ndarray) -> Lanes:
         points, runs = np.divmod(lanes, len(self.request.runs))
-        environment, by_run = self.scenario.environment, self.scenario.by_run
+        environment, shared = self.scenario.environment_in(runs)
         return Lanes(
             policy=self.entry.sweep.take(points, self.setting.names),
             runs=self.request.runs[runs],
             root=Stream.from_seed(self.request.seed),
             setting=self.setting,
-            environment=jax.tree.map(lambda x: x[runs], environment) if by_run else environment,
-            by_lane=by_run,
+            environment=environment,
+            by_lane=self.scenario.by_run,
+            shared=shared,
             recorder=self.request.recorder,
         )
 

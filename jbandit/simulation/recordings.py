@@ -18,7 +18,7 @@ from jbandit.results.outputs import TIMED_REGRETS, Output, read_off, running_tot
 
 def total_outputs(environments: Sequence[Environment]) -> list[Output]:
     """The totals of these environments. Under steady means, dynamic regret is plain regret."""
-    names = [set(first_round(environment)[1]) for environment in environments]
+    names = [set(first_round(environment).totals) for environment in environments]
     some, shared = set.union(*names), set.intersection(*names)
     if some >= TIMED_REGRETS.keys():
         raise InputError("tables and changing means have different regrets; simulate each alone")

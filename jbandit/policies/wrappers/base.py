@@ -43,6 +43,8 @@ class Wrapper(Policy):
             built_in=own.built_in and inner.built_in,
             proved=own.proved and inner.proved,
             follows_plan=own.follows_plan or inner.follows_plan,
+            sees_context=inner.sees_context,
+            sees_features=inner.sees_features,
             tries_each_arm=inner.tries_each_arm,
             fates=inner.fates,
         )
@@ -101,5 +103,7 @@ class PrivateWrapper(Wrapper):
                 f"{kind} wraps bandit policies, and {inner.label} uses {inner.feedback} feedback; "
                 "side observations would each spend ε"
             )
+        if abilities(inner).sees_context:
+            raise InputError(f"{kind} cannot wrap {inner.label}, as it would not hide the contexts")
         if abilities(inner).reasons:
             raise InputError(f"{kind} cannot wrap {inner.label}, whose stop rests on true rewards")

@@ -63,12 +63,12 @@ class Queued(Record):
             self.policy.init(setting, rng), order, zeros, zeros, zeros, queues, zeros
         )
 
-    def select(self, state: QueuedState, t: Array, rng: Rng) -> Array:
+    def select(self, state: QueuedState, t: Array, context: Any, rng: Rng) -> Array:
         in_turn = t <= self.burn_in
         if self._queues:
             arm = self._needed(state, rng)
         else:
-            arm = self.policy.select(state.inner, jnp.maximum(t - self._hidden, 1), rng)
+            arm = self.policy._act(state.inner, jnp.maximum(t - self._hidden, 1), context, rng)
             if abilities(self.policy).tries_each_arm and self.policy.feedback == "bandit":
                 # It would give an arm that it has never seen every pull until an outcome came.
                 in_turn |= (state.seen == 0).any() & state.outstanding.any()

@@ -3,7 +3,9 @@
 import abc
 import dataclasses
 from dataclasses import KW_ONLY
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -28,6 +30,7 @@ class ScheduledState(Record):
     rewards: Array
     chances: Array
     horizon: Array
+    contexts: Any = None
 
 
 class Scheduled(Stopping, Wrapper):
@@ -92,17 +95,25 @@ class Scheduled(Stopping, Wrapper):
             raise InputError(f"{self.policy.label} sees other arms, so its outcomes cannot wait")
 
     def _check_in(self, setting: Setting) -> None:
-        held = self.room.capacity + setting.arms * self.room.places(setting.arms)
-        whole_number("the number of outcomes that a run holds", held, 0, MAX_PENDING, "; wait less")
+        each = 1 + sum(x.size for x in jax.tree.leaves(setting.blank_context()))
+        held = self.room.capacity * each + setting.arms * self.room.places(setting.arms)
+        what = "the number of outcomes" + " and features" * (each > 1)
+        whole_number(f"{what} that a run holds", held, 0, MAX_PENDING, "; wait less")
         super()._check_in(setting)
 
     def init(self, setting: Setting, rng: Rng) -> ScheduledState:
         ring = jnp.zeros(self._lag)
         room, horizon = self.room.start(setting, rng), jnp.asarray(setting.horizon)
-        return ScheduledState(room, ring.astype(int), ring, ring, horizon)
+        contexts = jax.tree.map(jnp.zeros_like, setting.blank_context(self._lag))
+        return ScheduledState(room, ring.astype(int), ring, ring, horizon, contexts)
 
     def select(self, state: ScheduledState, t: Array, rng: Rng) -> Array:
-        return self.room.select(state.room, t, rng)
+        return self.room.select(state.room, t, None, rng)
+
+    def _act(self, state: ScheduledState, t: Array, context: Any, rng: Rng) -> Array:
+        if context is None:
+            return self.select(state, t, rng)
+        return self.room.select(state.room, t, context, rng)
 
     def update(self, state: ScheduledState, observation: Observation, rng: Rng) -> ScheduledState:
         room, t, lag = self.room, observation.t, self._lag
@@ -111,7 +122,11 @@ class Scheduled(Stopping, Wrapper):
             return state.replace(room=room.deliver(waiting, observation, rng))
         arms = state.arms.at[t % lag].set(observation.arm)
         rewards = state.rewards.at[t % lag].set(observation.reward)
-
+        if observation.context is not None:
+            contexts = jax.tree.map(
+                lambda ring, new: ring.at[t % lag].set(new), state.contexts, observation.context
+            )
+            state = state.replace(contexts=contexts)
         chance = self._chance_of_pull(state, t, observation.arm)
         chances = state.chances if chance is None else state.chances.at[t % lag].set(chance)
 
@@ -119,6 +134,8 @@ class Scheduled(Stopping, Wrapper):
             slot = then % lag
             outcome = Observation.of_pull(then, arms[slot], rewards[slot], len(waiting.seen))
             outcome = outcome.replace(chance=None if chance is None else chances[slot])
+            if observation.context is not None:
+                outcome = outcome.replace(context=jax.tree.map(lambda x: x[slot], state.contexts))
             return room.deliver(waiting, outcome, rng)
 
         known = self._known_after(t)

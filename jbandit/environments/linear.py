@@ -1,0 +1,225 @@
+"""Arms whose means are linear in their features."""
+
+import math
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit._jax.settings import is_traced, outside_any_trace, own_settings
+from jbandit.core.environment import Environment, FixedMeans, Sums
+from jbandit.core.parameters import Numbers
+from jbandit.core.plan import Plan, Rounds, State
+from jbandit.core.setting import Support
+from jbandit.environments.arms import check_arms, split_names
+from jbandit.environments.features import as_features
+from jbandit.environments.gaussian import Gaussian
+from jbandit.environments.samplers import Sampler
+from jbandit.errors import InputError
+from jbandit.limits import MAX_MODEL_NUMBERS, MAX_NUMBERS, MAX_SEED, whole_number
+from jbandit.pytree import static
+from jbandit.random.binomial import binomial
+from jbandit.random.streams import Stream
+
+_LOWER_OUTCOME = {"signs": -1, "bernoulli": 0}  # the other is 1
+_ROUNDING = 1e-6  # by which a mean may pass its range, as one from float32 features can
+_TRIED = 2**16  # numbers from a user's sampler
+
+
+class Linear(Environment):
+    """Each round shows a row of features x for each arm, whose mean is then x·θ.
+
+    Args:
+        theta: the d numbers of θ, which policies do not see.
+        features: the rows of K fixed arms, as K × d. Or a pool N × K × d, from which each round
+            draws one set. Or a sampler of sets: `Sphere`, `Planted`, or a function of θ and a
+            `Stream` that gives K × d.
+        noise: "signs" for rewards of ±1, "bernoulli" for 0 or 1, or the standard deviation of
+            Gaussian noise.
+        names: the arms' names. The rows of a DataFrame bring their own.
+
+    Examples:
+        >>> import jbandit as jb
+        >>> problem = Linear([0.6, 0.8], [[1, 0], [0, 1], [-0.6, 0.8]])
+        >>> jb.simulate(jb.LinUCB(), problem, horizon=100).means.values
+        array([0.6 , 0.8 , 0.28])
+    """
+
+    theta: Any
+    features: Any  # an array or a Sampler; None if a function gives them
+    sd: Any
+    fixed: Gaussian | None  # holds the means of fixed arms
+    function: Callable[[Array, Stream], Array] | None = static()
+    noise: str
+    checked: bool  # whether every mean is known to suit the noise
+
+    def __init__(
+        self,
+        theta: Any,
+        features: Any,
+        noise: str | float = "signs",
+        *,
+        names: Iterable[Any] | None = None,
+    ) -> None:
+        theta, function, fixed = as_features(theta, 1, what="the numbers of θ").copy(), None, None
+        if isinstance(features, Sampler):
+            features.check(theta)
+        elif callable(features):
+            features, function = None, features
+        else:
+            names = (
+                getattr(features, "index", None)
+                if names is None and hasattr(features, "columns")
+                else names
+            )
+            features = as_features(features, 2, 3)
+        self.assign(theta=theta, features=features, function=function, fixed=fixed)
+        self.assign(**_noise(noise), names=split_names(None, names)[1])
+        self.assign(checked=False)
+        self._check_shape()
+        if np.ndim(features) == 2:
+            self.assign(features=features.copy(), fixed=Gaussian((features * theta).sum(axis=1)))
+        if self.noise in _LOWER_OUTCOME and not is_traced(self):
+            self._check_means()
+        self.assign(checked=not (function or is_traced(self)))
+
+    def pool(self, size: int, seed: int = 0) -> "Linear":
+        """The same problem on a pool of this many of its decision sets, which plays faster."""
+        most = MAX_NUMBERS // math.prod(self._shape)
+        size, seed = (
+            whole_number("the size of the pool", size, 1, most),
+            whole_number("the seed", seed, 0, MAX_SEED),
+        )
+        return self.replace(features=self._sets(size, seed), function=None, fixed=None)
+
+    def context(self, state: State, t: Array, stream: Stream) -> Array:
+        if sampler := self._sampler:
+            return jnp.asarray(sampler(self.theta, stream), float)
+        if self.fixed:
+            return jnp.asarray(self.features)
+        return jnp.asarray(self.features)[(stream.uniform() * len(self.features)).astype(int)]
+
+    def expected(self, state: State, t: Array, context: Array) -> Array:
+        return jnp.asarray(self.fixed.means) if self.fixed else (context * self.theta).sum(axis=1)
+
+    def step(
+        self, state: State, t: Array, context: Array, action: Array, stream: Stream
+    ) -> tuple[State, Array]:
+        mean = self.expected(state, t, context)[action]
+        if self.noise == "gaussian":
+            return state, mean + self.sd * stream.normal()
+        chance, low = self._chance(mean), _LOWER_OUTCOME[self.noise]
+        reward = jnp.where(stream.uniform() < chance, 1.0, low)
+        return state, reward if self._trusted else jnp.where(_possible(chance), reward, jnp.nan)
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        assert self.fixed
+        mean, count = self.fixed.means[arm], rounds.count.astype(float)
+        if self.noise == "gaussian":
+            return count * mean + jnp.sqrt(count) * self.sd * stream.normal()
+        chance, low = self._chance(mean), _LOWER_OUTCOME[self.noise]
+        total = low * count + (1 - low) * binomial(stream, rounds.count, chance.clip(0, 1))
+        return jnp.where(_possible(chance), total, jnp.nan)
+
+    def totals_over(self, t: Array, plan: Plan, before: Array, after: Array) -> dict[str, Array]:
+        return {}
+
+    steps = 1
+    steady = True
+
+    @property
+    def support(self) -> Support:  # type: ignore[override]
+        return Support.COINS if self.noise == "bernoulli" else Support.UNBOUNDED
+
+    @property
+    def _fixed_means(self) -> FixedMeans | None:
+        return self.fixed if type(self) is Linear else None
+
+    @property
+    def _sums(self) -> Sums | None:
+        return self if self._fixed_means else None
+
+    @property
+    def _arm_features(self) -> Any:
+        return self.features if self._fixed_means else None
+
+    @property
+    def _how_to_bound(self) -> str:
+        return "give the problem noise='bernoulli' (--noise bernoulli)"
+
+    @property
+    def _trusted(self) -> bool:
+        return type(self) is Linear and self.checked
+
+    @property
+    def _sampler(self) -> Callable[[Array, Stream], Array] | None:
+        return self.features if isinstance(self.features, Sampler) else self.function
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        """Of one decision set."""
+        if not self._sampler:
+            return self.features.shape[-2:]
+        with own_settings():
+            return jax.eval_shape(Linear.context, self, None, 1, Stream.from_seed(0)).shape
+
+    def _sets(self, count: int, seed: int = 0) -> np.ndarray:
+        def draw() -> np.ndarray:
+            stream = Stream.from_seed(seed).at(0).rekeyed()
+            return np.asarray(_contexts(self, stream, jnp.arange(count)))
+
+        return outside_any_trace(draw)
+
+    def _chance(self, mean: Any) -> Any:
+        """Of the reward 1."""
+        low = _LOWER_OUTCOME[self.noise]
+        return (mean - low) / (1 - low)
+
+    def _check_shape(self) -> None:
+        if len(shape := self._shape) != 2 or shape[1] != len(self.theta):
+            raise InputError(
+                f"θ has {len(self.theta)} numbers, so a decision set needs a row of that many "
+                f"features for each arm, but it has shape {shape}"
+            )
+        check_arms(shape[0], self.names)
+        whole_number("the number of arms times features", math.prod(shape), 1, MAX_MODEL_NUMBERS)
+
+    def _check_means(self) -> None:
+        if isinstance(self.features, Sampler):
+            means: Numbers = np.linalg.norm(self.theta) * np.array(self.features.cosines())
+        else:
+            sets = (
+                self._sets(-(-_TRIED // math.prod(self._shape))) if self.function else self.features
+            )
+            means = as_features(sets, 2, 3) @ self.theta
+        for mean in (means.min(), means.max()):
+            if not _possible(self._chance(mean)):
+                raise InputError(
+                    f"rewards of {_LOWER_OUTCOME[self.noise]} or 1 cannot have the mean {mean:.6g}; "
+                    "rescale θ or the features, or give a standard deviation as the noise"
+                )
+
+
+def _possible(chance: Any) -> Any:
+    return (chance >= -_ROUNDING) & (chance <= 1 + _ROUNDING)
+
+
+@jax.jit
+def _contexts(problem: Linear, stream: Stream, rounds: Array) -> Array:
+    return jax.vmap(lambda t: problem.context(None, t, stream.at(t)))(rounds)
+
+
+def _noise(noise: Any) -> dict[str, Any]:
+    if isinstance(noise, str) and noise in _LOWER_OUTCOME:
+        return {"noise": noise, "sd": None}
+    if is_traced(noise):
+        return {"noise": "gaussian", "sd": noise}
+    if isinstance(noise, bool) or not (isinstance(noise, Real) and 0 <= float(noise) < math.inf):
+        raise InputError(
+            f"noise must be 'signs', 'bernoulli' or a standard deviation, not {noise!r}"
+        )
+    return {"noise": "gaussian", "sd": float(noise)}

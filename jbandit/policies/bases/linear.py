@@ -1,0 +1,154 @@
+"""Ridge regression, a round at a time, and the policies that score the arms by it."""
+
+import abc
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jbandit.core.policy import ContextualPolicy
+from jbandit.core.setting import Observation, Setting
+from jbandit.environments.features import check_width
+from jbandit.errors import InputError
+from jbandit.limits import MAX_MODEL_NUMBERS, MIN_RIDGE, check_at_least, whole_number
+from jbandit.numerics.logarithms import ln
+from jbandit.pytree import Record
+from jbandit.random.order import Order, check_index
+from jbandit.random.streams import Rng, Stream
+
+_CANCELLED = 2.0**-44
+_TOO_STEEP = 1e30  # in xᵀV⁻¹x; past this an update would leave no digit of the root
+
+
+class Regression(Record):
+    """The state of a linear policy: the estimate θ̂ = V⁻¹Σxy, where V = ridge·I + Σxxᵀ.
+
+    If a round shows a row of features for each arm, the arms share one model. If it shows one row
+    for all, each arm has a model of its own, and `theta` and `root` have the arms first. The
+    methods take a round's features either way, and give a number for each arm.
+
+    Attributes:
+        setting: the arms and the horizon.
+        order: the random order of the arms that breaks this run's ties.
+        theta: the estimate.
+        root: a matrix R with RᵀR = V⁻¹.
+        log_det: ln(det V/ridge^d), summed over the models.
+    """
+
+    setting: Setting
+    order: Order
+    theta: Array
+    root: Array
+    log_det: Array
+
+    @classmethod
+    def start(cls, setting: Setting, rng: Rng, ridge: Any = 1.0, **more: Any) -> Self:
+        """A regression on no data. `more` fills the fields that a subclass adds."""
+        shape = model_shape(setting)
+        root = jnp.broadcast_to(jnp.eye(shape[-1]) / jnp.sqrt(ridge), (*shape, shape[-1]))
+        order = Order.draw(rng.draws, setting.arms)
+        return cls(setting, order, jnp.zeros(shape), root, jnp.zeros(()), **more)
+
+    def means(self, features: Array) -> Array:
+        """Each arm's estimated mean, x·θ̂."""
+        return (features * self.theta).sum(axis=-1)
+
+    def errors(self, features: Array) -> Array:
+        """Each estimate's standard error for noise of variance 1, which is √(xᵀV⁻¹x)."""
+        whitened = jnp.einsum("...j,...ij->...i", features, self.root)
+        return jnp.sqrt((whitened * whitened).sum(axis=-1))
+
+    def sampled_errors(self, features: Array, stream: Stream) -> Array:
+        """Each arm's x·e, for one draw of e from N(0, V⁻¹)."""
+        error = jnp.einsum("...i,...ij->...j", stream.normal(self.theta.shape), self.root)
+        return (features * error).sum(axis=-1)
+
+    def best(self, scores: Array) -> Array:
+        """The arm with the highest score. Scores that differ only by rounding are tied."""
+        check_index(scores, self.setting.arms)
+        return self.order.near_best(scores)
+
+    def add(self, features: Array, arm: Array, reward: Array) -> Self:
+        """The regression after this arm paid this reward in a round with these features."""
+        if self.theta.ndim == 1:
+            theta, root, growth = _potter(self.theta, self.root, features[arm], reward)
+        else:
+            theta, root, growth = _potter(self.theta[arm], self.root[arm], features, reward)
+            theta, root = self.theta.at[arm].set(theta), self.root.at[arm].set(root)
+        return self.replace(theta=theta, root=root, log_det=self.log_det + ln(growth))
+
+
+def _potter(theta: Array, root: Array, x: Array, y: Array) -> tuple[Array, Array, Array]:
+    """One row more, by Potter's square-root update (1963). Also give the factor on det V.
+
+    Updating V⁻¹ itself loses twice as many digits, and can give it a negative variance.
+    """
+    whitened = root @ x
+    gain, growth = whitened @ root, 1 + (whitened * whitened).sum()
+    growth = jnp.where(growth < _TOO_STEEP, growth, jnp.nan)
+    after = theta + gain * ((y - (x * theta).sum()) / growth)
+    after = jnp.where(abs(after) < _CANCELLED * abs(theta), 0, after)  # or rounding breaks a tie
+    shrink = whitened * (1 / (growth + jnp.sqrt(growth)))
+    return after, root - shrink[:, None] * gain, growth
+
+
+def model_shape(setting: Setting) -> tuple[int, ...]:
+    """The shape of θ. With no contexts, each arm's model has one constant feature."""
+    context = setting.blank_context()
+    if context is None:
+        return setting.arms, 1
+    if (
+        not isinstance(context, np.ndarray)
+        or context.shape[:-1] not in ((), (setting.arms,))
+        or not context.ndim
+    ):
+        raise InputError(
+            "a linear policy needs a context that is one row of features, or a row for each of "
+            f"{setting.arms} arms; this one has shape {getattr(context, 'shape', None)}"
+        )
+    return context.shape[1:] or (setting.arms, *context.shape)
+
+
+class LinearPolicy(ContextualPolicy):
+    """Fit a ridge regression to the rewards, and always pull the arm with the highest `score`.
+
+    The ridge is 1, unless a subclass has a field of that name.
+
+    Examples:
+        >>> class Widening(LinearPolicy):
+        ...     def score(self, state, features, t, rng):
+        ...         return state.means(features) + jnp.sqrt(ln(t)) * state.errors(features)
+    """
+
+    ridge = 1.0  # no field, so that a subclass can give it any place among its own
+    takes_any_reward = True
+
+    @abc.abstractmethod
+    def score(self, state: Any, features: Array, t: Array, rng: Rng) -> Array:
+        """Each arm's score in round t, from the `Regression` and the round's features."""
+
+    def init(self, setting: Setting, rng: Rng) -> Regression:
+        return Regression.start(setting, rng, self.ridge)
+
+    def select_in(self, state: Regression, t: Array, context: Any, rng: Rng) -> Array:
+        return state.best(self.score(state, features_in(context), t, rng))
+
+    def select(self, state: Regression, t: Array, rng: Rng) -> Array:
+        return self.select_in(state, t, None, rng)
+
+    def update(self, state: Any, observation: Observation, rng: Rng) -> Regression:
+        return state.add(features_in(observation.context), observation.arm, observation.reward)
+
+    def check(self) -> None:
+        check_at_least("ridge", self.ridge, MIN_RIDGE)
+
+    def _check_in(self, setting: Setting) -> None:
+        shape = model_shape(setting)
+        check_width(shape[-1])
+        what, advice = "the number of models times features squared", "; use fewer of either"
+        whole_number(what, np.prod(shape) * shape[-1], 1, MAX_MODEL_NUMBERS, advice)
+
+
+def features_in(context: Any) -> Array:
+    return jnp.ones(1) if context is None else jnp.asarray(context, float)

@@ -1,0 +1,1 @@
+"""Policies for arms whose means are linear in their features."""
