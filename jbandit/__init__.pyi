@@ -86,6 +86,7 @@ from .policies.wrappers.held import Held as Held
 from .policies.wrappers.local import LocallyPrivate as LocallyPrivate
 from .policies.wrappers.scheduled import BurnIn as BurnIn, Delayed as Delayed
 from .privacy.guarantee import Guarantee as Guarantee
+from .readers.features import read_classification as read_classification
 from .readers.graphs import read_graph as read_graph
 from .readers.logs import read_log as read_log
 from .readers.means import read_means as read_means
@@ -97,6 +98,7 @@ from .simulation.simulate import simulate as simulate
 from .stepping.agent import Agent as Agent
 from .stepping.learner import Learner as Learner
 from .stepping.rollout import Trace as Trace, rollout as rollout
+from .studies.evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .trials.design import BayesianTrial as BayesianTrial
 from .trials.planning import (
     Calibration as Calibration,

@@ -18,6 +18,7 @@ FIGURES = {
     "graph_leaderboard": ["arms"],
     "trials": ["decisions", "best_arm"],
     "changing": ["one_swap", "one_swap_by_round", "nine_swaps", "nine_swaps_by_round"],
+    "dimension": ["dimension"],
     "benchmark": [],
     "audit_seeds": [],
 }
@@ -37,6 +38,7 @@ AT_ANY_SIZE = {
 # Where that size is too small for every claim: a table, a column, and whether regret rises with it.
 TRENDS = {
     "chapter6": ("clique_count", "cliques", True),
+    "dimension": ("final", "d", True),
     "privacy_cost": ("final", "epsilon", False),
     "leaderboard": ("leaderboard", "epsilon", False),
     "graph_leaderboard": ("leaderboard", "epsilon", False),

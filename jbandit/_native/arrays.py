@@ -30,6 +30,7 @@ Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
 SMALL = 12  # elements
+_RUN = 4
 
 
 def flat(index: Index, shape: Sequence[int]) -> Position:
@@ -63,6 +64,14 @@ def indices(code: Code, shape: Sequence[int], unrolled: bool) -> Iterator[Index]
         return
     with contextlib.ExitStack() as loops:
         yield tuple(0 if n == 1 else loops.enter_context(repeat(code, n)) for n in shape)
+
+
+def by_rows(code: Code, shape: Sequence[int]) -> Iterator[Index]:
+    """As `indices`, but short rows are unrolled, so that a row in registers needs no search."""
+    loops = len(shape) - (len(shape) > 1 and shape[-1] <= SMALL)
+    for outer in indices(code, shape[:loops], False):
+        for inner in indices(code, shape[loops:], True):
+            yield *outer, *inner
 
 
 class Array(abc.ABC):
@@ -126,7 +135,7 @@ class Buffer(Array):
     def _pointers(self, position: Position) -> tuple[Sequence[str], int]:
         """One for each part of an element, and 0; or vectors of them, and their lanes.
 
-        Every read and write comes through here, and none can leave the buffer.
+        Every read and write but `stretch` comes through here, and none can leave the buffer.
         """
         code, last, unsigned = self.code, max(self.kind.size - 1, 0), np.dtype(np.uint64)
         if isinstance(position, int):
@@ -163,6 +172,40 @@ class Buffer(Array):
         parts = [self.code.effect(load.format(pointer)) for pointer in pointers]
         return Value(self.code, self._dtype, parts, apart or self._lanes).astype(self.kind.dtype)
 
+    def stretch(self, first: Value, kind: Variable) -> "Buffer":
+        """A copy of the elements from each lane's own `first` on, in a buffer that lanes share.
+
+        It loads a few of each lane's elements at once and transposes them, which is several times
+        as fast as gathering them.
+        """
+        code, lanes = self.code, self.code.lanes_at_once(self._dtype)
+        scalar, vector = type_of(self._dtype), type_of(self._dtype, lanes)
+        run, copy = type_of(self._dtype, _RUN), Buffer(code, kind)
+
+        def after(pointer: str, offset: str) -> str:
+            return code.pure(f"getelementptr {scalar}, ptr {pointer}, i64 {offset}")
+
+        def across(runs: Sequence[str], place: int) -> str:
+            found = "poison"
+            for lane, loaded in enumerate(runs):
+                number = code.pure(f"extractelement {run} {loaded}, i32 {place}")
+                found = code.pure(f"insertelement {vector} {found}, {scalar} {number}, i32 {lane}")
+            return found
+
+        starts = [
+            after(self._start, code.pure(f"extractelement <{lanes} x i64> {part}, i32 {lane}"))
+            for part in minimum(first.view(np.uint64), self.kind.size - kind.size).in_parts(lanes)
+            for lane in range(lanes)
+        ]
+        with repeat(code, -(-kind.size // _RUN)) as number:
+            at = minimum(number * _RUN, kind.size - _RUN)
+            runs = [code.effect(f"load {run}, ptr {after(x, *at.parts)}, align 1") for x in starts]
+            for place in range(_RUN):
+                parts = [across(runs[n : n + lanes], place) for n in range(0, len(runs), lanes)]
+                index = *[0] * (len(kind.shape) - 1), at + place
+                copy.put(index, Value(code, self._dtype, parts, lanes))
+        return copy
+
     def put(self, index: Index, value: Value, only: Value | None = None) -> None:
         """Set an element, in all lanes or only in some."""
         if _varies(position := flat(index, self.shape)) and self.kind.size <= SMALL:
@@ -182,7 +225,10 @@ class Buffer(Array):
         return self.code.mask if self.kind.varies else None
 
     def fill(self, source: Array, only: Value | None = None, row: Index = ()) -> "Buffer":
-        for index in indices(self.code, source.shape, source.kind.size <= SMALL):
+        small = source.kind.size <= SMALL
+        for index in (
+            indices(self.code, source.shape, True) if small else by_rows(self.code, source.shape)
+        ):
             self.put((*row, *index), source[index], only)
         return self
 

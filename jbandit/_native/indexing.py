@@ -65,6 +65,11 @@ def _reshaped(index: Index, shape: Sequence[int], step: Step) -> Any:
     return _placed(order, unflat(position, [shape[axis] for axis in order]), len(shape))
 
 
+def _squeezed(index: Index, shape: Sequence[int], step: Step) -> Any:
+    axes = sorted(step.params["dimensions"])
+    return merged(axes, (0,) * len(axes), index)
+
+
 def _sliced(index: Index, shape: Sequence[int], step: Step) -> Any:
     strides = step.params["strides"] or [1] * len(shape)
     return map(
@@ -160,8 +165,12 @@ def _corner(starts: Sequence[Array], shape: Sequence[int], window: Sequence[int]
 
 
 def _dynamic_slice(code: Code, step: Step, x: Array, *starts: Array) -> Array:
-    corner = _corner(starts, x.shape, step.outputs[0].shape)
-    return tabulate(code, step.outputs[0], lambda i: x[tuple(map(operator.add, corner, i))], x)
+    corner = _corner(starts, x.shape, (result := step.outputs[0]).shape)
+    whole_rows = result.size > SMALL and result.shape[1:] == x.shape[1:]
+    if whole_rows and isinstance(x, Buffer) and corner[0].varies and not x.kind.varies:
+        return x.stretch(corner[0] * math.prod(x.shape[1:]), result)
+    window = tabulate(code, result, lambda i: x[tuple(map(operator.add, corner, i))], x)
+    return stored(window) if any(start.varies for start in corner) else window  # gather it once
 
 
 def _dynamic_update_slice(code: Code, step: Step, x: Buffer, new: Array, *starts: Array) -> Array:
@@ -244,7 +253,7 @@ UPDATES: dict[str, Callable[..., Array]] = {
 RULES: dict[str, Callable[..., Array | list[Array]]] = {
     "broadcast_in_dim": _moving(_broadcast),
     "reshape": _moving(_reshaped),
-    "squeeze": _moving(lambda i, shape, step: unflat(flat(i, step.outputs[0].shape), shape)),
+    "squeeze": _moving(_squeezed),
     "transpose": _moving(lambda i, shape, step: _placed(step.params["permutation"], i, len(shape))),
     "slice": _moving(_sliced),
     "rev": _moving(_reversed),

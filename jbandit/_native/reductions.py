@@ -1,6 +1,7 @@
 """The primitives that combine elements, one after another from the first."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -14,6 +15,7 @@ from jbandit._native.arrays import (
     Formula,
     Index,
     Registers,
+    by_rows,
     indices,
     merged,
     stored,
@@ -55,10 +57,11 @@ def _fold(
     shape: Sequence[int],
     start: Values,
     take: Callable[[Values, Index], Values],
+    unrolled: int = 2,
 ) -> Values:
     """Take in each index of a shape. In a loop, what has been found so far waits in a buffer."""
     code, costly = operands[0].code, any(isinstance(x, Formula) for x in operands)
-    if np.prod(shape) <= (2 if costly else SMALL):
+    if np.prod(shape) <= (unrolled if costly else SMALL):
         return functools.reduce(take, indices(code, shape, True), start)
     varies = any(x.kind.varies for x in operands)
     kept = [Buffer(code, Variable((), x.dtype, varies)) for x in start]
@@ -80,7 +83,7 @@ def _each(code: Code, step: Step, elements: Callable[[Index], Values]) -> list[A
         rows = list(map(elements, indices(code, shape, True)))
         return [Registers(code, x, [row[k] for row in rows]) for k, x in enumerate(results)]
     buffers = [Buffer(code, result) for result in results]
-    for index in indices(code, shape, False):
+    for index in by_rows(code, shape):
         for buffer, value in zip(buffers, elements(index), strict=True):
             buffer.put(index, value)
     return [buffer.settled() for buffer in buffers]
@@ -182,7 +185,8 @@ def _below(a: Value, b: Value) -> Value:
 
 def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
     (summed, batched), dtype = step.params["dimension_numbers"], step.outputs[0].dtype
-    left, right = operands = tuple(map(stored, operands))
+    products = step.outputs[0].size * math.prod(operands[0].shape[axis] for axis in summed[0])
+    left, right = (stored(x) if x.kind.size < products else x for x in operands)
     first, second = len(batched[0]), len(left.shape) - len(summed[0])
 
     def element(index: Index) -> Values:
@@ -195,7 +199,8 @@ def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
                 return [mul_add(a, b, found[0])]
             return [a & b | found[0] if dtype.kind == "b" else a * b + found[0]]
 
-        return _fold(operands, [left.shape[a] for a in summed[0]], [constant(code, 0, dtype)], take)
+        shape, zero = [left.shape[a] for a in summed[0]], [constant(code, 0, dtype)]
+        return _fold(operands, shape, zero, take, unrolled=SMALL)
 
     return _each(code, step, element)
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from jbandit import __version__
 from jbandit.cli.file_options import add_file_options
-from jbandit.cli.values import assignment, count, looks, numbers, phase, sizes
+from jbandit.cli.values import assignment, count, looks, numbers, phase, sizes, words
 from jbandit.errors import InputError
 
 
@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="jbandit",
-        description="Simulate and audit bandits with privacy, feedback graphs and groups.",
+        description="Simulate and audit bandits with privacy, contexts, graphs and groups.",
         epilog="A number N may be written 100000, 1e6 or 2**22. Lists have commas.",
     )
     parser.add_argument("--version", action="version", version=f"jbandit {__version__}")
@@ -34,6 +34,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _add_trial(
         commands.add_parser("trial", help="simulate an adaptive trial, and print how it ends")
     )
+    _add_evaluate(commands.add_parser("evaluate", help="judge a policy on a log of past rounds"))
     _add_bounds(commands.add_parser("bounds", help="print published bounds on regret"))
     commands.add_parser("policies", help="list the policies")
     # argparse would take the value in `--means -0.1,0.5` for a flag.
@@ -91,6 +92,14 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     _shared(rewards, "--means")
     rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
     _shared(rewards, "--log")
+    rewards.add_argument("--classification", metavar="FILE", help="rows of features with a label")
+    rewards.add_argument(
+        "--features",
+        metavar="FILE|sphere:K|planted:K[:GAP]",
+        help="of a linear problem: a named row for each arm, or K fresh ones in every round",
+    )
+    add("--theta", type=numbers, metavar="LIST", help="an arm's mean is its features times these")
+    add("--noise", metavar="signs|bernoulli|SD", help="of a linear problem; default signs, or ±1")
     _shared(parser, "--sd")
     add("--clip", type=numbers, metavar="LOW,HIGH", help="clip rewards, and rescale them to [0, 1]")
     add(
@@ -119,7 +128,29 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--resume", action="store_true", help="keep finished work, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")
     _shared(parser, "--json")
-    add_file_options(parser, "--means", "--rewards", "--log", "--graph")
+    add_file_options(
+        parser, "--means", "--rewards", "--log", "--graph", "--classification", "--features"
+    )
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    add, policy = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    add("--data", required=True, metavar="FILE", help="a row for each logged round")
+    policy.add_argument("--policy", metavar="NAME", help="one that learns, which is replayed")
+    policy.add_argument(
+        "--policy-columns",
+        type=words,
+        metavar="NAME,...",
+        help="a fixed policy's chance of each arm",
+    )
+    add("--arms", type=words, metavar="NAME,...", help="in that order, unless they count from 0")
+    add("--chance", type=float, metavar="P", help="if every row's arm had the same")
+    add("--epsilon", type=float, metavar="E", help="the policy's privacy budget")
+    add("--rho", type=float, metavar="R", help="the same, for zCDP")
+    add("--runs", type=count, default=20, metavar="N", help="replays to average; default 20")
+    _shared(parser, "--horizon", "--set", "--seed", "--json")
+    parser.set_defaults(as_printed=False)
+    add_file_options(parser, "--data")
 
 
 DESIGN_NUMBERS = {

@@ -6,6 +6,7 @@ import inspect
 
 import jbandit as jb
 from jbandit.cli import choices, inputs, output
+from jbandit.cli.file_options import reward_options
 from jbandit.core.policy import abilities
 
 
@@ -78,6 +79,35 @@ def audit(arguments: argparse.Namespace) -> None:
         jb.plot.audit(report, ax=output.new_figure(7.5).subplots()).savefig(arguments.plot)
 
 
+def evaluate(arguments: argparse.Namespace) -> None:
+    options, policy = reward_options(arguments, "--data"), arguments.policy_columns
+    if policy is None:
+        policy, *others = choices.from_arguments(arguments).values()
+        if others:
+            raise jb.InputError("an evaluation takes one policy at a time")
+    if not options.keys() >= {"arm_column", "reward_column"}:
+        raise jb.InputError("--data needs --arm-column and --reward-column")
+    if ("chance_column" in options) == (arguments.chance is not None):
+        raise jb.InputError("give the logged arms' chances, by --chance-column or else --chance")
+    report = jb.evaluate(
+        policy,
+        arguments.data,
+        contexts=options.pop("feature_columns", None),
+        actions=options.pop("arm_column"),
+        rewards=options.pop("reward_column"),
+        chances=options.pop("chance_column", arguments.chance),
+        **{name: vars(arguments)[name] for name in ("arms", "horizon", "runs", "seed")},
+        **options,
+    )
+    if arguments.json:
+        estimates = {name: estimate._asdict() for name, estimate in report.estimates.items()}
+        output.print_json(
+            vars(report) | {"estimates": estimates, "logged": report.logged._asdict()}
+        )
+    else:
+        print(report)
+
+
 def bounds(arguments: argparse.Namespace) -> None:
     problem = inputs.problem(arguments)
     means = dict(zip(problem.names, problem.example.means, strict=True))
@@ -127,4 +157,11 @@ def _summary(documented: object) -> str:
     return (inspect.getdoc(documented) or "").partition("\n")[0]
 
 
-COMMANDS = {"run": run, "trial": trial, "audit": audit, "bounds": bounds, "policies": policies}
+COMMANDS = {
+    "run": run,
+    "trial": trial,
+    "audit": audit,
+    "evaluate": evaluate,
+    "bounds": bounds,
+    "policies": policies,
+}

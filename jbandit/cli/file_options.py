@@ -9,17 +9,27 @@ from jbandit.errors import InputError
 from jbandit.readers.options import GRAPH_FORMATS
 
 _MEANS, _TABLE, _LOG, _GRAPH = ("--means",), ("--rewards",), ("--log",), ("--graph",)
-_REWARDS = _MEANS + _TABLE + _LOG
+_ARM_ROWS, _EXAMPLES, _DECISIONS = ("--features",), ("--classification",), ("--data",)
+_REWARDS, _FEATURES = _MEANS + _TABLE + _LOG, _ARM_ROWS + _EXAMPLES + _DECISIONS
+_ANY = _REWARDS + _FEATURES
 _SWITCH = {"action": "store_const", "const": True}
 
 # For each option: the files that it applies to, what it does, and how it is parsed.
 _OPTIONS: dict[str, tuple[tuple[str, ...], str, dict[str, Any]]] = {
-    "arm_column": (_LOG + _MEANS, "the column of arms, by heading or number", {"metavar": "NAME"}),
-    "reward_column": (_LOG, "the log's column of rewards", {"metavar": "NAME"}),
+    "arm_column": (
+        _LOG + _MEANS + _ARM_ROWS + _DECISIONS,
+        "the column of arms, by heading or number",
+        {"metavar": "NAME"},
+    ),
+    "reward_column": (_LOG + _DECISIONS, "the log's column of rewards", {"metavar": "NAME"}),
     "mean_column": (_MEANS, "the column of means", {"metavar": "NAME"}),
     "successes_column": (_MEANS, "with --trials-column, for counts", {"metavar": "NAME"}),
     "trials_column": (_MEANS, "with --successes-column", {"metavar": "NAME"}),
     "columns": (_TABLE, "the table's arms", {"type": words, "metavar": "NAME,..."}),
+    "label_column": (_EXAMPLES, "the column of labels", {"metavar": "NAME"}),
+    "chance_column": (_DECISIONS, "the chance that each row's arm had", {"metavar": "NAME"}),
+    "feature_columns": (_FEATURES, "the features", {"type": words, "metavar": "NAME,..."}),
+    "standardise": (_EXAMPLES, "centre and scale the features, and add a constant", _SWITCH),
     "reward_range": (_REWARDS, "the range, if not 0,1", {"type": numbers, "metavar": "LOW,HIGH"}),
     "lower_is_better": (_REWARDS, "the numbers are losses", _SWITCH),
     "success": (
@@ -27,14 +37,18 @@ _OPTIONS: dict[str, tuple[tuple[str, ...], str, dict[str, Any]]] = {
         "the outcome that pays 1; may be repeated",
         {"action": "append", "metavar": "VALUE"},
     ),
-    "skip_missing": (_REWARDS, "drop rows with a missing value", _SWITCH),
-    "spellings": (_LOG, "for arms such as Drug and drug", {"choices": ["merge", "keep"]}),
-    "decimal": (_REWARDS, "the decimal mark", {"choices": [".", ","], "metavar": "MARK"}),
-    "sheet": (_REWARDS + _GRAPH, "the workbook's sheet", {"metavar": "NAME"}),
-    "delimiter": (_REWARDS + _GRAPH, "one character, tab or space", {"metavar": "MARK"}),
-    "comments": (_REWARDS + _GRAPH, "whether # starts one", {"type": truth, "metavar": "yes|no"}),
-    "header": (_REWARDS + _GRAPH, "whether there is one", {"type": truth, "metavar": "yes|no"}),
-    "footer": (_REWARDS + _GRAPH, "rows to skip at the end", {"type": count, "metavar": "N"}),
+    "skip_missing": (_ANY, "drop rows with a missing value", _SWITCH),
+    "spellings": (
+        _LOG + _EXAMPLES + _DECISIONS,
+        "for arms such as Drug and drug",
+        {"choices": ["merge", "keep"]},
+    ),
+    "decimal": (_ANY, "the decimal mark", {"choices": [".", ","], "metavar": "MARK"}),
+    "sheet": (_ANY + _GRAPH, "the workbook's sheet", {"metavar": "NAME"}),
+    "delimiter": (_ANY + _GRAPH, "one character, tab or space", {"metavar": "MARK"}),
+    "comments": (_ANY + _GRAPH, "whether # starts one", {"type": truth, "metavar": "yes|no"}),
+    "header": (_ANY + _GRAPH, "whether there is one", {"type": truth, "metavar": "yes|no"}),
+    "footer": (_ANY + _GRAPH, "rows to skip at the end", {"type": count, "metavar": "N"}),
     "graph_format": (_GRAPH, "if the contents leave it open", {"choices": GRAPH_FORMATS}),
     "graph_columns": (
         _GRAPH,
@@ -44,7 +58,7 @@ _OPTIONS: dict[str, tuple[tuple[str, ...], str, dict[str, Any]]] = {
     "undirected": (_GRAPH, "take directed edges to go both ways", _SWITCH),
 }
 # With two files, these go to the rewards, and their twins such as --graph-sheet to the graph.
-_TWINS = [name for name, (files, *_) in _OPTIONS.items() if files == _REWARDS + _GRAPH]
+_TWINS = [name for name, (files, *_) in _OPTIONS.items() if files == _ANY + _GRAPH]
 
 
 def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:

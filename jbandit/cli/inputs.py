@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jbandit.cli.contexts import with_contexts
 from jbandit.cli.file_options import for_graph, graph_options, reward_options
 from jbandit.environments.arms import checked_range, rescaled
 from jbandit.environments.changing import Switching
@@ -24,7 +25,7 @@ from jbandit.results.files import writable
 
 def problem(arguments: argparse.Namespace) -> Problem:
     """The problem of a command. It says on stderr what was read."""
-    given, rewards = vars(arguments), _rewards(arguments)
+    given, rewards = vars(arguments), with_contexts(arguments) or _rewards(arguments)
     options = (
         graph_options(arguments, only_file=source_of(rewards) is None) if "graph" in given else {}
     )
@@ -37,7 +38,11 @@ def problem(arguments: argparse.Namespace) -> Problem:
         except InputError as error:
             raise InputError(for_graph(str(error)) if source_of(rewards) else str(error)) from None
     structure = {k: given[k] for k in ("cliques", "groups", "full_information") if k in given}
-    problem = Problem(_changed(rewards, given), graph=graph, **structure)
+    problem = Problem(
+        _changed(rewards, given) if isinstance(rewards, Rewards) else rewards,
+        graph=graph,
+        **structure,
+    )
     for source in problem.sources:
         print(f"jbandit: {source}", file=sys.stderr)
     return problem
@@ -105,5 +110,5 @@ def check_outputs(arguments: argparse.Namespace) -> None:
         raise InputError(f"--plot {given['plot']} must end in one of {', '.join(_PLOT_KINDS)}")
 
 
-_FILE_FLAGS = ("means", "rewards", "log", "graph", "out", "plot")
+_FILE_FLAGS = ("means", "rewards", "log", "classification", "features", "graph", "out", "plot")
 _PLOT_KINDS = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")

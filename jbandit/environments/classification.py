@@ -47,9 +47,7 @@ class Classification(Environment):
         require_same_rows(X, labels, "labels")
         labels, names = as_labels(labels, len(features), "label")
         if len(names) > max(len(labels) / 2, 20):
-            warn(
-                f"{len(labels):,} rows have {len(names):,} distinct labels; is that the right column?"
-            )
+            warn(f"{len(labels):,} rows have {len(names):,} labels; is that the right column?")
         features = standardised(features) if standardise else features
         self.assign(features=features, labels=labels, names=names)
 

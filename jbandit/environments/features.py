@@ -14,7 +14,9 @@ from jbandit.limits import MAX_FEATURE_SIZE, MAX_FEATURES, whole_number
 FOR_WORDS = "leave that column out, or give each of its words a column, as pandas.get_dummies does"
 
 
-def as_features(given: Any, *dimensions: int, what: str = "the features") -> Numbers:
+def as_features(
+    given: Any, *dimensions: int, what: str = "the features", most: int = MAX_FEATURES
+) -> Numbers:
     """A float64 array with one of these numbers of dimensions. The last axis is the columns."""
     if is_traced(given):
         with own_settings():
@@ -29,7 +31,7 @@ def as_features(given: Any, *dimensions: int, what: str = "the features") -> Num
             ("a flat list", "a table", "a stack of tables")[n - 1] for n in dimensions
         )
         raise InputError(f"{what} must be {forms} of numbers, but have shape {cells.shape}")
-    check_width(cells.shape[-1])
+    check_width(cells.shape[-1], most)
     if is_traced(cells):
         return cells
 
@@ -64,6 +66,6 @@ def _is_missing(cell: object) -> bool:
     return cell is None or str(cell) in ("nan", "<NA>", "NaT")
 
 
-def check_width(features: int) -> None:
+def check_width(features: int, most: int = MAX_FEATURES) -> None:
     advice = "; keep the strongest, or project them on fewer, as by PCA"
-    whole_number("the number of features", features, 1, MAX_FEATURES, advice)
+    whole_number("the number of features", features, 1, most, advice)

@@ -45,14 +45,14 @@ class Linear(Environment):
     Examples:
         >>> import jbandit as jb
         >>> problem = Linear([0.6, 0.8], [[1, 0], [0, 1], [-0.6, 0.8]])
-        >>> jb.simulate(jb.LinUCB(), problem, horizon=100).means.values
+        >>> jb.simulate(jb.LinUCB(), problem, horizon=100)["linucb"].means.values
         array([0.6 , 0.8 , 0.28])
     """
 
     theta: Any
     features: Any  # an array or a Sampler; None if a function gives them
     sd: Any
-    fixed: Gaussian | None  # holds the means of fixed arms
+    fixed: Any  # a reward model with the means of fixed arms, or None
     function: Callable[[Array, Stream], Array] | None = static()
     noise: str
     checked: bool  # whether every mean is known to suit the noise
@@ -199,7 +199,7 @@ class Linear(Environment):
         for mean in (means.min(), means.max()):
             if not _possible(self._chance(mean)):
                 raise InputError(
-                    f"rewards of {_LOWER_OUTCOME[self.noise]} or 1 cannot have the mean {mean:.6g}; "
+                    f"rewards of {_LOWER_OUTCOME[self.noise]} or 1 cannot have the mean {mean:g}; "
                     "rescale θ or the features, or give a standard deviation as the noise"
                 )
 

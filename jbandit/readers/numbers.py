@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from jbandit.environments.arms import checked_range
+from jbandit.environments.features import FOR_WORDS
 from jbandit.errors import InputError, listing
+from jbandit.limits import MAX_FEATURE_SIZE
 from jbandit.readers.cells import clean, gist, is_missing, parse
 from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet
@@ -44,6 +46,11 @@ class NumberReader:
         self._doubts: dict[tuple[str, bool], tuple[int, str]] = {}  # first cells such as 1,250
         self._whole = False  # whether some number from 100 up has no mark at all
         self._bare_percentages: dict[int, tuple[int, str] | None] = {}  # None once one is above 1
+
+    @classmethod
+    def of_any(cls, sheet: Sheet, skip_missing: bool) -> "NumberReader":
+        """For features and other numbers that have no range."""
+        return cls(sheet, "value", (-MAX_FEATURE_SIZE, MAX_FEATURE_SIZE), skip_missing=skip_missing)
 
     def read(self, cells: list[str], lines: Sequence[int], column: int) -> np.ndarray:
         """The values of some cells of a column. One that is missing and may be skipped is NaN."""
@@ -125,7 +132,7 @@ class NumberReader:
                 self._outcomes.setdefault(outcome, cell)
             return float(outcome in self._successes)
         value = self._number(cell, line, where)
-        if "%" in cell and self.high > 1:
+        if "%" in cell and 1 < self.high < MAX_FEATURE_SIZE:
             raise sheet.error(line, f"{cell!r} means {value:g}; drop the % signs or the range")
         if "%" in sheet.header.get(column) and "%" not in cell and not self._range_given:
             self._bare_percentages.setdefault(column, (line, cell))
@@ -172,4 +179,6 @@ class NumberReader:
             ways.append(f"skip a footer with {flag('footer')}")
         if self._what == "reward":
             ways.append(f"name the good outcome with {flag('success')}")
+        if self._what == "value":
+            ways.append(f"with {flag('feature_columns')} {FOR_WORDS}")
         return ", or ".join(ways)

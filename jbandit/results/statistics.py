@@ -59,20 +59,20 @@ def share_of(happened: np.ndarray, confidence: float = 0.95) -> Estimate:
 
 
 def clopper_pearson(hits: int, runs: int, confidence: float) -> tuple[float, float]:
-    low = betaincinv(hits, runs - hits + 1, _tail(confidence)) if hits else 0
-    high = betaincinv(hits + 1, runs - hits, 1 - _tail(confidence)) if hits < runs else 1
+    low = betaincinv(hits, runs - hits + 1, tail_of(confidence)) if hits else 0
+    high = betaincinv(hits + 1, runs - hits, 1 - tail_of(confidence)) if hits < runs else 1
     return float(low), float(high)
 
 
 def quantile_of(values: np.ndarray, share: float, confidence: float = 0.95) -> Estimate:
     """With an interval between two order statistics, as far as there are runs for one."""
-    tail, ordered = _tail(confidence), np.sort(values)
+    tail, ordered = tail_of(confidence), np.sort(values)
     ranks = np.ceil(bdtrik([tail, 1 - tail], len(values), share)) - [1, 0]
     low, high = ordered[np.nan_to_num(ranks).clip(0, len(values) - 1).astype(int)].tolist()
     return Estimate(float(np.quantile(values, share, method="inverted_cdf")), low, high)
 
 
-def _tail(confidence: float) -> float:
+def tail_of(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
     return (1 - confidence) / 2
@@ -87,5 +87,5 @@ def interval(values: xr.DataArray, confidence: float = 0.95) -> Interval:
         mean = first + values.mean("run", skipna=False)
         spread = values.std("run", ddof=1, skipna=False) if runs > 1 else mean * np.nan
     error = spread / np.sqrt(runs)
-    margin = error * stdtrit(max(runs - 1, 1), 1 - _tail(confidence))
+    margin = error * stdtrit(max(runs - 1, 1), 1 - tail_of(confidence))
     return Interval(mean, error, mean - margin, mean + margin)

@@ -1,5 +1,6 @@
 """Stepping a policy by hand, in a Python loop of the user's own."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -62,14 +63,18 @@ class Agent:
         groups: Any = None,
         pending: int | None = None,
         unbounded: bool = False,
+        context: Any = None,
+        features: Any = None,
     ) -> None:
         structure = {"graph": graph, "cliques": cliques, "groups": groups}
         structure |= {"pending": pending, "unbounded": unbounded}
+        structure |= {"context": context, "features": features}
         self._learner = Learner.start(policy, seed, run, arms=arms, horizon=horizon, **structure)
         game = _on_host(self._learner._game)
         self.horizon, self.t = int(horizon), 1
         self.guarantee = game.policy.guarantee(game.setting)
         self._arm: int | None = None
+        self._context: Any = None
 
     @property
     def pulls(self) -> np.ndarray:
@@ -91,13 +96,14 @@ class Agent:
             int(verdict.chosen), abilities(policy).reasons[verdict.reason], verdict.estimates
         )
 
-    def select(self) -> int:
-        """The position of the arm to pull in round `t`."""
+    def select(self, context: Any = None) -> int:
+        """The position of the arm to pull in round `t`, which shows this context."""
         if _on_host(self._learner._run.stopped_at):
             raise InputError("the policy has stopped; see its conclusion")
         if self.t > self.horizon:
             raise InputError(f"all {self.horizon:,} rounds of the horizon have been played")
-        self._arm = int(_on_host(self._learner.select()))
+        self._arm = int(_on_host(self._learner.select(context)))
+        self._context = copy.deepcopy(context)  # the caller may reuse its array
         return self._arm
 
     def update(self, reward: ArrayLike) -> None:
@@ -107,13 +113,13 @@ class Agent:
         """
         if self._arm is None:
             raise InputError("call select() before update()")
-        self._become(self._learner._after(self._arm, reward))
+        self._become(self._learner._after(self._arm, reward, self._context))
         self._arm, self.t = None, self.t + 1
 
-    def allocate(self) -> tuple[int, int]:
+    def allocate(self, context: Any = None) -> tuple[int, int]:
         """Pull an arm without waiting for its outcome. Return the round and the arm."""
-        t, arm = self.t, self.select()
-        self._become(self._learner._assigned(arm))
+        t, arm = self.t, self.select(context)
+        self._become(self._learner._assigned(arm, context))
         self._arm, self.t = None, t + 1
         return t, arm
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,17 +13,16 @@ from jax.typing import ArrayLike
 from jbandit._jax.branching import choose
 from jbandit._jax.settings import is_traced, own_settings, require_float64, require_untraced
 from jbandit.checks.admission import (
-    check_support,
     checked_horizon,
     checked_setting,
     input_faults,
     run_number,
 )
-from jbandit.core.environment import EARNED, Environment
+from jbandit.core.environment import EARNED
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Verdict, abilities, stops
-from jbandit.core.setting import Setting, Support
+from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.game import Game, Outcome, Run
@@ -35,29 +34,7 @@ from jbandit.pytree import Record
 from jbandit.random.order import as_arms
 from jbandit.random.seeds import Key
 from jbandit.random.streams import RunStreams, Stream
-
-
-class _Brought(Environment):
-    """The rewards that the caller brings to a round: the pulled arm's, or every arm's."""
-
-    rewards: Any = 0.0
-    unbounded: bool = False
-
-    @property
-    def support(self) -> Support:  # type: ignore[override]
-        return Support.UNBOUNDED if self.unbounded else Support.UNIT
-
-    @property
-    def _label(self) -> str:
-        return "the caller"
-
-    def expected(self, state: State, t: Array, context: Any) -> Array:
-        return jnp.zeros(1)  # nobody knows, so a learner shows no regret
-
-    def step(
-        self, state: State, t: Array, context: Any, action: Array, stream: Stream
-    ) -> tuple[State, Array]:
-        return state, self.rewards[action] if jnp.ndim(self.rewards) else self.rewards
+from jbandit.stepping.brought import Brought
 
 
 class Learner(Record):
@@ -87,6 +64,7 @@ class Learner(Record):
     t: Array
     _pending: Array | None = None  # slot × (round, arm), with round 0 in a free slot
     _chances: Array | None = None  # that the policy gave the pull in each slot
+    _contexts: Any = None  # likewise
 
     @classmethod
     def start(
@@ -102,6 +80,8 @@ class Learner(Record):
         groups: Any = None,
         pending: int | None = None,
         unbounded: bool = False,
+        context: Any = None,
+        features: Any = None,
     ) -> "Learner":
         """The learner before round 1.
 
@@ -111,6 +91,9 @@ class Learner(Record):
             graph, cliques, groups: as for `Problem`.
             pending: how many pulls may wait for their outcomes, if you `allocate` and `observe`.
             unbounded: whether rewards may lie outside [0, 1].
+            context: an example of the context that you will give in every round. Only its shape
+                and type matter.
+            features: in the place of contexts, a row for each arm that never changes.
         """
         require_untraced("the arms", arms)
         with own_settings():
@@ -118,8 +101,9 @@ class Learner(Record):
             policy = policy if pending is None else Pending(policy, pending)
             sweep, number = Sweep.single(policy, "a learner"), run_number(run)
             problem = problem_without_means(policy, arms, graph, cliques, groups)
+            brought = Brought.of(problem.arms, bool(unbounded), context, features)
+            problem = problem.replace(environment=brought)
             setting = checked_setting(sweep, problem, checked_horizon(horizon, MAX_ROUNDS))
-            check_support(sweep, setting, brought := _Brought(unbounded=bool(unbounded)))
             root, faults = Stream.from_seed(key), input_faults(sweep, setting, key, number)
             return _start(sweep.take(0, problem.names), setting, root, number, faults, brought)
 
@@ -151,25 +135,25 @@ class Learner(Record):
         with own_settings():
             return self._run.faults == 0
 
-    def select(self) -> Array:
-        """The position of the arm to pull in round `t`."""
+    def select(self, context: Any = None) -> Array:
+        """The position of the arm to pull in round `t`, which shows this context."""
         self._require_float64()
         with own_settings():
-            arm, faults = _select(self)
+            arm, faults = _select(self, self._context(context))
             if not is_traced(faults) and faults:
                 raise InputError(self._explain(faults))
         return arm
 
-    def update(self, arm: ArrayLike, reward: ArrayLike) -> "Learner":
+    def update(self, arm: ArrayLike, reward: ArrayLike, context: Any = None) -> "Learner":
         """The learner after this arm paid this reward, or after every arm paid one of these.
 
         A policy that sees other arms needs all the rewards. What it would not see is ignored.
         """
-        return self._warned(self._after(arm, reward))
+        return self._warned(self._after(arm, reward, context))
 
-    def allocate(self, arm: ArrayLike) -> "Learner":
+    def allocate(self, arm: ArrayLike, context: Any = None) -> "Learner":
         """The learner after this arm is pulled in round `t`, with its outcome still to come."""
-        return self._warned(self._assigned(arm))
+        return self._warned(self._assigned(arm, context))
 
     def observe(self, t: ArrayLike, reward: ArrayLike) -> "Learner":
         """The learner after the outcome of round t has come, which may be in any order."""
@@ -180,15 +164,15 @@ class Learner(Record):
             warn(f"this learner is no longer valid: {self._explain(after._run.faults)}")
         return after
 
-    def _after(self, arm: ArrayLike, reward: ArrayLike) -> "Learner":
+    def _after(self, arm: ArrayLike, reward: ArrayLike, context: Any) -> "Learner":
         if self._pending is not None:
-            return self._assigned(arm)._observed(self.t, reward)
+            return self._assigned(arm, context)._observed(self.t, reward)
         with self._stepping("update", arm):
-            return self.replace(**_update(self, arm, self._rewards(reward)))
+            return self.replace(**_update(self, arm, self._rewards(reward), self._context(context)))
 
-    def _assigned(self, arm: ArrayLike) -> "Learner":
+    def _assigned(self, arm: ArrayLike, context: Any) -> "Learner":
         with self._stepping("allocate", arm):
-            return self.replace(**_assign(self, arm))
+            return self.replace(**_assign(self, arm, self._context(context)))
 
     def _observed(self, t: ArrayLike, reward: ArrayLike) -> "Learner":
         with self._stepping("observe", t):
@@ -204,6 +188,9 @@ class Learner(Record):
             raise InputError(f"{method} takes one {what} first; vmap for several learners")
         with own_settings():
             yield
+
+    def _context(self, context: Any) -> Any:
+        return cast(Brought, self._game.environment).checked(context)
 
     def _rewards(self, reward: ArrayLike) -> Numbers:
         game = self._game
@@ -222,19 +209,21 @@ class Learner(Record):
 
 @jax.jit
 def _start(
-    policy: Policy, setting: Setting, root: Stream, number: Array, faults: Array, brought: _Brought
+    policy: Policy, setting: Setting, root: Stream, number: Array, faults: Array, brought: Brought
 ) -> Learner:
     game = Game(policy, brought, setting, RunStreams.of(root, number))
     learner = Learner(game, game.start(keep_earned=True).replace(faults=faults), jnp.ones((), int))
     if not isinstance(policy, Pending):
         return learner
     slots = int(policy.pending)
-    return learner.replace(_pending=jnp.zeros((slots, 2), int), _chances=jnp.zeros(slots))
+    pending, contexts = jnp.zeros((slots, 2), int), setting.blank_context(slots)
+    contexts = jax.tree.map(jnp.zeros_like, contexts)
+    return learner.replace(_pending=pending, _chances=jnp.zeros(slots), _contexts=contexts)
 
 
-def _outcome(learner: Learner, t: Array, arm: Array, rewards: Array) -> Outcome:
+def _outcome(learner: Learner, t: Array, arm: Array, rewards: Array, context: Any) -> Outcome:
     game = learner._game.replace(environment=learner._game.environment.replace(rewards=rewards))
-    return game.pull(learner._run, t, None, arm)
+    return game.pull(learner._run, t, context, arm)
 
 
 _verdict = jax.jit(Game.verdict)
@@ -247,23 +236,23 @@ def _faults_of(learner: Learner, arm: Array) -> Array:
 
 
 @jax.jit
-def _select(learner: Learner) -> tuple[Array, Array]:
-    arm = learner._game.select(learner._run, learner.t)
+def _select(learner: Learner, context: Any) -> tuple[Array, Array]:
+    arm = learner._game.select(learner._run, learner.t, context)
     return arm, _faults_of(learner, arm)
 
 
 @jax.jit
-def _update(learner: Learner, arm: Array, rewards: Array) -> dict[str, Any]:
+def _update(learner: Learner, arm: Array, rewards: Array, context: Any) -> dict[str, Any]:
     game, run, t, arm = learner._game, learner._run, learner.t, as_arms(arm)
     faults = _faults_of(learner, arm)
     if abilities(game.policy).follows_plan:
         faults |= Fault.OFF_PLAN.unless(arm == game.select(run, t))
-    run = game.learn(run, _outcome(learner, t, arm, rewards))
+    run = game.learn(run, _outcome(learner, t, arm, rewards, context))
     return _unless_stopped(learner, _run=run.replace(faults=run.faults | faults), t=t + 1)
 
 
 @jax.jit
-def _assign(learner: Learner, arm: Array) -> dict[str, Any]:
+def _assign(learner: Learner, arm: Array, context: Any) -> dict[str, Any]:
     game, run, slots, arm = learner._game, learner._run, learner._pending, as_arms(arm)
     assert isinstance(game.policy, Pending) and slots is not None
     slot, chances = slots[:, 0].argmin(), learner._chances
@@ -275,7 +264,12 @@ def _assign(learner: Learner, arm: Array) -> dict[str, Any]:
         faults=run.faults | _faults_of(learner, arm) | Fault.CROWDED.unless(slots[slot, 0] == 0),
     )
     slots = slots.at[slot].set(jnp.stack([learner.t, arm]))
-    return _unless_stopped(learner, _run=run, t=learner.t + 1, _pending=slots, _chances=chances)
+    changes = {"_run": run, "t": learner.t + 1, "_pending": slots, "_chances": chances}
+    if learner._contexts is not None:
+        changes["_contexts"] = jax.tree.map(
+            lambda x, y: x.at[slot].set(y), learner._contexts, context
+        )
+    return _unless_stopped(learner, **changes)
 
 
 @jax.jit
@@ -283,7 +277,8 @@ def _observe(learner: Learner, t: Array, rewards: Array) -> dict[str, Any]:
     game, slots, t = learner._game, learner._pending, as_arms(t)
     assert slots is not None
     found = (slots[:, 0] == t) & (t > 0)
-    outcome = _outcome(learner, t, arm := slots[found.argmax(), 1], rewards)
+    context = jax.tree.map(lambda x: x[found.argmax()], learner._contexts)
+    outcome = _outcome(learner, t, arm := slots[found.argmax(), 1], rewards, context)
     if game.policy._chance_of_pull(game.state(learner._run), t, arm) is not None:
         chance = jnp.asarray(learner._chances)[found.argmax()]
         outcome = outcome.replace(seen=outcome.seen.replace(chance=chance))

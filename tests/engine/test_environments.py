@@ -141,9 +141,9 @@ def test_a_policy_that_opts_in_sees_the_context_which_has_a_stream_of_its_own():
         blind.regret[:, -1], (blind.choices != heeding.choices).sum("step")
     )
     assert abs(heeding.pulls[:, 0].sum() - 400) < 4 * math.sqrt(800 / 4)
-    for policy, environment in [(jb.Delayed(Heeding()), Hinted()), (Heeding(), Tiring(MEANS))]:
-        with pytest.raises(jb.InputError, match="needs contexts"):
-            play(policy, environment)
+    assert not play(jb.Delayed(Heeding(), delay=3), Hinted()).regret.any()
+    with pytest.raises(jb.InputError, match="needs contexts"):
+        play(Heeding(), Tiring(MEANS))
 
 
 def with_methods(**methods):

@@ -6,7 +6,7 @@ rewards from `world.row`.
 
 import itertools
 
-from tests.transcriptions import adversarial, bandits, graphs, groups, private, trials
+from tests.transcriptions import adversarial, bandits, graphs, groups, linear, private, trials
 from tests.transcriptions.world import RULES, World
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "bandits",
     "graphs",
     "groups",
+    "linear",
     "private",
     "transcribed_pulls",
     "trials",

@@ -12,6 +12,7 @@ RULES = {}
 
 _laplace = jax.jit(lambda stream, *address: stream.at(*address).laplace())
 _uniform = jax.jit(lambda stream, *address: stream.at(*address).uniform())
+_normal = jax.jit(lambda stream, *address: stream.at(*address).normal())
 _beta = jax.jit(lambda stream, t, a, b: beta(stream.at(t), a, b))
 _streams = jax.jit(RunStreams.of)
 
@@ -30,7 +31,10 @@ def in_64_bits(function, *arguments):
 
 
 class World:
-    def __init__(self, table, horizon, seed, run, neighbours=None, cliques=None, groups=None):
+    def __init__(
+        self, table, horizon, seed, run, neighbours=None, cliques=None, groups=None, contexts=None
+    ):
+        self.contexts = contexts
         self.table, self.horizon, self.t = table.tolist(), horizon, 1
         self.K = len(table[0])
         self.arms = range(self.K)
@@ -74,6 +78,18 @@ class World:
     def uniforms(self):
         """One for each arm, for choosing in the coming round."""
         return in_64_bits(_uniform, self.streams.selecting, self.t, np.arange(self.K))
+
+    def normals(self, count):
+        """For choosing in the coming round."""
+        return np.array(in_64_bits(_normal, self.streams.selecting, self.t, np.arange(count)))
+
+    def features(self):
+        """A row for each arm in the coming round. An arm's own model is a block of its row."""
+        context = np.ones(1) if self.contexts is None else self.contexts[self.t - 1]
+        return context if context.ndim == 2 else np.kron(np.eye(self.K), context)
+
+    def nearly_best(self, scores):
+        return self.in_order(np.flatnonzero(scores >= max(scores) - 1e-12).tolist())[0]
 
     def draw(self, chances):
         """An arm for the coming round."""

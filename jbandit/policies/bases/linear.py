@@ -56,7 +56,7 @@ class Regression(Record):
 
     def errors(self, features: Array) -> Array:
         """Each estimate's standard error for noise of variance 1, which is √(xᵀV⁻¹x)."""
-        whitened = jnp.einsum("...j,...ij->...i", features, self.root)
+        whitened = features @ self.root.T if features.ndim == 2 else self.root @ features
         return jnp.sqrt((whitened * whitened).sum(axis=-1))
 
     def sampled_errors(self, features: Array, stream: Stream) -> Array:

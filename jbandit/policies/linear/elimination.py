@@ -40,8 +40,8 @@ class Phases(Record):
 class PhasedElimination(PlanPolicy):
     """Pull a G-optimal design in phase ℓ, and drop the arms that it puts 2^(1−ℓ) below the best.
 
-    An arm of weight w gets ⌈2·g·w·sd²·4^ℓ·ln(Kℓ(ℓ + 1)/risk)⌉ pulls, where g is the design's largest
-    variance. Lattimore and Szepesvári (2020), Algorithm 12. It needs arms whose features are fixed.
+    An arm of weight w gets ⌈2·g·w·sd²·4^ℓ·ln(Kℓ(ℓ + 1)/risk)⌉ pulls, where g is the design's
+    largest variance. Lattimore and Szepesvári (2020), Algorithm 12. The arms must be fixed.
 
     Attributes:
         sd: the noise is no heavier than a Gaussian's of this standard deviation.
@@ -83,7 +83,7 @@ class PhasedElimination(PlanPolicy):
         confidence = ln(setting.arms * number * (number + 1.0) / risk)
         pulls = 2 * variance * (self.sd * (1 << number)) ** 2 * confidence
         planned = jnp.where(weights > 0, jnp.ceil(jnp.clip(weights * pulls, 1, FOREVER)), 0)
-        # With one survivor, or none with a feature, or past every precision, nothing is left to learn.
+        # Nothing is left to learn with one survivor, with no features, or past all precision.
         settled = (survivors.sum() == 1) | (variance == 0) | (number > 52)
         last = FOREVER * (jnp.arange(setting.arms) == order.best(survivors))
         planned = jnp.where(settled, last, planned.astype(int))

@@ -1,0 +1,1 @@
+"""Questions that take many runs, or a log, to answer."""
