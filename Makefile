@@ -28,7 +28,7 @@ wheel: | $(BIN)/python  ## build the wheel, and try it on the newest and the low
 	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl
 	PYTHON=$(BIN)/python bash .ci/try-install dist/*.whl --lowest
 
-figures: .venv/ready
+figures: .venv/ready-dev
 	$(BIN)/python -m experiments all
 
 benchmark: .venv/ready-dev

@@ -1,12 +1,12 @@
 """Measured, claimed and spent privacy for every private policy, and for some planted leaks."""
 
-import inspect
 import time
 from typing import Any
 
 import pandas as pd
 
 import jbandit as jb
+from experiments.common import budget_of
 from experiments.report import Report
 
 
@@ -33,19 +33,13 @@ LEAKY: list[tuple[jb.Policy, dict[str, Any]]] = [
 ]
 
 
-def _budget(kind: type) -> str:
-    return next(
-        (name for name in ("epsilon", "rho") if name in inspect.signature(kind).parameters), ""
-    )
-
-
 def run(report: Report) -> None:
     # The corrected policies face the same arms that convict their printed forms.
     arms = {policy.name: options for policy, options in LEAKY}
     arms["bayesian-trial"] = {"horizon": 100}  # ten looks of ten patients each
     arms |= {name: {"runs": 10_000} for name in ("dp-klucb-n", "dp-top-two")}  # slow plans
-    kinds: list[Any] = [kind for kind in jb.POLICIES.values() if _budget(kind)]
-    sound = [(kind(**{_budget(kind): 1}), arms.get(kind.name, {})) for kind in kinds]
+    kinds: list[Any] = [kind for kind in jb.POLICIES.values() if budget_of(kind)]
+    sound = [(kind(**dict.fromkeys(budget_of(kind), 1)), arms.get(kind.name, {})) for kind in kinds]
     sound.append((jb.HybridUCB(1, as_printed=True), {}))  # its leak is too faint to convict
     small: dict[str, Any] = report.size({}, {"runs": 300, "horizon": 16})
     leaky, sound = report.size((LEAKY, sound), (LEAKY[-1:], sound[1:2]))
@@ -53,7 +47,7 @@ def run(report: Report) -> None:
     rows = []
     for number, (policy, options) in enumerate(leaky + sound):
         began = time.perf_counter()
-        in_rho = isinstance(policy, jb.parts.GaussianNoise)
+        in_rho = budget_of(type(policy)) == ["rho"]
         claim: dict[str, Any] = {"rho" if in_rho else "epsilon": 1}
         found = jb.audit(policy, **claim, **options, **small)
         assert found.ledger

@@ -1,5 +1,6 @@
 """Problems and arithmetic that several experiments share."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,6 +17,11 @@ SETTINGS = {
     "setting 2": [0.75, 0.625, 0.5, 0.375, 0.25],
 }
 MEDICINES = [0.75, 0.95, 0.9, 0.5]
+
+
+def budget_of(kind: type) -> list[str]:
+    """The name of a policy's first privacy budget, if it has one."""
+    return [name for name in inspect.signature(kind).parameters if name in ("epsilon", "rho")][:1]
 
 
 def bandit(means: Iterable[float]) -> jb.Problem:

@@ -42,6 +42,12 @@ from .policies.linear.classic import (
     SquareCB as SquareCB,
 )
 from .policies.linear.elimination import PhasedElimination as PhasedElimination
+from .policies.linear.private import PrivateLinTS as PrivateLinTS, PrivateLinUCB as PrivateLinUCB
+from .policies.linear.published import (
+    AdaCOFUL as AdaCOFUL,
+    JointLinUCB as JointLinUCB,
+    LocalLinUCB as LocalLinUCB,
+)
 from .policies.private.dp_se import DPSE as DPSE
 from .policies.private.episodic import (
     DPIMED as DPIMED,

@@ -16,6 +16,8 @@ from jbandit.policies.linear.classic import (
     SquareCB,
 )
 from jbandit.policies.linear.elimination import PhasedElimination
+from jbandit.policies.linear.private import PrivateLinTS, PrivateLinUCB
+from jbandit.policies.linear.published import AdaCOFUL, JointLinUCB, LocalLinUCB
 from jbandit.policies.private.dp_se import DPSE
 from jbandit.policies.private.episodic import (
     DPIMED,
@@ -57,6 +59,7 @@ _ALL: tuple[type[Policy], ...] = (
     *(UCBN, UCBNE, UCBMaxN, TSN, TSMaxN, AlphaElimination, DPUCBN, LazyUCBN, DPKLUCBN),
     *(TwoLevelElimination, DPTwoLevelElimination, TwoLevelUCB, NestedUCB),
     *(LinUCB, LinTS, OFUL, RarelySwitchingOFUL, LinGreedy, SquareCB, PhasedElimination),
+    *(PrivateLinUCB, PrivateLinTS, JointLinUCB, LocalLinUCB, AdaCOFUL),
 )
 
 POLICIES = MappingProxyType({policy.name: policy for policy in _ALL})

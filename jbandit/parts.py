@@ -6,7 +6,14 @@ Outside a policy's or a model's own methods, call these inside `with jax.enable_
 from jbandit._jax.branching import when
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan, Rounds
-from jbandit.core.policy import ContextualPolicy, GaussianNoise, PlanPolicy, Stopping, Verdict
+from jbandit.core.policy import (
+    ContextualPolicy,
+    GaussianBudget,
+    GaussianNoise,
+    PlanPolicy,
+    Stopping,
+    Verdict,
+)
 from jbandit.core.setting import Observation, Setting, Support
 from jbandit.numerics.divergences import d_epsilon, d_epsilon_upper, kl, kl_upper
 from jbandit.numerics.logarithms import ln, log2
@@ -31,6 +38,7 @@ __all__ = [
     "EliminationPolicy",
     "EpisodicPolicy",
     "Epoch",
+    "GaussianBudget",
     "GaussianNoise",
     "HybridPolicy",
     "IndexPolicy",

@@ -19,6 +19,8 @@ FIGURES = {
     "trials": ["decisions", "best_arm"],
     "changing": ["one_swap", "one_swap_by_round", "nine_swaps", "nine_swaps_by_round"],
     "dimension": ["dimension"],
+    "private_contexts": ["joint", "rewards_alone"],
+    "context_leaderboard": ["ratios"],
     "benchmark": [],
     "audit_seeds": [],
 }
@@ -39,6 +41,8 @@ AT_ANY_SIZE = {
 TRENDS = {
     "chapter6": ("clique_count", "cliques", True),
     "dimension": ("final", "d", True),
+    "private_contexts": ("rewards_alone", "rho", False),
+    "context_leaderboard": ("leaderboard", "epsilon", False),
     "privacy_cost": ("final", "epsilon", False),
     "leaderboard": ("leaderboard", "epsilon", False),
     "graph_leaderboard": ("leaderboard", "epsilon", False),

@@ -1,6 +1,5 @@
 """The native kernel against XLA, on every policy and engine: the same pulls, and the time."""
 
-import inspect
 import re
 from typing import Any
 
@@ -8,7 +7,7 @@ import jax
 import pandas as pd
 
 import jbandit as jb
-from experiments.common import SETTINGS
+from experiments.common import SETTINGS, budget_of
 from experiments.report import Report
 
 BACKENDS = ("native", "xla")
@@ -24,8 +23,7 @@ _PROBLEMS = {
 def run(report: Report) -> None:
     rows, kinds = [], list[Any](jb.POLICIES.values())
     for kind in report.size(kinds, kinds[:1]):
-        budgets = inspect.signature(kind).parameters.keys() & {"epsilon", "rho"}
-        policy = kind(**dict.fromkeys(budgets, 1))
+        policy = kind(**dict.fromkeys(budget_of(kind), 1))
         for engine, horizon in (("rounds", 25_000), ("leap", 10**6)):
             try:
                 rows.append(_race(policy, engine, *report.size((horizon, 1024), (300, 16))))

@@ -52,6 +52,35 @@ def run(report: Report) -> None:
         report.claim(text, row["times"] >= least, f"{row['times']:,.1f} times")
     worst = max(abs(row["gap_in_se"]) for row in rows)
     report.claim("LinUCB's regrets agree", worst < 4, f"by {worst:.1f} standard errors at most")
+    _private(report, planted)
+
+
+def _private(report: Report, problem: jb.Environment) -> None:
+    policies = [jb.LinUCB(), jb.PrivateLinTS(1), jb.AdaCOFUL(1), jb.PrivateLinUCB(1)]
+    policies += [jb.PrivateLinUCB(1, local=True), jb.LocalLinUCB(1), jb.JointLinUCB(1)]
+    horizon, runs = report.size((20_000, 256), (200, 16))
+    turns = [
+        {
+            policy.label: jb.simulate(
+                policy, problem, horizon=horizon, runs=runs, progress=False
+            ).experiment["seconds"]["run"]
+            for policy in report.size(policies, policies[:2])
+        }
+        for _ in range(5)
+    ]
+    seconds = pd.DataFrame(turns).median()
+    ratios = seconds.drop("linucb") / seconds["linucb"]
+    report.table(
+        "private_contexts", ratios.rename("time").reset_index(), "Time over LinUCB's, d = 5, K = 25"
+    )
+    report.claim(
+        "dp-lin-ts is faster than LinUCB", ratios["dp-lin-ts"] < 1, f"{ratios['dp-lin-ts']:.2f}"
+    )
+    report.claim(
+        "no private policy takes over twice LinUCB's time",
+        ratios.max() <= 2,
+        f"up to {ratios.max():.1f}",
+    )
 
 
 def _race(

@@ -48,6 +48,9 @@ class Rewriter(Reader):
             number = inputs[0].constant
             if name == "broadcast_in_dim" and number is not None and number.ndim == 0:
                 return self.constant(number, result.dtype, result.shape)
+        if name == "platform_index":
+            serves = [kinds is None or "cpu" in kinds for kinds in params["platforms"]]
+            return self.constant(serves.index(True), result.dtype) if any(serves) else None
         if name == "square":
             return self._new("mul", inputs[0], inputs[0])
         if name == "integer_pow":

@@ -107,6 +107,8 @@ COSTLY = {"div", "rem", *functions.FUNCTIONS}
 
 
 def _operation(step: Step) -> Callable[..., Value]:
+    if not (step.inputs and step.outputs):
+        raise Unsupported(f"it has no {step.name}")
     given, wanted = step.inputs[0], step.outputs[0]
     match step.name:
         case "convert_element_type":

@@ -7,6 +7,7 @@ that needs them. So a chain of elementwise steps becomes one loop.
 import abc
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeGuard
 
@@ -68,7 +69,8 @@ def indices(code: Code, shape: Sequence[int], unrolled: bool) -> Iterator[Index]
 
 def by_rows(code: Code, shape: Sequence[int]) -> Iterator[Index]:
     """As `indices`, but short rows are unrolled, so that a row in registers needs no search."""
-    loops = len(shape) - (len(shape) > 1 and shape[-1] <= SMALL)
+    short = len(shape) > 1 and shape[-1] <= SMALL
+    loops = 0 if math.prod(shape) <= (3 * SMALL if short else SMALL) else len(shape) - short
     for outer in indices(code, shape[:loops], False):
         for inner in indices(code, shape[loops:], True):
             yield *outer, *inner
@@ -225,10 +227,7 @@ class Buffer(Array):
         return self.code.mask if self.kind.varies else None
 
     def fill(self, source: Array, only: Value | None = None, row: Index = ()) -> "Buffer":
-        small = source.kind.size <= SMALL
-        for index in (
-            indices(self.code, source.shape, True) if small else by_rows(self.code, source.shape)
-        ):
+        for index in by_rows(self.code, source.shape):
             self.put((*row, *index), source[index], only)
         return self
 

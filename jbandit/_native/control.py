@@ -20,6 +20,7 @@ from jbandit._native.arrays import (
     Formula,
     Position,
     Registers,
+    by_rows,
     indices,
     stored,
     tabulate,
@@ -107,12 +108,15 @@ class Writer:
 
     def _carry_on(self, carry: Sequence[Buffer], results: Sequence[Array]) -> None:
         """A result that reads the old carry must be complete before any of that changes."""
-        staged = [
-            (old, Buffer(self.code, old.kind).fill(new) if new.reads.intersection(carry) else new)
-            for old, new in zip(carry, results, strict=False)
-            if new is not old
-        ]
-        for old, new in staged:
+        changes = {old: new for old, new in zip(carry, results, strict=False) if new is not old}
+        waiting = [old for old, new in changes.items() if new.reads.intersection(carry)]
+        for shape in dict.fromkeys(old.shape for old in waiting):
+            staged = {old: Buffer(self.code, old.kind) for old in waiting if old.shape == shape}
+            for index in by_rows(self.code, shape):  # one loop computes what they share once
+                for old, buffer in staged.items():
+                    buffer.put(index, changes[old][index])
+            changes |= staged
+        for old, new in changes.items():
             old.fill(new, old.mask)
 
     def _while(self, code: Code, step: Step, *operands: Any) -> list[Array]:

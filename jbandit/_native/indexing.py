@@ -16,6 +16,7 @@ from jbandit._native.arrays import (
     Buffer,
     Index,
     Position,
+    Registers,
     flat,
     indices,
     merged,
@@ -210,6 +211,8 @@ class _Windows:
 
 def _gather(code: Code, step: Step, x: Array, starts: Array) -> Array:
     params, result = step.params, step.outputs[0]
+    if isinstance(x, Registers) and result.size > SMALL and not starts.kind.varies:
+        x = Buffer(code, x.kind).fill(x)  # a load is quicker than a search
     windows = _Windows(starts, x.shape, params["slice_sizes"], *params["dimension_numbers"])
 
     def element(index: Index) -> Value:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.core.policy import Policy
+from jbandit.auditing.people import People, extreme_rewards
+from jbandit.core.policy import Policy, abilities
 from jbandit.environments.graphs import NodeGraph
 from jbandit.environments.problem import Problem, problem_without_means
 from jbandit.limits import whole_number
@@ -32,6 +33,8 @@ def examined_problem(
         arms = 5 if policy.feedback == "full" else usual_arms
     problem = problem_without_means(policy, arms, graph, cliques, groups)
     whole_number("the number of arms to examine", problem.arms, 2, MAX_EXAMINED_ARMS, "; use fewer")
+    if abilities(policy).sees_context:
+        return problem.replace(environment=People(problem.arms, extreme_rewards(policy)))
     return problem
 
 

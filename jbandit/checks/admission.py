@@ -66,7 +66,11 @@ def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
 def check_support(sweep: Sweep, setting: Setting, environment: Environment) -> None:
     """Refuse rewards that the policy's rule, or its proof of privacy, does not cover."""
     label, name, support = sweep.policy.label, environment._label, environment.support
-    if support is Support.UNBOUNDED and budgets(sweep, setting):
+    if (
+        support is Support.UNBOUNDED
+        and not abilities(sweep.policy).clips
+        and budgets(sweep, setting)
+    ):
         raise InputError(
             f"{label} is private only on rewards in [0, 1], and {name} rewards are unbounded; "
             + environment._how_to_bound

@@ -46,7 +46,7 @@ def check_rewards(problem: Problem, horizon: int) -> None:
         draws, means = _draw(environment, arms, rounds.reshape(_ARMS, -1), actions)
         if not (support.holds(draws) & max(support, Support.UNIT).holds(means)).all():
             raise InputError(explain(Fault.of_support(support), "", name))
-        return [np.reshape(x, shape) for x in (draws, means)]
+        return [np.asarray(x).reshape(shape) for x in (draws, means)]
 
     draws, means = outside_any_trace(sample)
     if fixed and not isinstance(model, Changing):

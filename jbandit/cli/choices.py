@@ -14,7 +14,7 @@ from jbandit.pytree import fields_of, is_static
 
 
 def from_arguments(arguments: argparse.Namespace) -> dict[str, Policy]:
-    budgets = {name: vars(arguments)[name] for name in ("epsilon", "rho")}
+    budgets = {name: vars(arguments)[name] for name in ("epsilon", "delta", "rho")}
     return policies(arguments.policy, budgets, arguments.as_printed, arguments.set)
 
 
@@ -26,8 +26,8 @@ def policies(
 ) -> dict[str, Policy]:
     """The named policies, each given the options that it has."""
     given: dict[str, Any] = {name: value for name, value in budgets.items() if value is not None}
-    for name, values in given.items():
-        for value in values if isinstance(values, list) else [values]:
+    for name in given.keys() - {"delta"}:
+        for value in given[name] if isinstance(given[name], list) else [given[name]]:
             check_epsilon(value, name)
     given |= {"as_printed": True} if as_printed else {}
     for name, text in assignments:
@@ -54,6 +54,8 @@ def policies(
 
 
 def _policy(name: str, fields: dict[str, dataclasses.Field[Any]], given: dict[str, Any]) -> Policy:
+    if "rho" in fields and "rho" in given:  # and ε is for other policies, or an audit's claim
+        given = {k: v for k, v in given.items() if k not in ("epsilon", "delta")}
     for field in fields.values():
         if field.default is dataclasses.MISSING and field.name not in given:
             budget = field.name in ("epsilon", "rho")
@@ -72,6 +74,8 @@ def _value(field: dataclasses.Field[Any], given: object) -> object:
             return values if len(values) > 1 else values[0]
         if field.type is bool:
             return truth(given)
+        if field.type is float:
+            return numbers(given)[0] if "," not in given else given
         if field.name == "control":  # a name, even if it is a number
             return given
         return looks(given) if given[0].isdigit() else given

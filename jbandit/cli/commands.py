@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
             }
         )
     else:
-        print_result(result, ["rho", *(name for name, _ in arguments.set)])
+        print_result(result, ["rho", "delta", *(name for name, _ in arguments.set)])
     if arguments.out and not arguments.resume:  # after printing, which a full disk cannot stop
         result.save(arguments.out)
     if arguments.plot:
@@ -131,7 +131,7 @@ def bounds(arguments: argparse.Namespace) -> None:
 def policies(arguments: argparse.Namespace) -> None:
     rows = [["policy", "feedback", "privacy", "engine", "rule"]]
     for name, kind in jb.POLICIES.items():
-        (policy,) = choices.policies(name, {"epsilon": 1.0, "rho": 1.0}).values()
+        (policy,) = choices.policies(name, {_usual_budget(kind): 1.0}).values()
         problem = jb.Problem(
             jb.Bernoulli([0.5, 0.5]),
             cliques=[2] if policy.feedback == "graph" else None,
@@ -140,7 +140,8 @@ def policies(arguments: argparse.Namespace) -> None:
         )
         claim = policy.guarantee(problem.setting_for(policy, 1))
         leap = abilities(policy).leap
-        privacy = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
+        privacy: str = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
+        privacy += ", with contexts" * claim.hides_contexts
         rows.append(
             [
                 name,
@@ -151,6 +152,10 @@ def policies(arguments: argparse.Namespace) -> None:
             ]
         )
     output.print_table(rows)
+
+
+def _usual_budget(kind: type) -> str:
+    return "rho" if list(inspect.signature(kind).parameters)[:1] == ["rho"] else "epsilon"
 
 
 def _summary(documented: object) -> str:

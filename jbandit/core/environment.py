@@ -105,7 +105,7 @@ class Environment(Record, abc.ABC):
         By default each reward r of those rounds becomes 1 − r. The bounds are traced, and may
         enclose no round.
         """
-        return _Flipped(self, first, last)
+        return Flipped(self, first, last)
 
     # An underscore keeps jbandit's own declarations clear of the names in a user's subclass.
 
@@ -168,15 +168,18 @@ class Forwarding(Environment):
         return self.environment.step(state, t, context, action, stream)
 
 
-class _Flipped(Forwarding):
+class Flipped(Forwarding):
     first: Array
     last: Array
+    around: float = static(default=0.5)
 
     def step(
         self, state: State, t: Array, context: Any, action: Array, stream: Stream
     ) -> tuple[State, Array]:
         state, reward = super().step(state, t, context, action, stream)
-        return state, jnp.where((self.first <= t) & (t <= self.last), 1.0 - reward, reward)
+        return state, jnp.where(
+            (self.first <= t) & (t <= self.last), 2 * self.around - reward, reward
+        )
 
 
 class FirstRound(NamedTuple):

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeGuard
 
 import jax.numpy as jnp
 from jax import Array
@@ -14,7 +14,9 @@ from jbandit.core.abilities import Abilities, declared, draws_noise
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Leap, OwnPlan, Plan, State
 from jbandit.core.setting import Observation, Setting, Support, declared_support
-from jbandit.errors import InputError
+from jbandit.errors import InputError, warn
+from jbandit.limits import MIN_DELTA
+from jbandit.privacy.calibration import gaussian_rho
 from jbandit.privacy.guarantee import Guarantee
 from jbandit.privacy.mechanisms import GaussianMechanism, LaplaceMechanism, Mechanism
 from jbandit.pytree import Record, fields_of
@@ -41,11 +43,14 @@ class Policy(Record, abc.ABC):
         takes_any_reward: whether the rule stays valid on rewards of any size and tail, such as
             reports with Laplace noise. For Gaussian rewards alone, a subclass sets `accepts =
             Support.UNBOUNDED`.
+        clips_rewards: whether it clips each reward itself, so that its privacy holds on any. The
+            ledger then tries rewards far outside [0, 1].
     """
 
     name: ClassVar[str]
     feedback: ClassVar[Feedback] = "bandit"
     takes_any_reward: ClassVar[bool] = False
+    clips_rewards: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -99,7 +104,8 @@ class Policy(Record, abc.ABC):
         return Abilities(
             built_in=holds.built_in,
             proved=holds.built_in,
-            accepts=Support.UNBOUNDED if self.takes_any_reward else accepts,
+            accepts=Support.UNBOUNDED if self.takes_any_reward or self.clips_rewards else accepts,
+            clips=self.clips_rewards,
             leap=leap or (OwnPlan() if self.leaps() else None),
         )
 
@@ -162,11 +168,13 @@ class GaussianNoise(Policy):
     """
 
     rho: Param
-    epsilon: ClassVar[None] = None  # which takes the place of a base's field
+    if not TYPE_CHECKING:
+        epsilon: ClassVar[None] = None  # which takes the place of a base's field
+    _takes_epsilon: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "epsilon" in (field.name for field in fields_of(cls)):
+        if "epsilon" in (field.name for field in fields_of(cls)) and not cls._takes_epsilon:
             raise TypeError(f"{cls.__name__} has both epsilon and rho; list GaussianNoise first")
 
     def guarantee(self, setting: Setting) -> Guarantee:
@@ -174,6 +182,59 @@ class GaussianNoise(Policy):
 
     def _abilities(self) -> Abilities:
         return dataclasses.replace(super()._abilities(), budget="rho")
+
+
+class GaussianBudget(GaussianNoise):
+    """As `GaussianNoise`, but its budget may also be an ε and a δ, which it then meets exactly.
+
+    Its methods see the `rho` that follows. All its noise must be Gaussian.
+
+    Attributes:
+        epsilon: the privacy budget, in the place of `rho`.
+        delta: which goes with that; by default 10⁻⁶.
+    """
+
+    epsilon: Param = None
+    delta: Param = None
+    _: dataclasses.KW_ONLY
+    rho: Param = None
+
+    _takes_epsilon = True
+
+    def __post_init__(self) -> None:
+        if self.rho is None and self.epsilon is None:
+            raise InputError(f"{self.name} needs a budget: epsilon (--epsilon) or rho (--rho)")
+        if self.rho is not None and self.epsilon is not None:
+            warn(f"{self.name} has one budget, so it takes rho and ignores epsilon")
+            self.assign(epsilon=None)
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        if self.epsilon is None:
+            return super().guarantee(setting)
+        epsilon = float(self.epsilon) if budget_name(self, setting) else math.inf
+        rho = float(self._with_rho().rho) if epsilon < math.inf else math.inf
+        return Guarantee("global", epsilon, float(self._delta), _composed_rho=rho)
+
+    @property
+    def _delta(self) -> Any:
+        return 1e-6 if self.delta is None else self.delta
+
+    def _with_rho(self) -> Self:
+        return (
+            self
+            if self.rho is not None
+            else self.replace(rho=gaussian_rho(self.epsilon, self._delta))
+        )
+
+    def _check_in(self, setting: Setting) -> None:
+        super()._check_in(setting)
+        if self.epsilon is not None and not MIN_DELTA <= self._delta < 1:
+            raise InputError(f"delta must lie from {MIN_DELTA:g} up to 1, not {self._delta:g}")
+
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(
+            super()._abilities(), budget="rho" if self.epsilon is None else "epsilon"
+        )
 
 
 class Verdict(Record):
@@ -244,8 +305,8 @@ def budget_name(policy: Policy, setting: Setting) -> str | None:
 
 
 def mechanism_of(policy: Any) -> Mechanism:
-    """Gaussian noise if the policy's budget is a ρ, and else Laplace noise."""
-    if abilities(policy).budget == "rho":
+    """Gaussian noise if the policy's budget says so, and else Laplace noise."""
+    if isinstance(policy, GaussianNoise):
         return GaussianMechanism(policy.rho)
     return LaplaceMechanism(policy.epsilon)
 

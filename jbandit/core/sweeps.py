@@ -13,7 +13,7 @@ import numpy as np
 
 from jbandit._jax.settings import is_traced
 from jbandit.core.parameters import Numbers, PerArm, as_numbers
-from jbandit.core.policy import Policy
+from jbandit.core.policy import GaussianBudget, Policy
 from jbandit.errors import InputError
 from jbandit.limits import MAX_RUNS, at_most
 from jbandit.pytree import fields_of, is_static
@@ -82,7 +82,10 @@ class Sweep:
             return value if is_traced(value) else np.tile(value, _repeats(points, value))[()]
 
         structure = jax.tree.structure(self.policy, _is_per_arm)
-        return jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
+        policy = jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
+        return jax.tree.map(
+            lambda x: x._with_rho() if _has_delta(x) else x, policy, is_leaf=_has_delta
+        )
 
     def points(self, arms: tuple[str, ...]) -> Iterator[Policy]:
         return (self.take(point, arms) for point in range(self.size))
@@ -96,6 +99,10 @@ class Sweep:
 
 def _is_per_arm(node: object) -> bool:
     return isinstance(node, PerArm)
+
+
+def _has_delta(node: object) -> bool:
+    return isinstance(node, GaussianBudget)
 
 
 def _repeats(points: np.ndarray | int, value: Numbers) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jbandit._jax.settings import is_traced, outside_any_trace, own_settings
-from jbandit.core.environment import Environment, FixedMeans, Sums
+from jbandit.core.environment import Environment, FixedMeans, Flipped, Sums
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import Plan, Rounds, State
 from jbandit.core.setting import Support
@@ -115,6 +115,9 @@ class Linear(Environment):
         chance, low = self._chance(mean), _LOWER_OUTCOME[self.noise]
         reward = jnp.where(stream.uniform() < chance, 1.0, low)
         return state, reward if self._trusted else jnp.where(_possible(chance), reward, jnp.nan)
+
+    def neighbour(self, first: Array, last: Array) -> Environment:
+        return Flipped(self, first, last, around=0.5 if self.noise == "bernoulli" else 0.0)
 
     def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
         assert self.fixed

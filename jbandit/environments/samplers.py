@@ -11,6 +11,7 @@ from jbandit._jax.settings import is_traced
 from jbandit.core.parameters import Numbers
 from jbandit.errors import InputError
 from jbandit.limits import MAX_ARMS, whole_number
+from jbandit.numerics.logarithms import ln
 from jbandit.pytree import Record, static
 from jbandit.random.streams import Stream
 
@@ -43,7 +44,7 @@ class Sphere(Sampler):
     """
 
     def __call__(self, theta: Array, stream: Stream) -> Array:
-        return _unit(stream.normal((int(self.arms), len(theta))))
+        return _unit(stream.quick_normal((int(self.arms), len(theta))))
 
     def cosines(self) -> tuple[float, float]:
         return -1, 1
@@ -63,25 +64,27 @@ class Planted(Sampler):
     gap: float = 0.1
 
     def __call__(self, theta: Array, stream: Stream) -> Array:
-        axis, sphere = _unit(theta), Sphere(self.arms)
-        planted = (jnp.arange(self.arms) == (stream.at(0).uniform() * self.arms).astype(int))[
-            :, None
-        ]
+        arms, axis, d = int(self.arms), _unit(theta), len(theta)
 
-        def stray(rows: Array) -> Array:
-            cosines = (rows * axis).sum(axis=1, keepdims=True)
-            return ~planted & ((cosines < -_PLANTED) | (cosines > _PLANTED - self.gap))
+        def stray(cosines: Array) -> Array:
+            return (cosines < -_PLANTED) | (cosines > _PLANTED - jnp.minimum(self.gap, _PLANTED))
 
-        def redraw(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            attempt, rows, wanted = carry
-            rows = jnp.where(wanted, sphere(theta, stream.at(attempt)), rows)
-            return attempt + 1, rows, stray(rows)
+        def redraw(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            """One coordinate of a point on the sphere, by Ulrich's (1984) formula."""
+            attempt, cosines = carry
+            draws, power = stream.at(attempt), 2 / (d - 2) if d > 2 else math.inf
+            radius = jnp.sqrt(1 - jnp.exp(power * ln(draws.uniform(arms))))
+            return attempt + 1, jnp.where(
+                stray(cosines), radius * draws.cosine(arms, attempt=1), cosines
+            )
 
-        blank = jnp.ones((), int), jnp.zeros((len(planted), len(theta))), jnp.ones_like(planted)
-        rows = lax.while_loop(lambda carry: carry[2].any(), redraw, blank)[1]
-        row = rows[planted.argmax()]
-        across = _unit(row - (row * axis).sum() * axis)
-        return jnp.where(planted, _PLANTED * axis + math.sqrt(1 - _PLANTED**2) * across, rows)
+        start = jnp.asarray(2), jnp.ones(arms)
+        cosines = lax.while_loop(lambda carry: stray(carry[1]).any(), redraw, start)[1]
+        planted = jnp.arange(arms) == (stream.at(0).uniform() * arms).astype(int)
+        cosines = jnp.where(planted, _PLANTED, cosines)[:, None]
+        rows = stream.at(1).quick_normal((arms, d))
+        across = _unit(rows - (rows * axis).sum(axis=1, keepdims=True) * axis)
+        return cosines * axis + jnp.sqrt(1 - cosines * cosines) * across
 
     def cosines(self) -> tuple[float, float]:
         return -_PLANTED, _PLANTED

@@ -3,6 +3,8 @@
 They are for simulation. Seeded floating-point noise does not protect real people's data.
 """
 
+from jbandit.privacy.calibration import gaussian_rho
+from jbandit.privacy.counters import Counter, SquareRootCounter, TreeCounter
 from jbandit.privacy.mechanisms import (
     GaussianMechanism,
     LaplaceMechanism,
@@ -14,10 +16,14 @@ from jbandit.privacy.mechanisms import (
 from jbandit.privacy.tree import TreeNoise, tree_counter
 
 __all__ = [
+    "Counter",
     "GaussianMechanism",
     "LaplaceMechanism",
+    "SquareRootCounter",
+    "TreeCounter",
     "TreeNoise",
     "gaussian",
+    "gaussian_rho",
     "laplace",
     "randomised_response",
     "report_noisy_max",

@@ -7,16 +7,18 @@ from typing import Literal, get_args
 from jbandit.errors import InputError, suggestion
 from jbandit.limits import MAX_HORIZON, whole_number
 
-Notion = Literal["local", "global", "sequential", "instantaneous"]
+Notion = Literal["local", "global", "joint", "sequential", "instantaneous"]
+Protected = Literal["rewards", "contexts and rewards"]
 
 USUAL_DELTA = 1e-5  # at which a zCDP guarantee is also stated as an ε
 
 
 @dataclasses.dataclass(frozen=True)
 class Guarantee:
-    """(ε, δ)-differential privacy, or ρ-zCDP, under one of four notions. ε = ∞ promises nothing.
+    """(ε, δ)-differential privacy, or ρ-zCDP, under one of five notions. ε = ∞ promises nothing.
 
     - global: the sequence of pulls hides any one round's whole reward vector.
+    - joint: everybody else's pulls hide any one person's context and reward.
     - sequential: the sequence of pulls hides any one observed reward.
     - instantaneous: any single pull hides any one observed reward.
     - local: each reward is made private before the policy sees it.
@@ -24,10 +26,11 @@ class Guarantee:
     Post-processing costs nothing, and side knowledge does not weaken a guarantee.
 
     Attributes:
-        notion: one of those four words.
+        notion: one of those five words.
         epsilon: the bound on the log ratio of any event's chances.
         delta: how far an event's chance may exceed that bound.
         stated_rho: the ρ that `zcdp` was given. Read `rho` instead.
+        protects: "rewards" if any contexts are public, or else "contexts and rewards".
 
     Examples:
         >>> print(Guarantee("local", 0.5).implies("instantaneous"))
@@ -42,6 +45,7 @@ class Guarantee:
     epsilon: float
     delta: float = 0.0
     stated_rho: float = dataclasses.field(default=math.inf, kw_only=True)
+    protects: Protected = dataclasses.field(default="rewards", kw_only=True)
     # A composition of pure guarantees has a smaller ρ than its ε alone would give.
     _composed_rho: float = dataclasses.field(
         default=math.inf, kw_only=True, repr=False, compare=False
@@ -49,6 +53,12 @@ class Guarantee:
 
     def __post_init__(self) -> None:
         _check_notion(self.notion)
+        if self.protects not in get_args(Protected):
+            raise InputError(
+                f"protects must be one of {get_args(Protected)}, not {self.protects!r}"
+            )
+        if self.notion == "joint":
+            object.__setattr__(self, "protects", "contexts and rewards")
         if not (self.epsilon >= 0 and 0 <= self.delta <= 1 and self.stated_rho >= 0):
             raise InputError(f"a guarantee needs ε ≥ 0, ρ ≥ 0 and δ in [0, 1], not {self!r}")
 
@@ -71,7 +81,16 @@ class Guarantee:
         """Whether it was stated as a ρ."""
         return self.stated_rho < math.inf
 
+    @property
+    def hides_contexts(self) -> bool:
+        """Whether it protects more than the rewards."""
+        return self.protects != "rewards"
+
     def __str__(self) -> str:
+        words = self._in_words()
+        return words + ", with contexts" * (self.hides_contexts and words != "none")
+
+    def _in_words(self) -> str:
         if self.is_zcdp:
             epsilon = self.at(USUAL_DELTA).epsilon
             return f"{self.notion} ρ = {self.rho:g} (ε = {epsilon:.3g} at δ = {USUAL_DELTA:g})"
@@ -85,17 +104,21 @@ class Guarantee:
         if not 0 <= delta < 1:
             raise InputError(f"δ must lie in [0, 1), not {delta!r}")
         own = self.epsilon if self.delta <= delta else math.inf
-        return Guarantee(self.notion, min(own, _epsilon_of_zcdp(self.rho, delta)), delta)
+        epsilon = min(own, _epsilon_of_zcdp(self.rho, delta))
+        return Guarantee(self.notion, epsilon, delta, protects=self.protects)
 
     def implies(self, notion: Notion, *, horizon: int | None = None) -> "Guarantee":
         """What follows under another notion; ε = ∞ where nothing does.
 
         Leaving the instantaneous notion needs the horizon. The steps to and from it are known
-        for a pure ε only.
+        for a pure ε only. A person's own pull may show their context, so of a guarantee that hides
+        contexts, only the joint notion keeps that.
         """
         _check_notion(notion)
         if notion == self.notion:
             return self
+        if notion == "joint" and not self.hides_contexts:
+            return Guarantee(notion, math.inf)
         one_pull = "instantaneous" in (notion, self.notion)
         if notion == "local" or self.notion == "sequential" or (one_pull and self.delta):
             return Guarantee(notion, math.inf)
@@ -105,18 +128,23 @@ class Guarantee:
             )
         if one_pull:
             return Guarantee(notion, 2 * self.epsilon)
-        return dataclasses.replace(self, notion=notion)
+        return dataclasses.replace(self, notion=notion, protects="rewards")
 
     def compose(self, other: "Guarantee") -> "Guarantee":
         """The guarantee of releasing both outputs, under the weaker notion: ε and δ add, or ρ."""
         notion = max(self.notion, other.notion, key=get_args(Notion).index)
+        both = self.hides_contexts and other.hides_contexts
+        notion = "global" if notion == "joint" and not both else notion
         first, second = self.implies(notion), other.implies(notion)
+        protects = first.protects if both and second.hides_contexts else "rewards"
         if not (first.is_zcdp or second.is_zcdp):
             epsilon, delta = first.epsilon + second.epsilon, min(first.delta + second.delta, 1)
-            return Guarantee(notion, epsilon, delta, _composed_rho=first.rho + second.rho)
+            return Guarantee(
+                notion, epsilon, delta, _composed_rho=first.rho + second.rho, protects=protects
+            )
         if first.delta or second.delta:
             raise InputError("zCDP does not compose with a δ above 0; convert it first with .at(δ)")
-        return Guarantee.zcdp(first.rho + second.rho, notion)
+        return Guarantee(notion, math.inf, stated_rho=first.rho + second.rho, protects=protects)
 
     def for_group(self, people: int) -> "Guarantee":
         """The guarantee for a group of k people: (kε, δ·(e^(kε) − 1)/(e^ε − 1)), or k²ρ."""
@@ -129,6 +157,7 @@ class Guarantee:
             self.notion,
             people * epsilon,
             delta,
+            protects=self.protects,
             stated_rho=people**2 * self.stated_rho,
             _composed_rho=people**2 * self._composed_rho,
         )

@@ -4,7 +4,9 @@ Give a mechanism what is to be released and nothing more: the ledger counts all 
 """
 
 import abc
+import math
 from collections.abc import Callable
+from typing import ClassVar, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -125,13 +127,34 @@ def _enter(
 
 
 class Mechanism(Record, abc.ABC):
-    @abc.abstractmethod
+    _kind: ClassVar[Kind]
+
     def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
         """Release sums of rewards in [0, 1], each reward of which enters `shared_by` releases."""
+        return _with_noise(self._kind, value, self._scale(shared_by), noise, None, self._draw)
+
+    def error(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
+        """That release less the value, with none of the rounding that a large value would bring."""
+        answer, scale, noise = _enter(self._kind, value, self._scale(shared_by), noise, None)
+        return (answer - value) + scale * self._draw(noise)
+
+    @abc.abstractmethod
+    def deviation(self, shared_by: ArrayLike = 1.0) -> Array:
+        """The standard deviation of the noise."""
+
+    @abc.abstractmethod
+    def for_sensitivity(self, sensitivity: ArrayLike) -> Self:
+        """The same privacy, for a value that one person moves by this much instead of by 1."""
+
+    @abc.abstractmethod
+    def _scale(self, shared_by: ArrayLike) -> Array: ...
+
+    @abc.abstractmethod
+    def _draw(self, noise: Stream) -> Array: ...
 
 
 class LaplaceMechanism(Mechanism):
-    """Laplace noise, for a part such as `tree_counter` that works with either kind.
+    """Laplace noise, for a part such as `TreeCounter` that works with either kind.
 
     Attributes:
         epsilon: the budget for all the releases that one reward enters.
@@ -139,12 +162,23 @@ class LaplaceMechanism(Mechanism):
 
     epsilon: ArrayLike
 
-    def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
-        return laplace(value, self.epsilon, noise, sensitivity=shared_by)
+    _kind = "Laplace"
+
+    def deviation(self, shared_by: ArrayLike = 1.0) -> Array:
+        return math.sqrt(2) * self._scale(shared_by)
+
+    def for_sensitivity(self, sensitivity: ArrayLike) -> Self:
+        return self.replace(epsilon=jnp.divide(self.epsilon, sensitivity))
+
+    def _scale(self, shared_by: ArrayLike) -> Array:
+        return jnp.divide(shared_by, self.epsilon)
+
+    def _draw(self, noise: Stream) -> Array:
+        return noise.laplace()
 
 
 class GaussianMechanism(Mechanism):
-    """Gaussian noise, for a part such as `tree_counter` that works with either kind.
+    """Gaussian noise, for a part such as `TreeCounter` that works with either kind.
 
     Attributes:
         rho: the budget for all the releases that one reward enters.
@@ -152,5 +186,27 @@ class GaussianMechanism(Mechanism):
 
     rho: ArrayLike
 
-    def __call__(self, value: ArrayLike, noise: Stream, *, shared_by: ArrayLike = 1.0) -> Array:
-        return gaussian(value, self.rho, noise, sensitivity=jnp.sqrt(1.0 * shared_by))
+    _kind = "Gaussian"
+
+    def deviation(self, shared_by: ArrayLike = 1.0) -> Array:
+        return self._scale(shared_by)
+
+    def for_sensitivity(self, sensitivity: ArrayLike) -> Self:
+        return self.replace(rho=jnp.divide(self.rho, jnp.square(sensitivity)))
+
+    def _scale(self, shared_by: ArrayLike) -> Array:
+        return jnp.divide(jnp.sqrt(1.0 * shared_by), jnp.sqrt(2 * jnp.asarray(self.rho, float)))
+
+    def _draw(self, noise: Stream) -> Array:
+        return noise.normal()
+
+
+class QuickGaussian(GaussianMechanism):
+    """The same noise by a faster sampler, for what no released seed rests on."""
+
+    def _draw(self, noise: Stream) -> Array:
+        return noise.quick_normal()
+
+
+def as_mechanism(epsilon: ArrayLike | Mechanism) -> Mechanism:
+    return epsilon if isinstance(epsilon, Mechanism) else LaplaceMechanism(epsilon)

@@ -1,5 +1,6 @@
 """The binary-tree counter (Dwork et al. 2010; Chan, Shi and Song 2011)."""
 
+from collections.abc import Callable
 from typing import Self
 
 import jax.numpy as jnp
@@ -7,7 +8,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jbandit._jax.fusion import stored
-from jbandit.privacy.mechanisms import LaplaceMechanism, Mechanism
+from jbandit.privacy.mechanisms import Mechanism, as_mechanism
 from jbandit.pytree import Record
 from jbandit.random.streams import Stream
 
@@ -27,8 +28,9 @@ class TreeNoise(Record):
     stacks: Array
 
     @classmethod
-    def start(cls, counters: int) -> Self:
-        return cls(jnp.zeros((counters, _LEVELS)))
+    def start(cls, counters: int, shape: tuple[int, ...] = ()) -> Self:
+        """So many counters, whose items have this shape."""
+        return cls(jnp.zeros((counters, _LEVELS, *shape)))
 
     def advance(self, counter: ArrayLike, position: Array, node: ArrayLike) -> tuple[Self, Array]:
         """Move a counter to its next position, given the new node's noise; return its total.
@@ -43,6 +45,22 @@ class TreeNoise(Record):
         return self.stacks[counter, jnp.maximum(lax.population_count(position) - 1, 0)]
 
 
+def through_tree(
+    truth: TreeNoise,
+    tree: TreeNoise,
+    place: tuple[ArrayLike, Array],
+    total: Array,
+    error: Callable[[Array], Array],
+) -> tuple[TreeNoise, TreeNoise, Array]:
+    """Release the node that ends at a counter's next position, where its true sum is `total`.
+
+    `truth` holds the nodes' true sums as `tree` holds their noise, and `error` is the mechanism's.
+    Return both, and the noise on the total.
+    """
+    node = total - truth.before(*place)
+    return truth.advance(*place, node)[0], *tree.advance(*place, stored(error(node)))
+
+
 def tree_counter(values: Array, epsilon: ArrayLike | Mechanism, noise: Stream) -> Array:
     """Release every running sum of values in [0, 1], ε-DP in all.
 
@@ -55,7 +73,7 @@ def tree_counter(values: Array, epsilon: ArrayLike | Mechanism, noise: Stream) -
         ...     print(tree_counter(jnp.array([1.0, 0, 1]), float("inf"), Stream.from_seed(0)))
         [1. 1. 2.]
     """
-    mechanism = epsilon if isinstance(epsilon, Mechanism) else LaplaceMechanism(epsilon)
+    mechanism = as_mechanism(epsilon)
     positions = jnp.arange(1, len(values) + 1)
     running = jnp.cumsum(jnp.pad(jnp.asarray(values, float), (1, 0)))
     sums = running[positions] - running[positions & (positions - 1)]

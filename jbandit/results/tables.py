@@ -51,7 +51,8 @@ def guarantees(data: xr.Dataset) -> xr.DataArray:
     """What the policy reports at each point, in words."""
 
     def text(epsilon: float, delta: float, rho: float, claimed: bool) -> str:
-        words = str(Guarantee(data.attrs["notion"], epsilon, delta, stated_rho=rho))
+        notion, protects = data.attrs["notion"], data.attrs.get("protects", "rewards")
+        words = str(Guarantee(notion, epsilon, delta, stated_rho=rho, protects=protects))
         return words + CLAIMED * bool(claimed and words != "none")
 
     # A result of an older release has no mark, but does say whether a user's code played.

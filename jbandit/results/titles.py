@@ -10,6 +10,7 @@ _TITLES = """
     TS-MaxN Alpha-Elimination DP-UCB-N Lazy-UCB-N DP-KLUCB-N Two-Level-Elimination Two-Level-UCB
     DP-Two-Level-Elimination Nested-UCB Thompson Gaussian-TS Equal-Allocation Bayesian-Trial
     Gradient LinUCB Lin-TS OFUL RS-OFUL Lin-Greedy Square-CB Phased-Elimination
+    DP-LinUCB DP-Lin-TS JDP-LinUCB LDP-LinUCB AdaC-OFUL
 """
 _SPELT = {title.lower(): title.replace("Alpha", "α") for title in _TITLES.split()}
 _PHRASES = {
@@ -19,12 +20,14 @@ _PHRASES = {
     "bayesian-trial": "Bayesian trial",
     "gradient": "Gradient bandit",
     "lin-ts": "LinTS",
+    "dp-lin-ts": "DP-LinTS",
     "lin-greedy": "Greedy",
     "square-cb": "SquareCB",
     "phased-elimination": "Phased elimination",
 }
 _LABEL = re.compile(
-    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(_SPELT)})((?:-as-printed|-after-\d+)*)(, .*)?"
+    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(_SPELT)})"
+    r"((?:-as-printed|-local|-exact-noise|-after-\d+)*)(, .*)?"
 )
 
 
@@ -43,7 +46,7 @@ def title_of(label: str) -> str:
 
 
 def symbol(parameter: str) -> str:
-    return {"epsilon": "ε", "rho": "ρ"}.get(parameter, parameter)
+    return {"epsilon": "ε", "rho": "ρ", "delta": "δ"}.get(parameter, parameter)
 
 
 def number_text(value: object) -> str:

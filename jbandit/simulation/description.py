@@ -12,7 +12,7 @@ from jbandit import __version__
 from jbandit.checks.claims import only_claimed
 from jbandit.core.environment import Environment
 from jbandit.core.parameters import PerArm
-from jbandit.core.policy import GaussianNoise, Policy, abilities, with_inner
+from jbandit.core.policy import Policy, abilities, with_inner
 from jbandit.core.setting import Support
 from jbandit.environments.changing import Changing
 from jbandit.environments.problem import Problem
@@ -64,7 +64,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "guarantee_epsilon": (dims, np.reshape([float(claim.epsilon) for claim in claims], shape)),
         "guarantee_delta": (dims, np.reshape([float(claim.delta) for claim in claims], shape)),
     }
-    if any(isinstance(policy, GaussianNoise) for policy in with_inner(sweep.policy)) or any(
+    if any(abilities(policy).budget == "rho" for policy in with_inner(sweep.policy)) or any(
         c.is_zcdp for c in claims
     ):
         variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
@@ -86,6 +86,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "options": json.dumps(_options(sweep.policy), default=stable_name),
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
+        "protects": claims[0].protects if can.sees_context else None,
         "reasons": json.dumps(can.reasons) if can.reasons else None,
         "code": digest,
         "records": json.dumps(sorted(recordings)) if recordings else None,

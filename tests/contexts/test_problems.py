@@ -62,7 +62,7 @@ def test_the_samplers_draw_what_they_say(d):
 
 def test_a_function_is_a_sampler_and_its_means_are_checked_as_it_plays():
     def sphere(theta, stream):
-        rows = stream.normal((4, len(theta)))
+        rows = stream.quick_normal((4, len(theta)))
         return rows / jnp.linalg.norm(rows, axis=1, keepdims=True)
 
     own, ours = (choices(jb.LinUCB(), jb.Linear(THETA, x)) for x in (sphere, jb.Sphere(4)))

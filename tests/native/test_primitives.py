@@ -134,6 +134,9 @@ def test_a_shared_number_rounds_as_a_broadcast_one(formula):
     Both(formula, *operands, shared=[1]).agree(*operands)
 
 
+TABLES = [(np.arange(90).reshape(6, 3, 5) % 7).astype(kind) for kind in (float, np.int32, bool)]
+
+
 def moved(x, i):
     """`x` is a matrix, and `i` has three indices that may be anything."""
     (rows, columns), row = x.shape, x[0]
@@ -150,6 +153,8 @@ def moved(x, i):
         "dynamic update": lax.dynamic_update_slice(x, x[:1, :2], (i[0], i[1])),
         "along": jnp.take_along_axis(x, jnp.resize(i, (rows, 1)), 1),
         "table": (np.arange(300.0).reshape(3, 100)[0] * 2 + jnp.zeros(()))[i],
+        "table's rows": [jnp.asarray(table)[i[0]] for table in TABLES],
+        "many from few": (row[:3][np.arange(20) % 3], x.diagonal()),
         "barrier": lax.optimization_barrier(x + 1),
     }
     for mode in ("clip", "fill"):

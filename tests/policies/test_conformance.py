@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 import jbandit as jb
+from experiments.common import budget_of
 from jbandit import parts
 from jbandit.core.policy import abilities
 from jbandit.core.sweeps import Sweep
@@ -56,8 +57,7 @@ class Case:
 
     @property
     def budget(self):
-        names = [field.name for field in dataclasses.fields(self.kind)]
-        return next((name for name in ("epsilon", "rho") if name in names), None)
+        return next(iter(budget_of(self.kind)), None)
 
     @property
     def private(self):
@@ -213,12 +213,14 @@ def test_fewer_rounds_than_arms(case, monkeypatch):
 def test_reports_its_guarantee(case, played):
     expected = np.multiply(EPSILONS, case.overspends_by) if case.private else math.inf
     np.testing.assert_array_equal(played[f"guarantee_{case.budget or 'epsilon'}"], expected)
-    assert played.attrs["notion"] == ("local" if re.match("ldp|dp-exp3", case.name) else "global")
+    central = "joint" if re.match("j?dp-lin", case.name) else "global"
+    assert played.attrs["notion"] == ("local" if re.match("ldp|dp-exp3", case.name) else central)
 
 
 @pytest.mark.slow
 def test_spends_just_what_it_claims(case):
-    if case.private:
+    """Those with contexts are in tests/contexts."""
+    if case.private and not issubclass(case.kind, parts.LinearPolicy):
         in_epochs = case.kind.feedback == "groups" or issubclass(case.kind, parts.EliminationPolicy)
         horizon = None if in_epochs else 200
         report = jb.ledger(case.policy(0.6), arms=6, horizon=horizon, **case.structure)
@@ -227,7 +229,7 @@ def test_spends_just_what_it_claims(case):
         tightness = 4 / 6 if case.options == {"noise": "arms"} else 1
         spent = report.rho_spent if case.budget == "rho" else report.epsilon_spent
         assert spent == pytest.approx(0.6 * case.overspends_by * tightness)
-    else:
+    elif not case.private:
         assert (
             jb.Agent(case.policy(), arms=6, horizon=9, **case.structure).guarantee.rho == math.inf
         )

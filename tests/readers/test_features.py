@@ -86,13 +86,8 @@ def test_the_command_line_plays_what_python_plays(flags, problem, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     FRAME.to_csv("rows.csv")
     (tmp_path / "arms.csv").write_text("drug,dose,age\nold,1,0\nnew,0.5,0.25\n")
-    assert (
-        main(
-            f"run --policy linucb --horizon 50 --runs 8 --json {flags}".split()
-            + ["--out", "r.nc", "--plot", "r.png"]
-        )
-        == 0
-    )
+    command = f"run --policy linucb --horizon 50 --runs 8 --json --out r.nc --plot r.png {flags}"
+    assert main(command.split()) == 0
     assert json.loads(capsys.readouterr().out)["results"]
     expected = jb.simulate(jb.LinUCB(), problem, horizon=50, runs=8)
     np.testing.assert_array_equal(jb.load("r.nc").regret, expected.regret)

@@ -12,8 +12,8 @@ pytestmark = pytest.mark.slow
 
 SIMULATE = """
 import jbandit as jb
-problem = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
-policies = [jb.UCB1(), jb.AnytimeLazyUCB([0.5, 2, 8])]
+problem = jb.Linear([0.75, 0.5], [[1, 0], [0.4, 0.6], [0, 1]], "bernoulli")
+policies = [jb.UCB1(), jb.LinTS(), jb.AnytimeLazyUCB([0.5, 2, 8])]
 request = {"out": out, "resume": resume, "backend": backend}
 result = jb.simulate(policies, problem, horizon=2000, runs=7, **request)
 """

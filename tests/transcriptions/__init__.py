@@ -6,7 +6,16 @@ rewards from `world.row`.
 
 import itertools
 
-from tests.transcriptions import adversarial, bandits, graphs, groups, linear, private, trials
+from tests.transcriptions import (
+    adversarial,
+    bandits,
+    graphs,
+    groups,
+    linear,
+    private,
+    private_linear,
+    trials,
+)
 from tests.transcriptions.world import RULES, World
 
 __all__ = [
@@ -18,6 +27,7 @@ __all__ = [
     "groups",
     "linear",
     "private",
+    "private_linear",
     "transcribed_pulls",
     "trials",
 ]

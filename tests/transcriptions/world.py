@@ -12,7 +12,9 @@ RULES = {}
 
 _laplace = jax.jit(lambda stream, *address: stream.at(*address).laplace())
 _uniform = jax.jit(lambda stream, *address: stream.at(*address).uniform())
-_normal = jax.jit(lambda stream, *address: stream.at(*address).normal())
+_normal = jax.jit(lambda stream, *address: stream.at(*address).quick_normal())
+_slow_normal = jax.jit(lambda stream, *address: stream.at(*address).normal())
+_padding = jax.jit(lambda stream, places, *t: stream.at(*t, 0).rekeyed().at(places).quick_normal())
 _beta = jax.jit(lambda stream, t, a, b: beta(stream.at(t), a, b))
 _streams = jax.jit(RunStreams.of)
 
@@ -82,6 +84,17 @@ class World:
     def normals(self, count):
         """For choosing in the coming round."""
         return np.array(in_64_bits(_normal, self.streams.selecting, self.t, np.arange(count)))
+
+    def private_normals(self, name, count, quick=True):
+        draw = _normal if quick else _slow_normal
+        return np.array(
+            in_64_bits(draw, self.streams.privacy, *self._fresh((name,)), np.arange(count))
+        )
+
+    def padding(self, count):
+        """Normal draws of the policy's own, from the last update or else from the start."""
+        stream, *t = (self.streams.updating, self.t - 1) if self.t > 1 else (self.streams.start,)
+        return np.array(in_64_bits(_padding, stream, np.arange(count), *t))
 
     def features(self):
         """A row for each arm in the coming round. An arm's own model is a block of its row."""

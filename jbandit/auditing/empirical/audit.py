@@ -15,7 +15,7 @@ from jbandit.auditing.ledger.count import USUAL_HORIZON, count_spending
 from jbandit.auditing.ledger.report import LedgerReport
 from jbandit.checks.admission import checked_setting
 from jbandit.checks.choice import choose_engine
-from jbandit.core.policy import GaussianNoise, Policy, abilities
+from jbandit.core.policy import Policy, abilities
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.environments.problem import Problem
@@ -25,6 +25,7 @@ from jbandit.privacy.guarantee import USUAL_DELTA, Guarantee
 from jbandit.simulation.pool import progress_bar
 
 _ROUNDS = 4096  # the horizon of a policy that cannot leap
+_ROUNDS_WITH_CONTEXTS = 512
 MAX_AUDIT_RUNS = 2_000_000
 MAX_AUDIT_HORIZON = 2**30
 
@@ -59,7 +60,8 @@ def audit(
         arms: their number or names. By default 2, or 5 with full information.
         graph, cliques, groups: as for `Problem`. A policy that needs them gets cliques of 3
             and 1, or two groups of 2, by default.
-        horizon: by default 4,096, or 2,048 for each arm or clique if the policy leaps.
+        horizon: by default 4,096; 512 with contexts; or 2,048 for each arm or clique if the policy
+            leaps.
         runs: the fresh runs on each table: by default 100,000 if the policy leaps, else 10,000.
             The search takes ten to twenty-five times as many.
         progress: show a bar on a terminal or in a notebook.
@@ -84,7 +86,8 @@ def audit(
         )
 
         def probe_on(engine: Engine) -> tuple[Probe, list[Pair]]:
-            rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else _ROUNDS)
+            usual = _ROUNDS_WITH_CONTEXTS if abilities(policy).sees_context else _ROUNDS
+            rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else usual)
             hint = spent.costliest if spent and spent.costliest.round < rounds else None
             setting, checkpoints = (
                 problem.setting_for(policy, rounds),
@@ -141,7 +144,8 @@ def _claim(
 ) -> Claim:
     """The budget that the policy was given, unless the caller names another."""
     if epsilon is None and rho is None:
-        rho = float(policy.rho) if isinstance(policy, GaussianNoise) else reported.stated_rho
+        in_rho = abilities(policy).budget == "rho"
+        rho = float(vars(policy)["rho"]) if in_rho else reported.stated_rho
         if rho == math.inf:
             epsilon = getattr(policy, "epsilon", None) or reported.epsilon
     rho = math.inf if rho is None else float(rho)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,11 @@ import numpy as np
 from jax import Array
 
 from jbandit.auditing.ledger.report import Neighbours
-from jbandit.core.plan import Rounds
+from jbandit.auditing.people import FAR, WORST_TURN
+from jbandit.core.plan import Rounds, State
+from jbandit.core.setting import Support
 from jbandit.environments.arms import clique_partition
+from jbandit.environments.fixed import FixedArms
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Rewards
 from jbandit.random.streams import Stream
@@ -32,22 +36,45 @@ class SteadyTable(Rewards):
         return (rounds.count - hit) * self.means[arm] + hit * self.odd_row[arm]
 
 
+class SteadyPeople(FixedArms):
+    """A steady table whose arms show the same features in every round but the odd one."""
+
+    features: Any
+    odd_features: Any
+
+    support = Support.UNBOUNDED
+
+    def context(self, state: State, t: Array, stream: Stream) -> Array:
+        return jnp.where(t == self.rewards.odd_round, self.odd_features, self.features)
+
+
 @dataclasses.dataclass(frozen=True)
 class Pair:
-    """Two tables that pay `background` in every round but one, where they pay `rows`."""
+    """Two tables that pay `background` in every round but one, where they pay `rows`.
+
+    With contexts, each arm shows its row of `features`, but in that round all show one of `people`.
+    """
 
     background: tuple[float, ...]
     round: int
     rows: tuple[tuple[float, ...], tuple[float, ...]]
+    features: tuple[tuple[float, ...], ...] = ()
+    people: tuple[tuple[float, ...], ...] = ()
 
     def swapped(self) -> "Pair":
-        return dataclasses.replace(self, rows=self.rows[::-1])
+        return dataclasses.replace(self, rows=self.rows[::-1], people=self.people[::-1])
 
     def tables(self, horizon: int) -> np.ndarray:
         """Both tables in full: table × round × arm."""
         tables = np.tile(self.background, (2, horizon, 1))
         tables[:, self.round - 1] = self.rows
         return tables
+
+    def contexts(self, horizon: int) -> np.ndarray:
+        """Likewise, as table × round × arm × feature."""
+        contexts = np.tile(self.features, (2, horizon, 1, 1))
+        contexts[:, self.round - 1] = np.array(self.people)[:, None]
+        return contexts
 
 
 def watched_sets(problem: Problem) -> np.ndarray:
@@ -89,3 +116,28 @@ def candidate_pairs(
     choices = itertools.product(backgrounds, odd_rounds(horizon).tolist(), dict.fromkeys(changes))
     hinted = [(background, hint.round, hint.rows) for background in backgrounds] if hint else []
     return list(itertools.starmap(Pair, dict.fromkeys([*choices, *hinted])))
+
+
+def pairs_of_people(
+    arms: int, rewards: tuple[float, float], horizon: int, joint: bool
+) -> list[Pair]:
+    """Pairs with features in a plane. Only `joint` ones differ in a context.
+
+    The arms lie at right angles or opposite, and are either of length 1 or too short to teach much.
+    """
+    (low, high), turns = rewards, np.arange(arms) % 2
+    east, north, turned = (
+        (FAR, 0.0),
+        (0.0, FAR),
+        (FAR * math.cos(WORST_TURN), FAR * math.sin(WORST_TURN)),
+    )
+    strangers = [(east, low), *[(north, high), ((0.0, 0.0), high), (turned, low)] * joint]
+    layouts = np.eye(2)[turns], np.outer(1 - 2 * turns, [1, 0])
+    features = [tuple(map(tuple, (size * rows).tolist())) for rows in layouts for size in (1, 1e-3)]
+    backgrounds = [(0.0,) * arms, (1.0,) * arms]
+    return [
+        Pair(background, t, ((high,) * arms, (paid,) * arms), rows, (east, stranger))
+        for rows, background, t, (stranger, paid) in itertools.product(
+            features, backgrounds, odd_rounds(horizon)[::3].tolist(), strangers
+        )
+    ]

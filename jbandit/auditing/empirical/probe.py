@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jbandit._jax.settings import own_settings
-from jbandit.auditing.empirical.pairs import Pair, SteadyTable, odd_rounds
+from jbandit.auditing.empirical.pairs import Pair, SteadyPeople, SteadyTable, odd_rounds
 from jbandit.auditing.ledger.report import Neighbours
 from jbandit.checks.vetting import first_difference
 from jbandit.core.policy import Policy, abilities, stops
@@ -51,10 +51,15 @@ class Probe:
         """The checkpoints that are real rounds."""
         return self.checkpoints[self.checkpoints <= self.setting.horizon]
 
+    @property
+    def joint(self) -> bool:
+        return self.policy.guarantee(self.setting).hides_contexts
+
     def counts(self, pairs: Sequence[Pair], runs: int, sides: int = 2) -> np.ndarray:
         """Each watched set's pulls so far: pair × table × run × set × checkpoint.
 
         The tables share their runs' random numbers, so pulls differ only through the odd round.
+        Under joint privacy, that round's own pull is left out.
         """
         work = _Tables(self, _tables(pairs, sides), self.runs_used + np.arange(runs))
         self.runs_used += runs
@@ -65,7 +70,11 @@ class Probe:
             counts[lanes] = arrays["counts"]
 
         play_tiles([(work, np.arange(len(counts)))], keep, steady=True)
-        return counts.reshape(len(pairs), sides, runs, *counts.shape[1:])
+        counts = counts.reshape(len(pairs), sides, runs, *counts.shape[1:])
+        for pair, own in zip(pairs, counts, strict=True) if self.joint else ():
+            odd = np.searchsorted(self.checkpoints, pair.round)
+            own[..., odd:] -= np.diff(own, prepend=0)[..., odd, None].astype(kind)
+        return counts
 
     def leaps_truly(self, pairs: Sequence[Pair]) -> bool:
         """Whether both engines pull the same arms on a sample of these very tables."""
@@ -75,21 +84,25 @@ class Probe:
         tables, runs = _tables(sample, 1), np.arange(lanes)
         played = _Tables(self, tables, runs[:1]).in_lanes(runs).replace(runs=runs)
         with own_settings():
-            return first_difference(played, checkpoints, tables.means) is None
+            return first_difference(played, checkpoints, tables.rewards.means) is None
 
 
-def _tables(pairs: Sequence[Pair], sides: int) -> SteadyTable:
-    return SteadyTable(
+def _tables(pairs: Sequence[Pair], sides: int) -> FixedArms:
+    table = SteadyTable(
         np.repeat([pair.background for pair in pairs], sides, axis=0),
         np.repeat([pair.round for pair in pairs], sides),
         np.concatenate([pair.rows[:sides] for pair in pairs]),
     )
+    if not pairs[0].features:
+        return FixedArms(table)
+    features = np.repeat([pair.features for pair in pairs], sides, axis=0)
+    return SteadyPeople(table, features, np.concatenate([pair.people[:sides] for pair in pairs]))
 
 
 @dataclasses.dataclass(frozen=True)
 class _Tables:
     probe: Probe
-    tables: SteadyTable
+    tables: FixedArms
     runs: np.ndarray
 
     @property
@@ -109,7 +122,7 @@ class _Tables:
             runs=self.runs[run],
             root=Stream.from_seed(self.probe.seed),
             setting=self.probe.setting,
-            environment=FixedArms(jax.tree.map(lambda leaf: leaf[table], self.tables)),
+            environment=jax.tree.map(lambda leaf: leaf[table], self.tables),
             by_lane=True,
         )
 

@@ -86,7 +86,8 @@ class AuditReport:
         if self.ledger is None:
             return math.nan
         pure = self.ledger.epsilon_spent
-        return self.ledger.spent.at(self.delta).epsilon if pure == math.inf else pure
+        other_delta = pure == math.inf or self.ledger.spent.delta not in (0, self.delta)
+        return self.ledger.spent.at(self.delta).epsilon if other_delta else pure
 
     @property
     def violated(self) -> bool:
@@ -145,6 +146,7 @@ class AuditReport:
                 f"In all rounds but one, arms pay: {row_text(self.pair.background)}",
                 f"In round {self.pair.round:,}, table A pays: {row_text(self.pair.rows[0])}",
                 f"In round {self.pair.round:,}, table B pays: {row_text(self.pair.rows[1])}",
+                *self._about_contexts(),
                 f"Event: {self.event}.",
                 f"Seen in {first:,} of {self.runs:,} fresh runs on A, and {second:,} on B.",
             ]
@@ -155,6 +157,18 @@ class AuditReport:
                     f"theirs was given: {', '.join(self.reasons)}."
                 ]
         return paragraphs(lines)
+
+    def _about_contexts(self) -> list[str]:
+        if not self.pair.features:
+            return []
+        usual, odd = (
+            [f"({x[0]:.4g}, {x[1]:.4g})" for x in rows]
+            for rows in (self.pair.features, self.pair.people)
+        )
+        return [
+            f"The arms' features are {', '.join(usual)}. In that round they are all {odd[0]} in A, "
+            f"and {odd[1]} in B." + " Its own pull does not count." * self.guarantee.hides_contexts
+        ]
 
     def _side_by_side(self, ledger: LedgerReport) -> str:
         symbol, numbers = "ε", (self.epsilon_lower_bound, self.claimed_epsilon, self.epsilon_spent)

@@ -11,9 +11,10 @@ import numpy as np
 from jbandit.auditing.empirical.events import Event, best_event
 from jbandit.auditing.empirical.evidence import Claim, wilson
 from jbandit.auditing.empirical.learned import learn, with_best_threshold
-from jbandit.auditing.empirical.pairs import Pair, behind, candidate_pairs
+from jbandit.auditing.empirical.pairs import Pair, behind, candidate_pairs, pairs_of_people
 from jbandit.auditing.empirical.probe import Probe
 from jbandit.auditing.ledger.report import Neighbours
+from jbandit.auditing.people import extreme_rewards
 from jbandit.core.policy import abilities
 from jbandit.core.setting import Support
 
@@ -37,6 +38,9 @@ class Lead:
 
 def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
     """The pairs to try, of the rewards that the policy accepts."""
+    if abilities(probe.policy).sees_context:
+        rewards, horizon = extreme_rewards(probe.policy), int(probe.setting.horizon)
+        return pairs_of_people(probe.setting.arms, rewards, horizon, probe.joint)
     coins = abilities(probe.policy).accepts is Support.COINS
     flips = [] if coins else _flips(probe)
     pairs = candidate_pairs(probe.sets, flips, int(probe.setting.horizon), hint)

@@ -61,7 +61,7 @@ class Accounts:
         if self.answers is None:
             return [entry[1:] for entry in entries]
         if not new.keys() <= self.answers.entries.keys():
-            self.clash = self.clash or (t, "a reward decides whether a release is made")
+            self.clash = self.clash or (t, "the data decide whether a release is made")
         return [self.answers.entries.get(name, new[name])[1:3] for name, *_ in entries]
 
     def charges(self) -> list[Charge]:

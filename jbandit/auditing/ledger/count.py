@@ -5,6 +5,9 @@ same seed, with each mechanism answering from the first table's input. If reward
 only through mechanisms, it must now behave just as before, and the pair costs the sum of what the
 changed inputs cost. One changed reward seldom changes a pull, so the same is asked of a table in
 which every reward is changed.
+
+Where contexts are private too, a neighbour also has another context, and that person's own pull is
+no output. So what is compared is the pull that the policy would give the first table's context.
 """
 
 import dataclasses
@@ -12,7 +15,6 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from jbandit._jax.settings import own_settings
@@ -20,6 +22,7 @@ from jbandit.auditing.common import examined_problem
 from jbandit.auditing.ledger.accounts import Accounts
 from jbandit.auditing.ledger.replay import Replayer, Stretch
 from jbandit.auditing.ledger.report import LedgerReport, Neighbours, Witness
+from jbandit.auditing.people import WORST_TURN, People, Strangers
 from jbandit.checks.admission import checked_setting
 from jbandit.checks.claims import note_ledger
 from jbandit.core.environment import Environment
@@ -64,7 +67,8 @@ def ledger(
 
     Args:
         arms, graph, cliques, groups: as for `audit`. By default it counts on 3 arms, and then
-            on 16 unless a horizon is given, and reports the worse.
+            on 16 unless a horizon is given, and reports the worse. A policy with contexts gets
+            shared features, and then a model for each arm.
         horizon: by default 4,096, or 1,024 on over 8 arms, or as many more as two releases for
             each arm take.
         environment: count on this and its `neighbour`s, in place of tables of coin tosses.
@@ -85,12 +89,11 @@ def ledger(
     notes = []
     by_default = all(given is None for given in (arms, graph, cliques, groups, horizon, own))
     if by_default and not reports[0].unexplained:
-        structure = (_MANY if policy.feedback == kind else None for kind in ("graph", "groups"))
+        other, how = _second_problem(policy, problem)
         try:
-            many = examined_problem(policy, sum(_MANY), None, *structure, usual_arms=3)
-            reports.append(count_spending(sweep, many, None, seed))
-        except Exception as error:  # whatever a policy raises that was written for three arms
-            notes.append(f"It could not be tried on {sum(_MANY)} arms: {error!s:.200}")
+            reports.append(count_spending(sweep, other, None, seed))
+        except Exception as error:  # whatever a policy raises that was written for the first
+            notes.append(f"It could not be tried {how}: {error!s:.200}")
     for report in reports:
         covers = report.tested and horizon is None and report.guarantee.notion != "local"
         if report.overspent or covers:
@@ -98,6 +101,16 @@ def ledger(
     worst = max(reports, key=lambda report: report.severity)
     notes += [f"Also: {report.finding}." for report in reports if report is not worst]
     return dataclasses.replace(worst, notes=tuple(notes))
+
+
+def _second_problem(policy: Policy, first: Problem) -> tuple[Problem, str]:
+    if isinstance(people := first.environment, People):
+        two = first.replace(names=first.names[:2], environment=people.replace(arms=2, by_arm=True))
+        return two, "with a model for each arm"
+    structure = (_MANY if policy.feedback == kind else None for kind in ("graph", "groups"))
+    return examined_problem(
+        policy, sum(_MANY), None, *structure, usual_arms=3
+    ), f"on {sum(_MANY)} arms"
 
 
 def count_spending(
@@ -111,15 +124,17 @@ def count_spending(
     """Without a horizon, it takes at least `least` rounds."""
     seed = whole_number("the seed", seed, 0, MAX_SEED)
     policy, longest = sweep.take(0, problem.names), MAX_WORK // problem.arms
-    rng, replayer = np.random.default_rng(seed), Replayer(policy, seed)
     with own_settings():
-        # Fair coins give rows that rise and fall at once, and unequal ones make arms drop out.
-        chances = np.full(problem.arms, 0.5), rng.permutation(np.linspace(0.1, 0.9, problem.arms))
-        coins = (Stream(*rng.integers(2**32, size=2, dtype=np.uint32)) for _ in chances)
-        tables = [environment] if environment else list(map(FixedArms, map(Tosses, chances, coins)))
+        joint = policy.guarantee(checked_setting(sweep, problem, horizon or least)).hides_contexts
+        replayer = Replayer(policy, seed, joint)
+        tables = (
+            _tables(problem, seed, joint)
+            if environment is None
+            else [Strangers(environment) if joint else environment]
+        )
         if horizon is None:
             setting_at = functools.partial(checked_setting, sweep, problem)
-            horizon = _horizon(replayer, setting_at, _changed(tables[0], 0, 0), problem.arms, least)
+            horizon = _horizon(replayer, setting_at, tables[0], problem.arms, least)
         horizon = whole_number("the ledger's horizon", horizon, 2, longest, " for this many arms")
         setting = checked_setting(sweep, problem, horizon)
         tried = [_try_table(replayer, setting, table, run) for run, table in enumerate(tables)]
@@ -135,6 +150,16 @@ def count_spending(
         pairs=tuple(pairs),
         detour=min((detour for *_, detour in tried if detour), default=None),
     )
+
+
+def _tables(problem: Problem, seed: int, joint: bool) -> list[Environment]:
+    if isinstance(people := problem.environment, People):
+        return [people.replace(joint=joint, turn=turn) for turn in (WORST_TURN, 0.0)]
+    # Fair coins give rows that rise and fall at once, and unequal ones make arms drop out.
+    rng = np.random.default_rng(seed)
+    chances = np.full(problem.arms, 0.5), rng.permutation(np.linspace(0.1, 0.9, problem.arms))
+    coins = (Stream(*rng.integers(2**32, size=2, dtype=np.uint32)) for _ in chances)
+    return list(map(FixedArms, map(Tosses, chances, coins)))
 
 
 def _outside_the_mechanisms(mechanisms: int, raw_noise: bool) -> str | None:
@@ -171,11 +196,11 @@ def _try_table(
 ) -> tuple[int, list[Neighbours], Witness | None]:
     """The number of names, the pairs, and what is unexplained when every round changes."""
     accounts = Accounts()
-    original = list(replayer.play(setting, _changed(table, 0, 0), run, accounts))
+    original = list(replayer.play(setting, table, run, accounts))
 
     def replay(first: int, last: int) -> tuple[list[Stretch], Accounts, Witness | None]:
         second = Accounts(answers=accounts)
-        other = list(replayer.play(setting, _changed(table, first, last), run, second))
+        other = list(replayer.play(setting, table, run, second, first, last))
         clashes = accounts.clash, second.clash, _difference(original, other)
         return other, second, min(filter(None, clashes), default=None)
 
@@ -187,16 +212,13 @@ def _try_table(
     most = _PAIRS + setting.arms * (8 < setting.arms <= sum(_MANY))
     affordable = (
         _ROUNDS_IN_ALL // int(setting.horizon),
-        _PAIRS * _MOST_CALLS // max(accounts.calls, 1),
+        _PAIRS * _MOST_CALLS // max(accounts.calls, len(accounts.entries) // 2, 1),
     )
     count = max(min(most, *affordable), _FEWEST_PAIRS)
     rounds = _odd_rounds(np.concatenate([stretch.arms for stretch in original]), count)
+    if setting.context_form:  # a counter spends all of its budget on the first person alone
+        rounds = sorted({1, *rounds})
     return len(accounts.entries), list(map(pair, rounds)), replay(1, int(setting.horizon))[2]
-
-
-def _changed(table: Environment, first: int, last: int) -> Environment:
-    """Even the table itself is played as a neighbour, so that all share one compilation."""
-    return table.neighbour(jnp.asarray(first), jnp.asarray(last))
 
 
 def _odd_rounds(arms: np.ndarray, count: int) -> list[int]:

@@ -33,21 +33,28 @@ class Stretch(NamedTuple):
 class Replayer:
     """Compiles a policy once, and then plays any environment of one form to any horizon."""
 
-    def __init__(self, policy: Policy, seed: int) -> None:
+    def __init__(self, policy: Policy, seed: int, joint: bool = False) -> None:
         self.watch, self._policy, self._seed = Watch(), policy, seed
+        self._joint = joint  # whether contexts are private
         self._start, self._advance = jax.jit(self._traced_start), jax.jit(self._traced_advance)
 
     def play(
-        self, setting: Setting, environment: Environment, run: int, accounts: Accounts
+        self, setting: Setting, table: Environment, run: int, accounts: Accounts, *changed: int
     ) -> Iterator[Stretch]:
+        """Play the table with other people from the first to the last of the `changed` rounds."""
+        # Even the table itself is played as a neighbour, so that all share one compilation.
+        environment = table.neighbour(*map(jnp.asarray, changed or (0, 0)))
         self.watch.accounts, horizon = accounts, int(setting.horizon)
         streams = _streams(Stream.from_seed(self._seed), np.int64(run))
         game = Game(self._policy, environment, setting, streams)
-        game = jax.device_put(game, jax.local_devices(backend="cpu")[0])  # where the accounts is
+        cpu = jax.local_devices(backend="cpu")[0]  # where the accounts are
+        game, public = jax.device_put((game, table if self._joint else None), cpu)
         state = self._start(game)
         for first in range(1, horizon + 1, _ROUNDS_AT_ONCE):
             count = min(_ROUNDS_AT_ONCE, horizon + 1 - first)
-            state, stretch, faults = self._advance(game, state, np.int64(first), np.int64(count))
+            state, stretch, faults = self._advance(
+                game, public, state, np.int64(first), np.int64(count)
+            )
             if faults and accounts.answers is None:
                 raise InputError(explain(int(faults), self._policy.label, environment._label))
             yield Stretch(*(np.asarray(column)[:count] for column in stretch))
@@ -69,7 +76,7 @@ class Replayer:
         return self._watched(game, jnp.zeros((), int)).start()
 
     def _traced_advance(
-        self, game: Game, run: Run, first: Array, count: Array
+        self, game: Game, public: Environment | None, run: Run, first: Array, count: Array
     ) -> tuple[Run, Stretch, Array]:
         def choose(run: Run, t: Array, context: Any) -> tuple[Array, Array]:
             before = self.watch.mechanisms
@@ -86,9 +93,14 @@ class Replayer:
         def step(carry: tuple[Array, Run, Stretch]) -> tuple[Array, Run, Stretch]:
             played, run, stretch = carry
             context = game.context(run, t := first + played)
+            theirs = (
+                choose(run, t, game.replace(environment=public).context(run, t))[0]
+                if public
+                else None
+            )
             (arm, index), rewards = choose(run, t, context), game.rewards(run, t, context)
             run = self._watched(game, t).learn(run, game.pull(run, t, context, arm))
-            row = Stretch(arm, index, verdict(run), rewards)
+            row = Stretch(arm if theirs is None else theirs, index, verdict(run), rewards)
             return played + 1, run, jax.tree.map(lambda x, y: x.at[played].set(y), stretch, row)
 
         arm, index = jax.eval_shape(choose, run, first, game.context(run, first))

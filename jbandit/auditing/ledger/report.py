@@ -2,11 +2,13 @@
 
 import dataclasses
 import math
+import re
 from typing import TypeAlias
 
 from jbandit.auditing.common import paragraphs, row_text
 from jbandit.auditing.ledger.accounts import Charge
-from jbandit.privacy.guarantee import Guarantee
+from jbandit.privacy.calibration import gaussian_epsilon
+from jbandit.privacy.guarantee import Guarantee, Notion
 
 _MOST_LINES = 12
 
@@ -69,13 +71,23 @@ class LedgerReport:
 
     @property
     def epsilon_spent(self) -> float:
-        """The pure ε: ∞ if a flow is unexplained or the noise is Gaussian, and NaN if untested."""
+        """The ε at the policy's own δ: ∞ if a flow is unexplained, and NaN if untested.
+
+        Gaussian noise has no ε at δ = 0. At any other δ its ε is exact.
+        """
+        if self._at_delta:
+            return gaussian_epsilon(self.rho_spent, self.guarantee.delta)
         return self._price([pair.epsilon for pair in self.pairs])
 
     @property
     def rho_spent(self) -> float:
         """The ρ of zCDP, in which a release of pure ε counts ε²/2. It too may be ∞ or NaN."""
         return self._price([pair.rho for pair in self.pairs])
+
+    @property
+    def _at_delta(self) -> bool:
+        kinds = {charge.mechanism for pair in self.pairs for charge in pair.charges}
+        return bool(self.guarantee.delta) and kinds == {"Gaussian"}
 
     def _price(self, costs: list[float]) -> float:
         return math.inf if self.unexplained else max(costs) if self.tested else math.nan
@@ -85,9 +97,11 @@ class LedgerReport:
         """What was spent, as a guarantee, or none if untested. `spent.at(1e-5)` gives an (ε, δ)."""
         if self.unexplained or not self.tested:
             return Guarantee("global", math.inf)
+        notion: Notion = "joint" if self.guarantee.hides_contexts else "global"
         if self.epsilon_spent < math.inf:
-            return Guarantee("global", self.epsilon_spent, _composed_rho=self.rho_spent)
-        return Guarantee.zcdp(self.rho_spent)
+            delta = self.guarantee.delta * self._at_delta
+            return Guarantee(notion, self.epsilon_spent, delta, _composed_rho=self.rho_spent)
+        return Guarantee.zcdp(self.rho_spent, notion)
 
     @property
     def overspent(self) -> bool:
@@ -118,7 +132,8 @@ class LedgerReport:
         reach = f"in {self.horizon:,} rounds on {len(self.arms)} arms"
         if self.unexplained or not self.tested:
             return f"{'unexplained' if self.unexplained else 'nothing was tested'} {reach}"
-        return f"spends {str(self.spent).removeprefix('global ').replace('none', 'ε = ∞')} {reach}"
+        spent = re.sub("^(global|joint) |, with contexts", "", str(self.spent))
+        return f"spends {spent.replace('none', 'ε = ∞')} {reach}"
 
     @property
     def verdict(self) -> str:
@@ -127,7 +142,8 @@ class LedgerReport:
             return f"{self.finding}: {self.outside}, so the ledger cannot price what it does."
         if witness := self.costliest.witness or self.detour:
             return (
-                f"{self.finding}: in round {witness[0]:,}, {witness[1]}. Rewards reach the policy "
+                f"{self.finding}: in round {witness[0]:,}, {witness[1]}. "
+                f"{self.guarantee.protects.capitalize().replace(' and ', ' or ')} reach the policy "
                 "around its mechanisms, or one name protects two things."
             ) + " No changed reward entered a release, so nothing was tested of its noise." * (
                 not self.tested
@@ -155,6 +171,8 @@ class LedgerReport:
                 f"Of {len(self.pairs)} pairs of tables of {self.horizon:,} rounds, the worst "
                 f"differ in round {pair.round:,}, paying {row_text(pair.rows[0])} against "
                 f"{row_text(pair.rows[1])}."
+                + " Their contexts may differ there too."
+                * self.guarantee.hides_contexts
             )
         if not self.unexplained:
             lines += map(_charge_text, pair.charges[:_MOST_LINES])

@@ -59,10 +59,10 @@ class Regression(Record):
         whitened = features @ self.root.T if features.ndim == 2 else self.root @ features
         return jnp.sqrt((whitened * whitened).sum(axis=-1))
 
-    def sampled_errors(self, features: Array, stream: Stream) -> Array:
-        """Each arm's x·e, for one draw of e from N(0, V⁻¹)."""
-        error = jnp.einsum("...i,...ij->...j", stream.normal(self.theta.shape), self.root)
-        return (features * error).sum(axis=-1)
+    def sampled_means(self, features: Array, stream: Stream, width: Any = 1.0) -> Array:
+        """Each arm's x·θ, for one draw of θ from N(θ̂, width²·V⁻¹)."""
+        error = (stream.quick_normal(self.theta.shape)[..., None] * self.root).sum(axis=-2)
+        return (features * (self.theta + width * error)).sum(axis=-1)
 
     def best(self, scores: Array) -> Array:
         """The arm with the highest score. Scores that differ only by rounding are tied."""
@@ -141,6 +141,7 @@ class LinearPolicy(ContextualPolicy):
         return state.add(features_in(observation.context), observation.arm, observation.reward)
 
     def check(self) -> None:
+        super().check()
         check_at_least("ridge", self.ridge, MIN_RIDGE)
 
     def _check_in(self, setting: Setting) -> None:

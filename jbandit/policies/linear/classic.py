@@ -1,5 +1,8 @@
 """Linear policies without privacy. θ̂, V and ‖x‖ = √(xᵀV⁻¹x) are those of a `Regression`."""
 
+from collections.abc import Callable
+from typing import Self
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -63,7 +66,7 @@ class LinTS(_WithWidth):
     name = "lin-ts"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
-        return state.means(features) + self.width * state.sampled_errors(features, rng.draws)
+        return state.sampled_means(features, rng.draws, self.width)
 
 
 class OFUL(LinearPolicy):
@@ -106,6 +109,17 @@ class Frozen(Regression):
     live: Regression
     switches: Array
 
+    def following(
+        self, live: Regression, growth: Array, then: Callable[[Self], Self] = lambda x: x
+    ) -> Self:
+        """Keep the live regression, and switch to it if det V has grown by more than this."""
+
+        def switch(old: Self) -> Self:
+            return then(old.replace(**vars(live), switches=old.switches + 1))
+
+        due = ~(live.log_det <= self.log_det + ln(growth) + _ROUNDING)
+        return when(due, switch, self.replace(live=None)).replace(live=live)
+
 
 class RarelySwitchingOFUL(OFUL):
     """OFUL on an estimate that is renewed only when det V has grown by more than `growth`.
@@ -123,13 +137,7 @@ class RarelySwitchingOFUL(OFUL):
         return Frozen(**vars(live), live=live, switches=jnp.zeros((), int))
 
     def update(self, state: Frozen, observation: Observation, rng: Rng) -> Frozen:
-        live = super().update(state.live, observation, rng)
-
-        def switch(old: Frozen) -> Frozen:
-            return Frozen(**vars(live), live=old.live, switches=old.switches + 1)
-
-        due = ~(live.log_det <= state.log_det + ln(self.growth) + _ROUNDING)
-        return when(due, switch, state.replace(live=None)).replace(live=live)
+        return state.following(super().update(state.live, observation, rng), self.growth)
 
     def check(self) -> None:
         super().check()

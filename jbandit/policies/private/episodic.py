@@ -7,7 +7,7 @@ from jax import Array
 
 from jbandit._jax.fusion import stored
 from jbandit.core.parameters import Param
-from jbandit.core.policy import GaussianNoise
+from jbandit.core.policy import GaussianBudget
 from jbandit.core.setting import Observation
 from jbandit.limits import check_at_least
 from jbandit.numerics.divergences import d_epsilon, d_epsilon_upper, kl_upper
@@ -57,13 +57,17 @@ class AdaPKLUCB(AdaPUCB):
         return kl_upper(jnp.clip(state.means + x / self.epsilon, 0, 1), x)
 
 
-class AdaCUCB(GaussianNoise, DoublingPolicy):
+class AdaCUCB(GaussianBudget, DoublingPolicy):
     """AdaP-UCB's episodes under ρ-zCDP. Pull the highest μ̃ + √((1/(2n) + 1/(ρn²))·β ln t).
 
-    Azize and Basu (2024). β is `beta`, and their regret bound needs it to be above 3.
+    Azize and Basu (2024). β is `beta`, and their regret bound needs it to be above 3. In the place
+    of `rho` it takes `epsilon` and `delta`.
     """
 
+    rho: Param = None
     _: KW_ONLY
+    epsilon: Param = None
+    delta: Param = None
     beta: Param = 1
 
     name = "adac-ucb"

@@ -1,5 +1,6 @@
 """Private policies that forget nothing: full blocks, and a tree counter over the open one."""
 
+import functools
 import math
 from dataclasses import KW_ONLY
 
@@ -14,6 +15,7 @@ from jbandit.numerics.logarithms import log2
 from jbandit.policies.bases.tally import IndexPolicy, Tally, best_posterior_draw
 from jbandit.privacy import TreeNoise, laplace
 from jbandit.privacy.guarantee import Guarantee
+from jbandit.privacy.tree import through_tree
 from jbandit.random.streams import Rng
 
 
@@ -23,13 +25,12 @@ class NoisyTally(Tally):
     Attributes:
         tree: the noise on the nodes of each arm's tree counter.
         noise: the total noise on each arm's sum.
-        truth: the same tree over the true sums. A node's noise does not depend on its sum, so only
-            the ledger needs this.
+        truth: the same tree over the true sums.
     """
 
     tree: TreeNoise
     noise: Array
-    truth: TreeNoise | None = None
+    truth: TreeNoise
 
     @property
     def means(self) -> Array:
@@ -51,8 +52,7 @@ class HybridPolicy(IndexPolicy):
 
     def init(self, setting: Setting, rng: Rng) -> NoisyTally:
         tree, noise = TreeNoise.start(setting.arms), jnp.zeros(setting.arms)
-        truth = tree if rng.privacy.watcher else None
-        return NoisyTally.start(setting, rng, tree=tree, noise=noise, truth=truth)
+        return NoisyTally.start(setting, rng, tree=tree, noise=noise, truth=tree)
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         arm = observation.arm
@@ -61,17 +61,14 @@ class HybridPolicy(IndexPolicy):
         position = pulls + 1 - (1 << block)  # 0 when this pull filled the block before
         state = state.add(observation.counts, observation.sums)
         shares = 2.0 * jnp.where(position == 0, 1, block)
-        node_sum = _node_sum(state, arm, position)
-        node = mechanism_of(self)(node_sum, rng.noise(pulls, arm), shared_by=shares) - node_sum
-        tree, noise = state.tree.advance(arm, position, stored(node))
-        truth = state.truth and state.truth.advance(arm, position, node_sum)[0]
+        error = functools.partial(
+            mechanism_of(self).error, noise=rng.noise(pulls, arm), shared_by=shares
+        )
+        truth, tree, noise = through_tree(
+            state.truth, state.tree, (arm, position), state.sums[arm], error
+        )
         noise = jnp.where(observation.counts > 0, noise, state.noise)
         return state.replace(tree=tree, truth=truth, noise=noise)
-
-
-def _node_sum(state: NoisyTally, arm: Array, position: Array) -> Array | float:
-    """The sum of the node that ends at this position, if anybody is counting."""
-    return 0.0 if state.truth is None else state.sums[arm] - state.truth.before(arm, position)
 
 
 def _open_block(pulls: Array) -> Array:
@@ -104,7 +101,7 @@ class HybridUCB(HybridPolicy):
         pulls = after.counts[arm].astype(int)
         filled = _open_block(pulls) - 1
         at_root = (pulls & (pulls + 1) == 0) & (filled > 0)  # block 0 has no tree
-        block_sum = _node_sum(state.replace(sums=after.sums), arm, start)
+        block_sum = after.sums[arm] - state.truth.before(arm, start)
         name, scale = rng.noise(pulls, state.setting.arms + arm), 2.0 * jnp.maximum(filled, 1)
         root = laplace(block_sum, self.epsilon, name, sensitivity=scale, among=at_root) - block_sum
         through_root = (observation.counts > 0) & at_root

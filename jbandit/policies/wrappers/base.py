@@ -43,6 +43,7 @@ class Wrapper(Policy):
             built_in=own.built_in and inner.built_in,
             proved=own.proved and inner.proved,
             follows_plan=own.follows_plan or inner.follows_plan,
+            clips=inner.clips,
             sees_context=inner.sees_context,
             sees_features=inner.sees_features,
             tries_each_arm=inner.tries_each_arm,
@@ -90,7 +91,8 @@ class PrivateWrapper(Wrapper):
         return rng.replace(privacy=rng.noise(1))
 
     def _abilities(self) -> Abilities:
-        return dataclasses.replace(super()._abilities(), proved=declared(type(self)).built_in)
+        proved = declared(type(self)).built_in
+        return dataclasses.replace(super()._abilities(), proved=proved, clips=False)
 
     def guarantee(self, setting: Setting) -> Guarantee:
         return Policy.guarantee(self, setting)
