@@ -1,4 +1,4 @@
-"""The contexts and rewards on which a policy with contexts is examined.
+"""The contexts and rewards on which a policy is examined, where coin tosses will not do.
 
 They lie far past any likely bound, so that a policy which clips them is at its worst case, and one
 which does not is far past it.
@@ -23,7 +23,27 @@ WORST_TURN = math.pi / 3  # with the opposite reward, this moves (xxᵀ, xy) the
 
 
 def extreme_rewards(policy: Policy) -> tuple[float, float]:
-    return (-FAR, FAR) if abilities(policy).clips else (0.0, 1.0)
+    if not (ends := abilities(policy).clips):
+        return 0.0, 1.0
+    middle, half = (ends[1] + ends[0]) / 2, (ends[1] - ends[0]) / 2
+    return middle - FAR * half, middle + FAR * half
+
+
+class Stretched(Forwarding):
+    """A table of coin tosses that pays one of two other rewards."""
+
+    rewards: tuple[float, float] = static()
+
+    support = Support.UNBOUNDED
+
+    def step(
+        self, state: State, t: Array, context: Any, action: Array, stream: Stream
+    ) -> tuple[State, Array]:
+        state, toss = super().step(state, t, context, action, stream)
+        return state, jnp.where(toss == 0, *self.rewards)
+
+    def neighbour(self, first: Array, last: Array) -> "Stretched":
+        return self.replace(environment=self.environment.neighbour(first, last))
 
 
 class People(Environment):

@@ -113,7 +113,7 @@ def input_faults(sweep: Sweep, setting: Setting, key: Key, run: Array) -> Array:
     """What the checks on the host would have refused."""
     fine = [(run >= 0) & (run <= MAX_RUN_NUMBER)]
     fine += [jnp.all(value >= MIN_EPSILON) for _, value in budgets(sweep, setting)]
-    fine += [~jnp.isnan(value).any() for value in jax.tree.leaves(sweep.parameters)]
+    fine += [~jnp.isnan(value).any() for value in jax.tree.leaves(sweep.take(0, setting.names))]
     if is_traced(key) and jnp.issubdtype(jnp.result_type(key), jnp.signedinteger):
         fine.append(jnp.asarray(key) >= 0)
     return Fault.PARAMETER.unless(jnp.stack(fine).all())

@@ -24,7 +24,7 @@ class Abilities:
     accepts: Support
     leap: Leap[Any] | None
     budget: str = "epsilon"  # the parameter that is its privacy budget, if it draws noise
-    clips: bool = False  # its privacy holds on rewards of any size
+    clips: tuple[float, float] | None = None  # so that its privacy holds on any rewards
     sees_context: bool = False
     sees_features: bool = False  # of arms that never change, in its setting
     follows_plan: bool = False  # it counts on seeing just the pulls that it planned

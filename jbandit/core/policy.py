@@ -43,14 +43,14 @@ class Policy(Record, abc.ABC):
         takes_any_reward: whether the rule stays valid on rewards of any size and tail, such as
             reports with Laplace noise. For Gaussian rewards alone, a subclass sets `accepts =
             Support.UNBOUNDED`.
-        clips_rewards: whether it clips each reward itself, so that its privacy holds on any. The
-            ledger then tries rewards far outside [0, 1].
+        clips_to: the range (low, high) to which it clips each reward itself, if it does. Its
+            privacy then holds on any rewards, and the ledger tries some far outside that range.
     """
 
     name: ClassVar[str]
     feedback: ClassVar[Feedback] = "bandit"
     takes_any_reward: ClassVar[bool] = False
-    clips_rewards: ClassVar[bool] = False
+    clips_to: ClassVar[tuple[float, float] | None] = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -104,8 +104,8 @@ class Policy(Record, abc.ABC):
         return Abilities(
             built_in=holds.built_in,
             proved=holds.built_in,
-            accepts=Support.UNBOUNDED if self.takes_any_reward or self.clips_rewards else accepts,
-            clips=self.clips_rewards,
+            accepts=Support.UNBOUNDED if self.takes_any_reward or self.clips_to else accepts,
+            clips=self.clips_to,
             leap=leap or (OwnPlan() if self.leaps() else None),
         )
 

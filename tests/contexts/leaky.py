@@ -17,7 +17,7 @@ class Batch(parts.Regression):
 class Sound(parts.GaussianBudget, parts.LinearPolicy):
     """LinUCB on batches that double. It gives half of its budget to each sum."""
 
-    clips_rewards = True
+    clips_to = -1, 1
 
     def guarantee(self, setting):
         return jb.Guarantee("joint", float(self.epsilon), 1e-6)

@@ -64,6 +64,14 @@ class Pair:
     def swapped(self) -> "Pair":
         return dataclasses.replace(self, rows=self.rows[::-1], people=self.people[::-1])
 
+    def within(self, ends: tuple[float, float] | None) -> "Pair":
+        """With its rewards stretched from [0, 1] to this range."""
+        low, high = ends or (0, 1)
+        usual, *rows = (
+            tuple(low + (high - low) * x for x in row) for row in (self.background, *self.rows)
+        )
+        return dataclasses.replace(self, background=usual, rows=(rows[0], rows[1]))
+
     def tables(self, horizon: int) -> np.ndarray:
         """Both tables in full: table × round × arm."""
         tables = np.tile(self.background, (2, horizon, 1))

@@ -43,8 +43,10 @@ def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
         return pairs_of_people(probe.setting.arms, rewards, horizon, probe.joint)
     coins = abilities(probe.policy).accepts is Support.COINS
     flips = [] if coins else _flips(probe)
-    pairs = candidate_pairs(probe.sets, flips, int(probe.setting.horizon), hint)
-    return [pair for pair in pairs if not coins or set(pair.background) <= {0, 1}]
+    ends = abilities(probe.policy).clips  # the ledger's rewards then lie outside the range
+    pairs = candidate_pairs(probe.sets, flips, int(probe.setting.horizon), None if ends else hint)
+    pairs = [pair for pair in pairs if not coins or set(pair.background) <= {0, 1}]
+    return [pair.within(ends) for pair in pairs]
 
 
 def search(
@@ -131,7 +133,10 @@ def _flips(probe: Probe) -> list[tuple[float, ...]]:
         return [behind(probe.sets[s], gap) for s, gap in zip(watched, gaps, strict=True)]
 
     def pulls(gaps: np.ndarray) -> np.ndarray:
-        steady = [Pair(row, 1, (row, row)) for row in backgrounds(gaps)]
+        steady = [
+            Pair(row, 1, (row, row)).within(abilities(probe.policy).clips)
+            for row in backgrounds(gaps)
+        ]
         finals = probe.counts(steady, 200, sides=1)[:, 0, :, :, -1].mean(axis=1)
         return finals[np.arange(len(watched)), watched]
 

@@ -22,11 +22,11 @@ from jbandit.auditing.common import examined_problem
 from jbandit.auditing.ledger.accounts import Accounts
 from jbandit.auditing.ledger.replay import Replayer, Stretch
 from jbandit.auditing.ledger.report import LedgerReport, Neighbours, Witness
-from jbandit.auditing.people import WORST_TURN, People, Strangers
+from jbandit.auditing.people import WORST_TURN, People, Strangers, Stretched, extreme_rewards
 from jbandit.checks.admission import checked_setting
 from jbandit.checks.claims import note_ledger
 from jbandit.core.environment import Environment
-from jbandit.core.policy import Policy
+from jbandit.core.policy import Policy, abilities
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
 from jbandit.environments.data import Tosses
@@ -128,7 +128,7 @@ def count_spending(
         joint = policy.guarantee(checked_setting(sweep, problem, horizon or least)).hides_contexts
         replayer = Replayer(policy, seed, joint)
         tables = (
-            _tables(problem, seed, joint)
+            _tables(policy, problem, seed, joint)
             if environment is None
             else [Strangers(environment) if joint else environment]
         )
@@ -152,14 +152,16 @@ def count_spending(
     )
 
 
-def _tables(problem: Problem, seed: int, joint: bool) -> list[Environment]:
+def _tables(policy: Policy, problem: Problem, seed: int, joint: bool) -> list[Environment]:
     if isinstance(people := problem.environment, People):
         return [people.replace(joint=joint, turn=turn) for turn in (WORST_TURN, 0.0)]
     # Fair coins give rows that rise and fall at once, and unequal ones make arms drop out.
     rng = np.random.default_rng(seed)
     chances = np.full(problem.arms, 0.5), rng.permutation(np.linspace(0.1, 0.9, problem.arms))
     coins = (Stream(*rng.integers(2**32, size=2, dtype=np.uint32)) for _ in chances)
-    return list(map(FixedArms, map(Tosses, chances, coins)))
+    tables: list[Environment] = list(map(FixedArms, map(Tosses, chances, coins)))
+    clips = abilities(policy).clips
+    return [Stretched(table, extreme_rewards(policy)) if clips else table for table in tables]
 
 
 def _outside_the_mechanisms(mechanisms: int, raw_noise: bool) -> str | None:

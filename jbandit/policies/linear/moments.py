@@ -64,7 +64,9 @@ class ClippedPolicy(GaussianBudget, LinearPolicy):
     feature_bound: float = static(default=1.0)
     reward_bound: float = static(default=1.0)
 
-    clips_rewards = True
+    @property
+    def clips_to(self) -> tuple[float, float]:  # type: ignore[override]
+        return -self.reward_bound, self.reward_bound
 
     def select_in(self, state: Regression, t: Array, context: Any, rng: Rng) -> Array:
         return super().select_in(state, t, self._clipped(features_in(context)), rng)

@@ -92,7 +92,7 @@ class PrivateWrapper(Wrapper):
 
     def _abilities(self) -> Abilities:
         proved = declared(type(self)).built_in
-        return dataclasses.replace(super()._abilities(), proved=proved, clips=False)
+        return dataclasses.replace(super()._abilities(), proved=proved, clips=None)
 
     def guarantee(self, setting: Setting) -> Guarantee:
         return Policy.guarantee(self, setting)
