@@ -32,6 +32,7 @@ def _joint(report: Report) -> None:
     with report.figure("joint", f"{about} Crosses are read from their plot.") as ax:
         jb.plot.regret(result, ax=ax)
         ax.plot([rounds[39]] * 2, [theirs for _, theirs in SHARIFF_AND_SHEFFET.values()], "kx")
+        ax.set_ylim(bottom=0)
     for name, (gap, theirs) in SHARIFF_AND_SHEFFET.items():
         early, late = result["jdp-linucb"].regret.sel(problem=name, round=rounds[[3, 39]]).T.values
         report.claim(
@@ -69,7 +70,7 @@ def _rewards_alone(report: Report) -> None:
     added = (final - final.sel(rho=np.inf)).sel(rho=list(AZIZE_AND_BASU))
     means, errors = added.mean("run").values, added.std("run").values / runs**0.5
     report.claim(
-        "privacy adds less as ρ grows, and in the end far less than the regret without it",
+        "privacy adds less as ρ grows, and at ρ = 1 less than the regret without it",
         (np.diff(means) < 0).all() and means[-1] < final.sel(rho=np.inf).mean(),
         ", ".join(f"{m:.0f} ± {e:.0f}" for m, e in zip(means, errors, strict=True))
         + f" on top of {final.sel(rho=np.inf).mean():.0f}, against {list(AZIZE_AND_BASU.values())}",

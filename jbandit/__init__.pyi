@@ -5,7 +5,7 @@ from .auditing.ledger.count import ledger as ledger
 from .auditing.ledger.report import LedgerReport as LedgerReport
 from .catalogue import POLICIES as POLICIES
 from .core.environment import Environment as Environment
-from .core.parameters import PerArm as PerArm
+from .core.parameters import PerArm as PerArm, PerLook as PerLook
 from .core.policy import Policy as Policy
 from .engine.recording import Recording as Recording, View as View
 from .environments.changing import Changing as Changing, Switching as Switching

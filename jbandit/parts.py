@@ -29,8 +29,11 @@ from jbandit.random.beta import beta
 from jbandit.random.binomial import binomial
 from jbandit.random.order import Order
 from jbandit.random.streams import Rng, Stream
+from jbandit.trials.outcomes import OutcomeModel
+from jbandit.trials.posteriors import BetaPosterior, NormalPosterior, Posterior
 
 __all__ = [
+    "BetaPosterior",
     "BetaThinning",
     "BlockPolicy",
     "Blocks",
@@ -45,11 +48,14 @@ __all__ = [
     "LazyPolicy",
     "LinearPolicy",
     "MonotoneIndex",
+    "NormalPosterior",
     "Observation",
     "Order",
+    "OutcomeModel",
     "Param",
     "Plan",
     "PlanPolicy",
+    "Posterior",
     "Record",
     "Regression",
     "Rng",

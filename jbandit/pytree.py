@@ -19,6 +19,11 @@ def static(*, default: Any = dataclasses.MISSING, kw_only: Any = dataclasses.MIS
     return dataclasses.field(default=default, kw_only=kw_only, metadata={"static": True})
 
 
+def option(default: Any) -> Any:
+    """A static field that a result mentions only if it is set, so that older ones still match."""
+    return dataclasses.field(default=default, metadata={"static": True, "quiet": True})
+
+
 def is_static(field: dataclasses.Field[Any]) -> bool:
     """Whether a field is marked `static`, or is a flag or a word, which JAX cannot trace."""
     return field.metadata.get("static", False) or field.type in (bool, str, "bool", "str")

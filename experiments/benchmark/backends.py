@@ -12,7 +12,7 @@ from experiments.report import Report
 
 BACKENDS = ("native", "xla")
 _MEANS = jb.Bernoulli(SETTINGS["setting 2"])
-_PROBLEMS = {
+PROBLEMS = {
     "bandit": jb.Problem(_MEANS),
     "full": jb.Problem(_MEANS, full_information=True),
     "graph": jb.Problem(_MEANS, cliques=[2, 2, 1]),
@@ -42,7 +42,7 @@ def run(report: Report) -> None:
 
 def _race(policy: jb.Policy, engine: str, horizon: int, runs: int) -> dict[str, Any]:
     """The first call on each backend compiles, and the faster of two is timed."""
-    problem, request = _PROBLEMS[policy.feedback], {"horizon": horizon, "runs": runs}
+    problem, request = PROBLEMS[policy.feedback], {"horizon": horizon, "runs": runs}
     results = [
         jb.simulate(policy, problem, engine=engine, backend=backend, **request)  # type: ignore[arg-type]
         for backend in BACKENDS * 2

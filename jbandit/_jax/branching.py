@@ -28,6 +28,19 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     """
     if _straight.get():
         return choose(condition, change(tree), tree)
+    return _once_if(condition, change, tree)
+
+
+def rarely(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """As `when`, for work so heavy that even a GPU does well to ask the host whether to skip it.
+
+    The work must read its inputs from the tree. XLA moves what it finds to be the same in every
+    pass out of the loop, where it is never skipped, and the barrier hides that from it.
+    """
+    return _once_if(condition, lambda tree: change(lax.optimization_barrier(tree)), tree)
+
+
+def _once_if(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     return lax.while_loop(
         lambda carry: carry[0],
         lambda carry: (jnp.zeros_like(condition), change(carry[1])),

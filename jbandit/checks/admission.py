@@ -56,6 +56,7 @@ def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
     sweep.check(problem.names, lambda point: point.check())
     setting = problem.setting_for(sweep.take(0, problem.names), horizon)
     sweep.check(problem.names, lambda point: point._check_in(setting))
+    sweep.policy._check_against(problem.environment)
     check_support(sweep, setting, problem.environment)
     for name, values in budgets(sweep, setting):
         if not is_traced(values):

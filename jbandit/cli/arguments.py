@@ -7,7 +7,16 @@ from typing import Any, NoReturn
 
 from jbandit import __version__
 from jbandit.cli.file_options import add_file_options
-from jbandit.cli.values import assignment, count, looks, numbers, phase, sizes, words
+from jbandit.cli.values import (
+    assignment,
+    count,
+    looks,
+    number_or_word,
+    numbers,
+    phase,
+    sizes,
+    words,
+)
 from jbandit.errors import InputError
 
 
@@ -100,7 +109,12 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         help="of a linear problem: a named row for each arm, or K fresh ones in every round",
     )
     add("--theta", type=numbers, metavar="LIST", help="an arm's mean is its features times these")
-    add("--noise", metavar="signs|bernoulli|SD", help="of a linear problem; default signs, or ±1")
+    add(
+        "--noise",
+        type=number_or_word,
+        metavar="signs|bernoulli|SD",
+        help="of a linear problem; default signs, or ±1",
+    )
     _shared(parser, "--sd")
     add("--clip", type=numbers, metavar="LOW,HIGH", help="clip rewards, and rescale them to [0, 1]")
     add(
@@ -155,36 +169,65 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser, "--data")
 
 
-DESIGN_NUMBERS = {
-    "floor": ("P", "the least share of an active arm; default 0"),
-    "softening": ("X", "the power on each arm's chance of being best; default 1, 0 for equal"),
-    "superiority": ("P", "the chance above which an arm wins; default 0.99"),
-    "inferiority": ("P", "the chance below which an arm is dropped; default 0.01"),
-    "equivalence": ("P", "the chance above which arms count as within the margin"),
-    "futility": ("P", "the same, for gaining less than the margin on the control"),
-    "margin": ("D", "the largest difference that does not matter"),
-    "control_share": ("P", "the control's fixed share of patients"),
+_CHANCES = {"type": numbers, "metavar": "P[,P...]"}
+DESIGN: dict[str, tuple[str, dict[str, Any]]] = {
+    "delay": ("patients randomised while a look waits", {"type": sizes, "metavar": "N[,N...]"}),
+    "superiority": ("the chance above which an arm wins; default 0.99", _CHANCES),
+    "inferiority": ("the chance below which an arm is dropped; default 0.01", _CHANCES),
+    "equivalence": ("the chance above which arms count as within the margin", _CHANCES),
+    "futility": ("the same, for gaining less than the margin on the control", _CHANCES),
+    "softening": ("the power on each arm's chance of being best; default 1, 0 for equal", _CHANCES),
+    "floor": ("the least share of an active arm; default 0", _CHANCES),
+    "ceiling": ("the greatest share of an arm", _CHANCES),
+    "fixed_shares": ("for each arm, with 0 for one that adapts", _CHANCES),
+    "start_shares": ("for each arm, before the first analysis", _CHANCES),
+    "rescale": ("what grows as arms drop out", {"choices": ["fixed", "limits", "both"]}),
+    "margin": ("the largest difference that does not matter", {"type": float, "metavar": "D"}),
+    "control": ("its name; unnamed arms count from 0", {"metavar": "ARM"}),
+    "control_share": (
+        "its share of patients",
+        {"type": number_or_word, "metavar": "P|sqrt|matched"},
+    ),
+    "first_control_only": (
+        "for equivalence and futility",
+        {"action": "store_const", "const": True},
+    ),
+    "without_winner": (
+        "the arm to name then; default best",
+        {"choices": ["best", "control", "none"]},
+    ),
+    "outcome": ("default binary, or normal with --sd", {"choices": ["binary", "normal"]}),
+    "prior": ("of a binary outcome; default 1,1", {"type": numbers, "metavar": "A,B"}),
+    "outcome_range": (
+        "clip normal outcomes, for privacy",
+        {"type": numbers, "metavar": "LOW,HIGH"},
+    ),
 }
-"""The fields of `BayesianTrial` that take a real number, each with its flag's help."""
+"""The fields of `BayesianTrial` that have a flag of their name, with its help and its parsing."""
 
 
 def _add_trial(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _shared(parser.add_mutually_exclusive_group(required=True), "--means", "--log")
+    _shared(parser, "--sd")
     add("--looks", type=looks, required=True, metavar="FIRST:LAST:STEP|LIST", help="in patients")
-    add("--delay", type=count, metavar="N", help="patients randomised while a look waits")
-    for name, (metavar, help_text) in DESIGN_NUMBERS.items():
-        add("--" + name.replace("_", "-"), type=float, metavar=metavar, help=help_text)
+    design = parser.add_argument_group(
+        "the design", "A list has a value for each look, or for each arm."
+    )
+    for name, (help_text, parsing) in DESIGN.items():
+        design.add_argument("--" + name.replace("_", "-"), help=help_text, **parsing)
     add(
         "--calibrate",
         type=float,
         metavar="ERROR",
         help="set both thresholds to give this type-I error when arms are equal",
     )
-    add("--control", metavar="ARM", help="its name; unnamed arms count from 0")
+    add("--power", type=float, metavar="P", help="stretch the looks until it has this power")
     add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
     add("--runs", type=count, default=2000, metavar="N", help="default 2000")
     add("--plot", metavar="FILE", help="draw how the trials end, as .png, .pdf or .svg")
+    add("--plot-allocation", metavar="FILE", help="draw how the arms' shares move")
+    add("--table", metavar="FILE", help="write the operating characteristics, as .md or .tex")
     _shared(parser, "--seed", "--out", "--json")
     add_file_options(parser, "--means", "--log")
 

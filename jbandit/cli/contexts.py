@@ -32,12 +32,8 @@ def with_contexts(arguments: argparse.Namespace) -> Environment | None:
 
 
 def _linear(arguments: argparse.Namespace) -> Linear:
-    text, options, noise = (
-        arguments.features,
-        reward_options(arguments, "--features"),
-        arguments.noise or "signs",
-    )
-    noise = float(noise) if re.fullmatch(_NUMBER, noise) else noise
+    text, options = arguments.features, reward_options(arguments, "--features")
+    noise = "signs" if arguments.noise is None else arguments.noise
     if not text.startswith(("sphere:", "planted:")):
         found = read_arm_features(text, quiet=True, **options)
         source = source_of(found)

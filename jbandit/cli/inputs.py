@@ -72,7 +72,10 @@ def _rewards(arguments: argparse.Namespace) -> Rewards:
     if given.get("log") is not None:
         if None in (arguments.arm_column, arguments.reward_column):
             raise InputError("--log needs --arm-column and --reward-column")
-        return read_log(arguments.log, quiet=True, **reward_options(arguments, "--log"))
+        in_own_units = given.get("outcome") == "normal"
+        return read_log(
+            arguments.log, quiet=True, unbounded=in_own_units, **reward_options(arguments, "--log")
+        )
     if given.get("rewards") is not None:
         return read_table(arguments.rewards, quiet=True, **reward_options(arguments, "--rewards"))
     text, options = arguments.means, reward_options(arguments, "--means")
@@ -81,7 +84,8 @@ def _rewards(arguments: argparse.Namespace) -> Rewards:
     except ValueError:
         if "," in text and not re.search(r"[/\\]|\.[a-z]{2,4}$", text) and not Path(text).exists():
             raise InputError(f"--means {text} is neither a list of numbers nor a file") from None
-        return read_means(text, quiet=True, **options)
+        sd = 1 if given.get("outcome") == "normal" else None  # which --sd then replaces
+        return read_means(text, quiet=True, sd=sd, **options)
     reward_range, lower = options.pop("reward_range", None), options.pop("lower_is_better", False)
     if stray := options.keys() - (Layout.__annotations__.keys() if given.get("graph") else set()):
         raise InputError(f"--{stray.pop().replace('_', '-')} needs a file, not a list of means")
@@ -94,21 +98,25 @@ def _rewards(arguments: argparse.Namespace) -> Rewards:
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
-    """Refuse a file that cannot be written, or that would replace an input or the other output."""
-    given = {k: Path(v) for k, v in vars(arguments).items() if k in _FILE_FLAGS and v is not None}
-    for flag in given.keys() & {"out", "plot"}:
-        path = writable(given[flag]).resolve()
-        if same := [other for other in given if other != flag and given[other].resolve() == path]:
+    """Refuse a file that cannot be written, or that would replace an input or another output."""
+    given = {k.replace("_", "-"): v for k, v in vars(arguments).items() if v is not None}
+    files = {flag: Path(given[flag]) for flag in (*_INPUTS, *_OUTPUTS) if flag in given}
+    for flag, endings in _OUTPUTS.items():
+        if flag not in files:
+            continue
+        path = writable(files[flag]).resolve()
+        if same := [other for other in files if other != flag and files[other].resolve() == path]:
             raise InputError(
-                f"--{flag} and --{same[0]} both name {given[flag]}; choose another file"
+                f"--{flag} and --{same[0]} both name {files[flag]}; choose another file"
             )
-    if "out" in given:
+        if endings and files[flag].suffix.lower() not in endings:
+            raise InputError(f"--{flag} {files[flag]} must end in one of {', '.join(endings)}")
+    if "out" in files:
         from jbandit.results.storage import writable_result  # xarray is slow to import
 
-        writable_result(given["out"])
-    if "plot" in given and given["plot"].suffix.lower() not in _PLOT_KINDS:
-        raise InputError(f"--plot {given['plot']} must end in one of {', '.join(_PLOT_KINDS)}")
+        writable_result(files["out"])
 
 
-_FILE_FLAGS = ("means", "rewards", "log", "classification", "features", "graph", "out", "plot")
-_PLOT_KINDS = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
+_INPUTS = ("means", "rewards", "log", "classification", "features", "graph")
+_PLOTS = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
+_OUTPUTS = {"out": (), "plot": _PLOTS, "plot-allocation": _PLOTS, "table": (".md", ".tex")}

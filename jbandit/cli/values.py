@@ -25,6 +25,10 @@ def numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers like 0.1,1") from None
 
 
+def number_or_word(text: str) -> float | str:
+    return text if text.isalpha() else float(text)
+
+
 def sizes(text: str) -> list[int]:
     if re.search(r",0\d", text):
         raise argparse.ArgumentTypeError(f"commas make {text!r} a list; drop thousands separators")

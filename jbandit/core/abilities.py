@@ -31,6 +31,8 @@ class Abilities:
     tries_each_arm: bool = False  # it pulls an arm until it has seen an outcome of it
     reasons: tuple[str, ...] = ()  # for which a run can end; none unless it can stop
     fates: tuple[str, ...] = ()  # of the arms, if its verdict gives them
+    looks: int = 0  # if its verdict gives the shares at each
+    minimises: bool = False  # its regret is against the lowest mean
 
 
 class Declared(NamedTuple):

@@ -123,6 +123,11 @@ class Environment(Record, abc.ABC):
         return None
 
     @property
+    def _rescaled(self) -> bool:
+        """Whether its rewards were mapped onto [0, 1] from other units."""
+        return False
+
+    @property
     def _how_to_bound(self) -> str:
         """How to get rewards in [0, 1] from it."""
         return "clip and rescale them in its step"

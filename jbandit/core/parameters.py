@@ -59,6 +59,23 @@ class PerArm(Record):
         return self.values[np.array([position[arm] for arm in arms])]
 
 
+class PerLook(Record):
+    """A trial's parameter with one value for each look, in order. A plain list would be swept.
+
+    Attributes:
+        values: one number for each look.
+
+    Examples:
+        >>> PerLook([0.999, 0.99, 0.975]).values
+        array([0.999, 0.99 , 0.975])
+    """
+
+    values: Numbers
+
+    def __init__(self, values: Sequence[float] | Numbers) -> None:
+        self.assign(values=as_numbers("the values for each look", values, traceable=True))
+
+
 @runtime_checkable
 class Named(Protocol):
     """A mapping, or a pandas Series or DataFrame."""

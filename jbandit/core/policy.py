@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jbandit.core.abilities import Abilities, declared, draws_noise
-from jbandit.core.parameters import Param
+from jbandit.core.parameters import Param, PerLook
 from jbandit.core.plan import Leap, OwnPlan, Plan, State
 from jbandit.core.setting import Observation, Setting, Support, declared_support
 from jbandit.errors import InputError, warn
@@ -112,6 +112,16 @@ class Policy(Record, abc.ABC):
     def _act(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
         """The arm to pull in a round that shows this context, whether or not it looks."""
         return self.select(state, t, rng)
+
+    def _as_given(self) -> Self:
+        """Called on the policy as the user wrote it, before its values are turned into arrays."""
+        for name, value in vars(self).items():
+            if isinstance(value, PerLook):
+                raise InputError(f"{self.name} has no looks, so {name} cannot be PerLook")
+        return self
+
+    def _check_against(self, environment: Any) -> None:
+        """As `check`, for rewards that it would misread."""
 
     def _check_in(self, setting: Setting) -> None:
         """As `check`, for parameters that may not suit the problem."""
@@ -246,6 +256,7 @@ class Verdict(Record):
         reason: why it stops, as a position in the policy's `reasons`.
         estimates: each arm's mean as the policy reports it, if it does.
         fates: what became of each arm, as positions among its policy's fates, for a trial.
+        shares: a trial's allocation before each analysis, as look × arm; NaN for those to come.
     """
 
     done: ArrayLike
@@ -253,6 +264,7 @@ class Verdict(Record):
     reason: ArrayLike = 0
     estimates: Array | None = None
     fates: Array | None = None
+    shares: Array | None = None
 
 
 class Stopping(Policy):
@@ -283,8 +295,8 @@ class Stopping(Policy):
         reasons = (*self.reasons, *["horizon"] * ("horizon" not in self.reasons))
         return dataclasses.replace(super()._abilities(), reasons=reasons)
 
-    def _followed_up(self, state: State, counts: Array, sums: Array, rng: Rng) -> State:
-        """The state once outcomes that were still on their way at the stop have come."""
+    def _followed_up(self, state: State, pulled: Array, rewards: Array, rng: Rng) -> State:
+        """The state once rewards that were late at the stop have come; `pulled` is row × arm."""
         return state
 
 

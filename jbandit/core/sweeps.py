@@ -6,13 +6,13 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import numpy as np
 
 from jbandit._jax.settings import is_traced
-from jbandit.core.parameters import Numbers, PerArm, as_numbers
+from jbandit.core.parameters import Numbers, PerArm, PerLook, as_numbers
 from jbandit.core.policy import GaussianBudget, Policy
 from jbandit.errors import InputError
 from jbandit.limits import MAX_RUNS, at_most
@@ -47,13 +47,13 @@ class Sweep:
         return sweep
 
     @functools.cached_property
-    def parameters(self) -> dict[str, Numbers | PerArm]:
-        return dict(zip(self.names, jax.tree.leaves(self.policy, _is_per_arm), strict=True))
+    def parameters(self) -> dict[str, Numbers | PerArm | PerLook]:
+        return dict(zip(self.names, jax.tree.leaves(self.policy, _is_listed), strict=True))
 
     @property
     def values(self) -> dict[str, Numbers]:
-        """The parameters that are not per arm: 1-D where swept, 0-D where not."""
-        return {k: v for k, v in self.parameters.items() if not isinstance(v, PerArm)}
+        """The parameters that are not per arm or look: 1-D where swept, 0-D where not."""
+        return {k: v for k, v in self.parameters.items() if not isinstance(v, PerArm | PerLook)}
 
     @property
     def axes(self) -> dict[str, Numbers]:
@@ -75,13 +75,13 @@ class Sweep:
         """
         where = dict(zip(self.axes, np.unravel_index(points, self.shape or 1), strict=False))
 
-        def leaf(name: str, value: Numbers | PerArm) -> Numbers:
+        def leaf(name: str, value: Numbers | PerArm | PerLook) -> Numbers:
             if name in where:
                 return self.axes[name][where[name]]
-            value = value.over(arms) if isinstance(value, PerArm) else value
+            value = _over(name, value, arms)
             return value if is_traced(value) else np.tile(value, _repeats(points, value))[()]
 
-        structure = jax.tree.structure(self.policy, _is_per_arm)
+        structure = jax.tree.structure(self.policy, _is_listed)
         policy = jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
         return jax.tree.map(
             lambda x: x._with_rho() if _has_delta(x) else x, policy, is_leaf=_has_delta
@@ -97,8 +97,17 @@ class Sweep:
                 check(point)
 
 
-def _is_per_arm(node: object) -> bool:
-    return isinstance(node, PerArm)
+def _is_listed(node: object) -> TypeGuard[PerArm | PerLook]:
+    return isinstance(node, PerArm | PerLook)
+
+
+def _over(name: str, value: Numbers | PerArm | PerLook, arms: tuple[str, ...]) -> Numbers:
+    if not isinstance(value, PerArm):
+        return value.values if isinstance(value, PerLook) else value
+    try:
+        return value.over(arms)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def _has_delta(node: object) -> bool:
@@ -114,6 +123,7 @@ def _gather(policy: Policy, prefix: str, outer: set[str], names: list[str]) -> P
 
     An inner policy's names get a prefix if a policy around it, or before it, has one of them.
     """
+    policy = policy._as_given()
     own = {field.name for field in fields_of(policy)}
     changes: dict[str, Any] = {}
     for field in fields_of(policy):
@@ -126,12 +136,12 @@ def _gather(policy: Policy, prefix: str, outer: set[str], names: list[str]) -> P
             changes[name] = _gather(value, inner, set() if clash else outer | own, names)
         elif value is not None or field.default is not None:  # else it is switched off
             if field.type is PerArm or str(field.type).rpartition(".")[2] == "PerArm":
-                value = value if _is_per_arm(value) else PerArm(value)
+                value = value if _is_listed(value) else PerArm(value)
             if prefix + name in names:
                 raise InputError(f"two parameters would be called {prefix + name!r}; rename one")
             names.append(prefix + name)
             what = f"{policy.name}: {name}"
-            changes[name] = value if _is_per_arm(value) else _numbers(what, value)
+            changes[name] = value if _is_listed(value) else _numbers(what, value)
     return policy.replace(**changes)
 
 

@@ -185,14 +185,17 @@ class Game(Record):
         undecided = abilities(policy).reasons.index("horizon")
         reason = jnp.where(found.done, as_arms(found.reason), undecided)
         done, chosen = jnp.asarray(found.done, bool), as_arms(found.chosen)
-        return Verdict(done, chosen, reason, found.estimates, found.fates)
+        return Verdict(done, chosen, reason, found.estimates, found.fates, found.shares)
 
     def ending(self, run: Run) -> dict[str, Array]:
         """How a run ended, by the names that a result gives it. Empty if the policy cannot stop."""
         if run.stopped_at is None:
             return {}
         verdict, unknown = self.verdict(run), jnp.full(self.setting.arms, jnp.nan)
-        return ({} if verdict.fates is None else {"fate": verdict.fates}) | {
+        of_a_trial = {} if verdict.fates is None else {"fate": verdict.fates}
+        if (shares := verdict.shares) is not None:
+            of_a_trial |= {"shares_by_look": shares, "looks_analysed": (shares[:, 0] >= 0).sum()}
+        return of_a_trial | {
             "stopped_at": run.rounds_by(jnp.asarray(self.setting.horizon)),
             "chosen": jnp.asarray(verdict.chosen),
             "reason": jnp.asarray(verdict.reason),

@@ -1,5 +1,6 @@
 """Rewards that come from data: a table replayed in order, or a log resampled."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from jbandit.pytree import static
 from jbandit.random.binomial import binomial
 from jbandit.random.streams import Stream
 
+NO_RANGE = (-math.inf, math.inf)
 _GRID = 2.0**24
 _ROWS_AT_ONCE = 64
 
@@ -93,7 +95,8 @@ class Table(Rewards):
 class Log(Rewards):
     """Past pulls, as two columns. An arm's rewards are resampled from its own rows.
 
-    Arms are listed in order of first appearance.
+    Arms are listed in order of first appearance. With `unbounded`, the rewards may be any numbers,
+    and stay in their own units.
 
     Examples:
         >>> log = Log(["drug", "placebo", "drug"], [1, 0, 0])
@@ -107,9 +110,14 @@ class Log(Rewards):
     reward_range: tuple[float, float] = static()
 
     def __init__(
-        self, arms: Iterable[Any], rewards: Any, *, reward_range: tuple[float, float] | None = None
+        self,
+        arms: Iterable[Any],
+        rewards: Any,
+        *,
+        reward_range: tuple[float, float] | None = None,
+        unbounded: bool = False,
     ) -> None:
-        arms = list(arms)
+        arms, reward_range = list(arms), range_of(reward_range, unbounded)
         if any(arm is None or str(arm) in ("nan", "<NA>") for arm in arms):
             raise InputError("a row of the log has no arm")
         number: dict[str, int] = {}
@@ -139,7 +147,10 @@ class Log(Rewards):
         rewards: np.ndarray,
         reward_range: tuple[float, float] | None,
     ) -> None:
-        rewards = rescaled(rewards, reward_range)
+        if reward_range is not NO_RANGE:
+            rewards, reward_range = rescaled(rewards, reward_range), checked_range(reward_range)
+        elif not np.isfinite(rewards).all():
+            raise InputError("a reward is missing (NaN) or infinite")
         if len(arms) != len(rewards):
             raise InputError(f"the log has {len(arms)} arms for {len(rewards)} rewards")
         check_arms(len(names), ())
@@ -155,13 +166,18 @@ class Log(Rewards):
             values=rewards[new],
             rows_before=np.append(new, len(rewards)),
             starts=np.searchsorted(arms[new], np.arange(len(names) + 1)),
-            reward_range=checked_range(reward_range),
+            reward_range=reward_range,
             names=names,
         )
 
     @property
     def support(self) -> Support:
-        return _support_of(self.values)
+        return Support.UNBOUNDED if self.reward_range == NO_RANGE else _support_of(self.values)
+
+    def _rows(self, arm: Any = None) -> np.ndarray:
+        """The rewards in one arm's rows, or in all of them."""
+        first, end = (0, len(self.values)) if arm is None else self.starts[arm : arm + 2]
+        return np.repeat(self.values[first:end], np.diff(self.rows_before[first : end + 1]))
 
     def _most_values(self) -> int:
         return 1 if is_traced(self.starts) else int(np.diff(self.starts).max())
@@ -201,6 +217,12 @@ class Tosses(Rewards):
             return total + self.draw(arm, rounds.first + turn * rounds.stride, stream)
 
         return lax.fori_loop(0, rounds.count, add, jnp.zeros(()))
+
+
+def range_of(given: Any, unbounded: bool) -> tuple[float, float] | None:
+    if unbounded and given is not None:
+        raise InputError("unbounded rewards have no range, so give one or the other")
+    return NO_RANGE if unbounded else given
 
 
 def _support_of(numbers: np.ndarray) -> Support:

@@ -15,8 +15,8 @@ from jbandit.core.environment import Environment, FixedMeans, Sums
 from jbandit.core.plan import Plan, Rounds, State
 from jbandit.core.setting import Support
 from jbandit.environments.changing import Changing, Switching
-from jbandit.environments.data import Log, Table
-from jbandit.environments.rewards import Bernoulli, Rewards, support_of, trusted
+from jbandit.environments.data import NO_RANGE, Log, Table
+from jbandit.environments.rewards import Bernoulli, Complement, Rewards, support_of, trusted
 from jbandit.random.streams import Stream
 
 
@@ -43,7 +43,8 @@ class FixedArms(Environment):
 
     @property
     def steady(self) -> bool:
-        return type(self.rewards) in (Bernoulli, Log)
+        inner = self.rewards.rewards if type(self.rewards) is Complement else self.rewards
+        return type(inner) in (Bernoulli, Log)
 
     @property
     def steps(self) -> int:
@@ -56,6 +57,10 @@ class FixedArms(Environment):
     @property
     def _sums(self) -> Sums | None:
         return self if declared(type(self.rewards)).total else None
+
+    @property
+    def _rescaled(self) -> bool:
+        return getattr(self.rewards, "reward_range", (0, 1)) not in ((0, 1), NO_RANGE)
 
     @property
     def _how_to_bound(self) -> str:

@@ -146,6 +146,28 @@ class Beta(Rewards):
         return jax.nn.sigmoid(logs[0] - logs[1])
 
 
+class Complement(Rewards):
+    """1 less the rewards of another model, draw for draw."""
+
+    rewards: Any
+
+    def __init__(self, rewards: Rewards) -> None:
+        self.assign(rewards=rewards, means=1 - rewards.means, names=rewards.names)
+
+    def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
+        return 1.0 - self.rewards.draw(arm, t, stream)
+
+    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
+        return rounds.count - self.rewards.total(arm, rounds, stream)
+
+    @property
+    def support(self) -> Support:
+        return support_of(self.rewards)
+
+    def describe(self) -> dict[str, Any]:
+        return {f"complement_{name}": value for name, value in self.rewards.describe().items()}
+
+
 Model: TypeAlias = Rewards | Environment
 
 

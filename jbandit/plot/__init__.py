@@ -6,12 +6,13 @@ from jbandit.plot.curves import regret
 from jbandit.plot.finals import final_regret
 from jbandit.plot.records import record
 from jbandit.plot.series import COLOURS
-from jbandit.plot.trials import decisions
+from jbandit.plot.trials import allocation, decisions
 from jbandit.plot.witness import audit
 from jbandit.results.titles import title_of
 
 __all__ = [
     "COLOURS",
+    "allocation",
     "audit",
     "decisions",
     "final_regret",

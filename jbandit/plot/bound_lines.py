@@ -58,6 +58,8 @@ class BoundLine:
     def _arguments(self, label: object) -> dict[str, Any]:
         result = self._result if label is None else self._result.sel(problem=label)
         means, problem = next(iter(result.values())).means, result.problems[0]
+        if any("lower_is_better" in data.attrs for data in result.values()):
+            raise InputError("the bounds are for rewards of which higher is better")
         if means.ndim > 1:
             raise InputError("a bound needs fixed means: choose one problem with sel(problem=...)")
         graph = {"graph": _adjacency(problem, means.size)} if "graph" in self._needs else {}

@@ -4,34 +4,32 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from jbandit.errors import InputError
 from jbandit.plot.canvas import axes, new_figure
 from jbandit.plot.fonts import find_fonts, literal
 from jbandit.plot.series import COLOURS
-from jbandit.results.decisions import COLUMNS
+from jbandit.results.axes import points, trimmed
+from jbandit.results.characteristics import case_name, with_case_names
 from jbandit.results.result import Result
-from jbandit.results.titles import number_text, symbol, title_of
 
 _ROW_INCHES = 0.42
 
 
 def decisions(result: Result, *, figure: Figure | None = None) -> Figure:
     """A row for each design and scenario: why it stops, which arm it names, and its size."""
-    table = result.decisions()
-    keys = [name for name in table if name not in COLUMNS and table[name].nunique(False) > 1]
-    if "policy" in keys:  # whose label is left to say what sets a design apart
-        keys = [k for k in keys if k == "policy" or any(k in data.dims for data in result.values())]
-    keys = sorted(keys or ["policy"], key=lambda name: name != "problem")
-    table["row"] = [_row_name(row) for row in table[keys].to_dict("records")]
-    order = table.groupby(keys[0], sort=False, dropna=False).ngroup()
-    rows = list(table.row[order.sort_values(kind="stable").index].unique())
+    swept = {dim for data in result.values() for dim in data.dims}
+    table = with_case_names(result.decisions(), swept)
+    rows = list(table.case.unique())
     figure = figure or new_figure(12, 1.9 + _ROW_INCHES * len(rows))
     left, middle, right = map(axes, figure.subplots(1, 3, sharey=True))
 
     def wide(quantity: str) -> pd.DataFrame:
         some = table[table.quantity == quantity]
-        return some.pivot(index="row", columns="of", values="value").reindex(rows)[some.of.unique()]
+        return some.pivot(index="case", columns="of", values="value").reindex(rows)[
+            some.of.unique()
+        ]
 
     _stack(left, wide("reason"), "why it stops")
     _stack(middle, wide("chosen"), "the arm that it names")
@@ -49,12 +47,42 @@ def decisions(result: Result, *, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def _row_name(values: dict[object, object]) -> str:
-    return ", ".join(
-        title_of(x) if isinstance(x, str) else f"{symbol(str(name))} = {number_text(x)}"
-        for name, x in values.items()
-        if x == x  # a design that lacks the parameter has NaN
-    )
+def allocation(result: Result, *, figure: Figure | None = None) -> Figure:
+    """How each arm's share of new patients moves, with a panel for each design and scenario.
+
+    A line is the mean over the trials that reach a look, and its band holds half of them.
+    """
+    cases = [
+        (
+            case_name(point | ({"policy": label} if len(result) > 1 else {})),
+            trimmed(data.sel(point)),
+        )
+        for label, data in result.items()
+        if "shares_by_look" in data
+        for point in points(data)
+    ]
+    if not cases:
+        raise InputError("this needs a BayesianTrial, with at most 2²⁵ runs × looks × arms")
+    columns, rows = min(len(cases), 3), -(-len(cases) // 3)
+    figure = figure or new_figure(1.5 + 3.6 * columns, 0.4 + 3 * rows)
+    names, lines = list(dict.fromkeys(arm for _, data in cases for arm in data.arm.values)), {}
+    for number, (title, data) in enumerate(cases, 1):
+        ax = axes(figure.add_subplot(rows, columns, number))
+        shares = data["shares_by_look"].dropna("look_number", how="all")
+        looks = shares["look_number"].values + 1
+        for arm in data.arm.values:
+            own, colour = shares.sel(arm=arm), COLOURS[names.index(arm) % len(COLOURS)]
+            (lines[literal(str(arm))],) = ax.plot(looks, own.mean("run"), ".-", color=colour)
+            ax.fill_between(
+                looks, *own.quantile([0.25, 0.75], "run"), color=colour, alpha=0.2, lw=0
+            )
+        ax.set(title=literal(title), xlabel="before look", ylim=(0, 1))
+        ax.set_ylabel("share of new patients" * (number % 3 == 1))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
+    find_fonts(figure)
+    return figure
 
 
 def _stack(ax: Axes, shares: pd.DataFrame, label: str) -> None:

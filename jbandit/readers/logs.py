@@ -6,12 +6,12 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from jbandit.environments.data import Log
-from jbandit.errors import counted, listing
+from jbandit.environments.data import Log, range_of
+from jbandit.errors import InputError, counted, listing
 from jbandit.readers.cells import is_value, key
 from jbandit.readers.files import MAX_LOG_BYTES, WAY_ROUND, opened
 from jbandit.readers.names import Arms
-from jbandit.readers.numbers import NumberReader
+from jbandit.readers.numbers import ANY_SIZE, NumberReader
 from jbandit.readers.options import Layout
 from jbandit.readers.sheet import Sheet
 
@@ -28,12 +28,18 @@ def read_log(
     lower_is_better: bool = False,
     skip_missing: bool = False,
     spellings: Literal["merge", "keep"] | None = None,
+    unbounded: bool = False,
     **layout: Unpack[Layout],
 ) -> Log:
     """Read one row for each past pull. Each arm's rewards are resampled from its rows.
 
     A column is given by its heading, or by its number from 1. docs/files.md has every option.
     """
+    reward_range = range_of(reward_range, unbounded)
+    if unbounded and (lower_is_better or success is not None):
+        raise InputError(
+            "unbounded rewards are read as they stand; a trial has its own lower_is_better"
+        )
     with opened(path, MAX_LOG_BYTES) as file:
         sheet = Sheet(file, layout, whole=False)
         _find_header(sheet, str(arm_column), str(reward_column))
@@ -41,9 +47,8 @@ def read_log(
         if arm == reward:
             raise sheet.error(None, "the arm column and the reward column must differ")
         arms = Arms(sheet, skip_missing, spellings)
-        numbers = NumberReader(
-            sheet, "reward", reward_range, success=success, skip_missing=skip_missing
-        )
+        ends = ANY_SIZE if unbounded else reward_range
+        numbers = NumberReader(sheet, "reward", ends, success=success, skip_missing=skip_missing)
         pulled, paid, rows = list[np.ndarray](), list[np.ndarray](), 0
         for chunk, last in sheet.chunks():
             if (rows := rows + len(chunk.rows)) > MAX_LOG_ROWS:

@@ -2,12 +2,14 @@
 
 import itertools
 import os
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import numpy as np
 
 from jbandit.environments.arms import rescaled
-from jbandit.environments.rewards import Bernoulli
+from jbandit.environments.gaussian import Gaussian
+from jbandit.environments.rewards import Bernoulli, Rewards
 from jbandit.errors import InputError, counted
 from jbandit.readers.cells import NO_NAME, Row
 from jbandit.readers.files import opened
@@ -18,7 +20,7 @@ from jbandit.readers.means_layout import (
     is_one_row,
     refuse_a_lost_first_row,
 )
-from jbandit.readers.numbers import NumberReader
+from jbandit.readers.numbers import ANY_SIZE, NumberReader
 from jbandit.readers.options import Layout, flag
 from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings
 
@@ -33,10 +35,12 @@ def read_means(
     reward_range: tuple[float, float] | None = None,
     lower_is_better: bool = False,
     skip_missing: bool = False,
+    sd: Any = None,
     **layout: Unpack[Layout],
-) -> Bernoulli:
+) -> Rewards:
     """Read rows of name and mean, or one row or column of means, as Bernoulli arms.
 
+    With `sd`, the arms are Gaussian, and the means may be any numbers.
     A column is given by its heading, or by its number from 1. docs/files.md has every option.
     """
     ratio = [column for column in (successes_column, trials_column) if column is not None]
@@ -45,13 +49,23 @@ def read_means(
             f"{flag('successes_column')} and {flag('trials_column')} go together, "
             "and take the place of a mean column and a range"
         )
+    if sd is not None and (ratio or reward_range is not None or lower_is_better):
+        raise InputError("Gaussian means are read as they stand, with no counts, range or turning")
+    reward_range = reward_range if sd is None else ANY_SIZE
+
+    def as_arms(means: np.ndarray, names: list[str] | None) -> Rewards:
+        means = numbers.oriented(means, lower_is_better)
+        if sd is not None:
+            return Gaussian(means, sd, names=names)
+        return Bernoulli(rescaled(means, reward_range), names=names)
+
     with opened(path) as file:
         sheet = Sheet(file, layout, whole=True)
     find_means_header(sheet)
     numbers = NumberReader(sheet, "mean", reward_range, skip_missing=skip_missing)
     columns, given = sheet.columns(), ratio or ([] if mean_column is None else [mean_column])
     if not given and arm_column is None and is_one_row(sheet, columns, numbers):
-        return _read_row(sheet, columns, numbers, lower_is_better, reward_range)
+        return _read_row(sheet, columns, numbers, as_arms)
 
     if len(columns) == 1 and columns[0] > 0 and sheet.rows[0].get(columns[0] - 1):
         columns.insert(0, columns[0] - 1)  # the index holds the names
@@ -78,26 +92,22 @@ def read_means(
         sheet.skipped.add("row{s} with no mean", row.line)
     if not rows:
         raise sheet.error(None, "no row has a mean")
-    means = rescaled(numbers.oriented(means[~np.isnan(means)], lower_is_better), reward_range)
-    arms = Bernoulli(means, names=_distinct_names(sheet, rows, names[0]) if names else None)
+    arms = as_arms(
+        means[~np.isnan(means)], _distinct_names(sheet, rows, names[0]) if names else None
+    )
     sheet.note_unused(names + used)
     uses = {"successes": used[:1], "trials": used[1:]} if ratio else {"means": used}
     return sheet.finished(arms, counted(len(rows), "arm"), {"arms": len(rows)}, names=names, **uses)
 
 
 def _read_row(
-    sheet: Sheet,
-    columns: list[int],
-    numbers: NumberReader,
-    lower_is_better: bool,
-    reward_range: tuple[float, float] | None,
-) -> Bernoulli:
+    sheet: Sheet, columns: list[int], numbers: NumberReader, as_arms: Callable[..., Rewards]
+) -> Rewards:
     (row,) = sheet.rows
     means = {c: numbers.read([row.get(c)], [row.line], c)[0] for c in columns}
     numbers.finish()
     columns = [column for column, mean in means.items() if not np.isnan(mean)]
-    values = numbers.oriented(np.array([means[column] for column in columns]), lower_is_better)
-    arms = Bernoulli(rescaled(values, reward_range), names=arm_headings(sheet, columns))
+    arms = as_arms(np.array([means[column] for column in columns]), arm_headings(sheet, columns))
     sheet.note_unused(columns)
     return sheet.finished(
         arms, f"{counted(len(columns), 'arm')} in one row", {"arms": len(columns)}, means=columns

@@ -13,6 +13,8 @@ from jbandit.readers.cells import clean, gist, is_missing, parse
 from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet
 
+ANY_SIZE = -MAX_FEATURE_SIZE, MAX_FEATURE_SIZE
+
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}].*)?") for mark in ".,"
 }
@@ -50,7 +52,7 @@ class NumberReader:
     @classmethod
     def of_any(cls, sheet: Sheet, skip_missing: bool) -> "NumberReader":
         """For features and other numbers that have no range."""
-        return cls(sheet, "value", (-MAX_FEATURE_SIZE, MAX_FEATURE_SIZE), skip_missing=skip_missing)
+        return cls(sheet, "value", ANY_SIZE, skip_missing=skip_missing)
 
     def read(self, cells: list[str], lines: Sequence[int], column: int) -> np.ndarray:
         """The values of some cells of a column. One that is missing and may be skipped is NaN."""
@@ -94,7 +96,7 @@ class NumberReader:
 
     def oriented(self, values: np.ndarray, lower_is_better: bool) -> np.ndarray:
         """The values with the better end of their range on top."""
-        if (self.low, self.high) != (0, 1):
+        if (self.low, self.high) not in ((0, 1), ANY_SIZE):
             self._sheet.notes.append(f"rescaled from [{self.low:g}, {self.high:g}] to [0, 1]")
         if not lower_is_better:
             return values

@@ -46,23 +46,48 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
     yield "size", "mean", mean_of(pulls.sum(axis=1), confidence)
     for name, share in _QUANTILES.items():
         yield "size", name, quantile_of(pulls.sum(axis=1), share, confidence)
-    by_arm = {"patients": pulls}
-    if "reason" in data:
-        by_arm |= {"successes": data["successes"].values}
-        if (means := played_means(data)) is not None:
-            errors = data["final_estimate"].values - means
-            by_arm |= {} if np.isnan(errors).all() else {"bias": errors, "rmse": errors**2}
-    for quantity, values in by_arm.items():
+    for quantity, values in _by_arm(data).items():
         for arm, column in zip(arms, values.T, strict=True):
-            found = mean_of(column, confidence)
-            yield (
-                quantity,
-                arm,
-                Estimate(*np.sqrt(np.clip(found, 0, None))) if quantity == "rmse" else found,
-            )
+            if not (quantity.startswith("effect") and arm == data["control_arm"]):
+                found = mean_of(column, confidence)
+                rooted = Estimate(*np.sqrt(np.clip(found, 0, None)))
+                yield quantity, arm, rooted if quantity.endswith("rmse") else found
+    if "looks_analysed" in data:
+        yield from _of_a_trial(data, confidence)
     for fate in json.loads(data["fate"].attrs["fates"]) if "fate" in data else ():
         for arm, column in zip(arms, data["fate"].values.T, strict=True):
             yield fate, arm, share_of(column == fate, confidence)
+
+
+def _by_arm(data: xr.Dataset) -> dict[str, np.ndarray]:
+    """Each as run × arm. An arm's effect is its mean less the first control's."""
+    found = {"patients": data["pulls"].values}
+    if "reason" not in data:
+        return found
+    found["successes"], means = data["successes"].values, played_means(data)
+    if means is None or np.isnan(errors := data["final_estimate"].values - means).all():
+        return found
+    found |= {"bias": errors, "rmse": errors**2}
+    if "control_arm" in data:
+        errors = errors - errors[:, (data["arm"] == data["control_arm"]).values]
+        found |= {"effect bias": errors, "effect rmse": errors**2}
+    return found
+
+
+def _of_a_trial(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str, Estimate]]:
+    looks, pulls, means = data["looks_analysed"].values, data["pulls"].values, played_means(data)
+    yield "no arm", "chosen", share_of(data["chosen"].values < 0, confidence)
+    if means is not None and not np.isnan(means).any():
+        shares = (pulls * is_best(data, means)).sum(axis=1) / pulls.sum(axis=1)
+        yield "best arm", "share", mean_of(shares, confidence)
+    for look in range(1, data.sizes.get("look_number", int(looks.max())) + 1):
+        yield "last look", str(look), share_of(looks == look, confidence)
+
+
+def is_best(data: xr.Dataset, means: np.ndarray) -> np.ndarray:
+    """Which of the means along the last axis are the best, in the trial's own terms."""
+    best = np.min if "lower_is_better" in data.attrs else np.max
+    return means == best(means, axis=-1, keepdims=True)
 
 
 def control_beaten(data: xr.Dataset) -> np.ndarray:

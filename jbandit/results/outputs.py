@@ -116,6 +116,14 @@ def of_a_stop(reasons: tuple[str, ...], fates: tuple[str, ...]) -> tuple[Output,
     )
 
 
+def of_looks(looks: int, arms: int, lanes: int) -> tuple[Output, ...]:
+    """The shares are left out where they would be most of a large result."""
+    shares = read_off(
+        "shares_by_look", ("look_number", "arm"), np.float32, own_axes={"look_number": looks}
+    )
+    return read_off("looks_analysed", (), np.int32), *[shares] * (looks * arms * lanes <= 2**25)
+
+
 PLAYED_MEANS = Output(
     "played_means", ("arm",), float, lambda e: e.means_until(e.records["stopped_at"][:, 0])[:, None]
 )

@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.errors import InputError, suggestion
-from jbandit.results import storage, tables, typeset
+from jbandit.results import characteristics, storage, tables, typeset
 from jbandit.results.axes import at_horizon, chosen_measure, has_axis, select
 from jbandit.results.decisions import decisions
 from jbandit.results.files import writable, write_atomically
@@ -112,8 +112,20 @@ class Result(Mapping[str, xr.Dataset]):
         The quantities are the chance of each "reason" and of each arm being "chosen", the "size"
         and its quantiles, and each arm's "patients", "successes", "bias" and "rmse". A trial adds
         the chance of each arm's fate, such as "superior", and that its "control" is "beaten".
+        It also has the "effect bias" and "effect rmse" against that control, the chance that
+        "no arm" is named, the share of patients on a "best arm", and that of each "last look".
         """
         return decisions(self, confidence)
+
+    def operating_characteristics(self, *, latex: bool = False, confidence: float = 0.95) -> str:
+        """The main `decisions` as one table for a protocol, in Markdown or LaTeX.
+
+        It has a column for each design and scenario.
+        """
+        swept = {dim for data in self.values() for dim in data.dims}
+        table = characteristics.with_case_names(self.decisions(confidence=confidence), swept)
+        cells = characteristics.cells(table, confidence)
+        return typeset.latex(cells) if latex else typeset.markdown(cells)
 
     def _tabulated(self, measure: str | None) -> str:
         """Programs from release 0.1.0 read plain regret from the tables of a `Table`'s result."""

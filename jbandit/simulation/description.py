@@ -11,7 +11,7 @@ import xarray as xr
 from jbandit import __version__
 from jbandit.checks.claims import only_claimed
 from jbandit.core.environment import Environment
-from jbandit.core.parameters import PerArm
+from jbandit.core.parameters import PerArm, PerLook
 from jbandit.core.policy import Policy, abilities, with_inner
 from jbandit.core.setting import Support
 from jbandit.environments.changing import Changing
@@ -87,6 +87,7 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
         "protects": claims[0].protects if can.sees_context else None,
+        "lower_is_better": "yes" if can.minimises else None,
         "reasons": json.dumps(can.reasons) if can.reasons else None,
         "code": digest,
         "records": json.dumps(sorted(recordings)) if recordings else None,
@@ -96,12 +97,13 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
 
 
 def _static(policy: Policy) -> dict[str, Any]:
-    return {field.name: vars(policy)[field.name] for field in fields_of(policy) if is_static(field)}
+    values = ((field, vars(policy)[field.name]) for field in fields_of(policy) if is_static(field))
+    return {f.name: x for f, x in values if not (f.metadata.get("quiet") and x == f.default)}
 
 
 def _options(policy: Policy) -> dict[str, Any]:
     """The policy's fields that cannot be swept."""
-    options, static = {}, _static(policy)
+    options, static = dict[str, Any](), _static(policy)
     for field in fields_of(policy):
         value = vars(policy)[field.name]
         if isinstance(value, Policy):
@@ -109,6 +111,8 @@ def _options(policy: Policy) -> dict[str, Any]:
         elif isinstance(value, PerArm):
             names = value.names or map(str, range(len(value.values)))
             options[field.name] = dict(zip(names, value.values.tolist(), strict=True))
+        elif isinstance(value, PerLook):
+            options[field.name] = value.values.tolist()
         elif field.name in static:
             options[field.name] = value
     return options

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import xarray as xr
 
+from jbandit.core.policy import abilities
 from jbandit.core.setting import Setting
 from jbandit.engine.engines import LEAP, ROUNDS, Engine
 from jbandit.engine.lanes import Lanes, Reading
@@ -65,6 +66,7 @@ class Job:
     def collect(self, lanes: np.ndarray, readings: Iterable[Reading]) -> Arrays:
         """Reduce the readings as they arrive, so that they are never all in memory."""
         means, groups = np.atleast_2d(self.scenario.means), self.scenario.problem.groups
+        means = -means if abilities(self.entry.sweep.policy).minimises else means
         group_of = np.asarray(groups.part) if groups else np.zeros(means.shape[1], int)
         means, earlier = means[lanes % len(means)], np.zeros((len(lanes), 1, means.shape[1]), int)
         pieces: dict[str, list[np.ndarray]] = {output.name: [] for output in self.entry.outputs}

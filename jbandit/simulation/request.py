@@ -28,7 +28,15 @@ from jbandit.limits import (
     check_size,
     whole_number,
 )
-from jbandit.results.outputs import ALWAYS, CHOICES, PLAYED_MEANS, WITH_GROUPS, Output, of_a_stop
+from jbandit.results.outputs import (
+    ALWAYS,
+    CHOICES,
+    PLAYED_MEANS,
+    WITH_GROUPS,
+    Output,
+    of_a_stop,
+    of_looks,
+)
 from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
 from jbandit.simulation.hardware import usable_cores
@@ -95,7 +103,7 @@ def checked_request(
         ]
         outputs = (
             *shared,
-            *_ending(sweep.policy, problems),
+            *_ending(sweep.policy, problems, lanes * sweep.size),
             *recorded_outputs(sweep, games, recorder),
         )
         _check_names(label, sweep, grid, outputs)
@@ -111,12 +119,13 @@ def checked_request(
     return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine, backend)
 
 
-def _ending(policy: Policy, problems: list[Problem]) -> tuple[Output, ...]:
+def _ending(policy: Policy, problems: list[Problem], lanes: int) -> tuple[Output, ...]:
     if not (can := abilities(policy)).reasons:
         return ()
     fixed = filter(None, (problem.environment._fixed_means for problem in problems))
     vary = any(type(model).expected is not Rewards.expected for model in fixed)
-    return *of_a_stop(can.reasons, can.fates), *[PLAYED_MEANS] * vary
+    looks = of_looks(can.looks, max(p.arms for p in problems), lanes) if can.looks else ()
+    return *of_a_stop(can.reasons, can.fates), *looks, *[PLAYED_MEANS] * vary
 
 
 def _check_size(grid: Grid, wanted: Sequence[tuple[int, Sequence[Output]]]) -> None:

@@ -54,7 +54,7 @@ class Brought(Environment):
         return self.example
 
     def expected(self, state: State, t: Array, context: Any) -> Array:
-        return jnp.zeros(1)  # nobody knows, so a learner shows no regret
+        return jnp.zeros(1)
 
     def step(
         self, state: State, t: Array, context: Any, action: Array, stream: Stream
@@ -64,6 +64,11 @@ class Brought(Environment):
     @property
     def support(self) -> Support:  # type: ignore[override]
         return Support.UNBOUNDED if self.unbounded else Support.UNIT
+
+    @property
+    def _fixed_means(self) -> Any:
+        """Nobody knows the means, so a learner keeps no regret."""
+        return self
 
     @property
     def _arm_features(self) -> Any:

@@ -22,7 +22,7 @@ from jbandit.checks.choice import choose_engine
 from jbandit.checks.rewards import check_rewards
 from jbandit.core.environment import EARNED, Environment
 from jbandit.core.plan import State
-from jbandit.core.policy import Policy, Verdict, stops
+from jbandit.core.policy import Policy, Verdict, abilities, stops
 from jbandit.core.setting import Support
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.engines import Engine, play_through
@@ -176,7 +176,8 @@ def _play(
     faults, totals = faults | run.faults_after(horizon), reading.totals
     if means is not None:
         faults |= Fault.PARAMETER.unless(support.holds(means).all())
-        totals = totals | {"regret": (reading.pulls * (means.max() - means)).sum(axis=1)}
+        gaps = means - means.min() if abilities(lanes.policy).minimises else means.max() - means
+        totals = totals | {"regret": (reading.pulls * gaps).sum(axis=1)}
     totals = jax.tree.map(lambda total: jnp.where(faults == 0, total, jnp.nan), totals)
     trace = Trace(
         checkpoints=checkpoints,

@@ -1,4 +1,4 @@
-"""Chances that compare independent Beta posteriors, by Gauss–Legendre quadrature.
+"""Chances that compare independent posteriors, by Gauss–Legendre quadrature.
 
 The line is cut into panels at four points of each posterior. So a panel spans at most a few
 deviations of any posterior that has mass in it, however unequal they are.
@@ -11,9 +11,8 @@ import numpy as np
 from jax import Array
 from numpy.polynomial import legendre
 
-from jbandit._jax.fusion import stored
-from jbandit.numerics.logarithms import ln
 from jbandit.pytree import Record
+from jbandit.trials.posteriors import Posterior
 
 _NODES, _WEIGHTS = legendre.leggauss(10)
 # From a function's values at the nodes to its integrals from −1 to each of them.
@@ -30,37 +29,19 @@ class Chances(Record):
     below_margin: Array  # and below x + margin
 
     @classmethod
-    def of(cls, a: Array, b: Array, margin: Array | None = None) -> Self:
-        n, mean = a + b, a / (a + b)
-        deviation = jnp.sqrt(mean * (1 - mean) / (n + 1))
-        low, high = (
-            (mean - 5.5 * deviation - 10 * mean / n),
-            (mean + 5.5 * deviation + 10 * (1 - mean) / n),
-        )
-        cuts = jnp.concatenate([low, mean - 1.5 * deviation, mean + 1.5 * deviation, high]).clip(
-            0, 1
-        )
+    def of(cls, posterior: Posterior, margin: Array | None = None) -> Self:
+        cuts, arms = posterior.cuts().ravel(), len(posterior.mean)
         cuts = _sorted(cuts if margin is None else jnp.concatenate([cuts, cuts - margin]))
         half = jnp.diff(cuts)[:, None] / 2
         nodes = cuts[:-1, None] + half * (1 + _NODES)
 
         def curves(x: Array) -> tuple[Array, Array]:
-            """Each density is scaled to 1 at its mean, and then by its own integral."""
-            ups, downs, at_mean = (
-                stored(ln(x)),
-                stored(ln(1 - x)),
-                (a - 1) * ln(mean) + (b - 1) * ln(1 - mean),
-            )
-            logs = (
-                (a - 1)[:, None, None] * ups
-                + (b - 1)[:, None, None] * downs
-                - at_mean[:, None, None]
-            )
-            heights = jnp.where((x > 0) & (x < 1), jnp.exp(logs), 0) * half
+            """Each density is scaled by its own integral."""
+            heights = jnp.exp(posterior.log_density(x.ravel())).reshape(arms, *x.shape) * half
             panels = heights @ _WEIGHTS
             below = (panels.cumsum(axis=1) - panels)[..., None] + heights @ _UP_TO_NODES
             total = panels.sum(axis=1, keepdims=True)
-            mass, below = (y.reshape(len(a), -1) / total for y in (heights * _WEIGHTS, below))
+            mass, below = (y.reshape(arms, -1) / total for y in (heights * _WEIGHTS, below))
             return mass, below.clip(0, 1)
 
         mass, below = curves(nodes)
@@ -76,7 +57,7 @@ class Chances(Record):
 
     def beats(self, control: Array) -> Array:
         """Each arm's chance of lying above the control."""
-        return (self.mass * self.below[control]).sum(axis=1)
+        return (self.mass * self.below[control]).sum(axis=1).clip(max=1)
 
     def gains_little(self, control: Array) -> Array:
         """Each arm's chance of lying less than the margin above the control."""

@@ -4,18 +4,21 @@ import dataclasses
 import math
 from collections.abc import Callable
 
+import jax
 import numpy as np
 import xarray as xr
 
+from jbandit.core.parameters import PerLook
 from jbandit.core.sweeps import Sweep
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Rewards
 from jbandit.errors import InputError
 from jbandit.limits import MAX_RUNS, whole_number
-from jbandit.results.decisions import control_beaten, played_means
+from jbandit.results.decisions import control_beaten, is_best, played_means
 from jbandit.results.statistics import Estimate, share_of
 from jbandit.simulation.simulate import simulate
-from jbandit.trials.design import BayesianTrial, looks_of
+from jbandit.trials.checks import looks_of
+from jbandit.trials.design import BayesianTrial
 
 _WINS = ["superiority", "inferiority"]  # the reasons that declare a winner
 _LARGEST_SCALE = 1000
@@ -27,7 +30,7 @@ class Calibration:
 
     Attributes:
         design: the design with both thresholds set.
-        threshold: the one for superiority. That for inferiority is 1 less this.
+        threshold: the one for superiority, at the last look. That for inferiority is 1 less this.
         error: the chance, under the null, of declaring a winner or of beating the control.
     """
 
@@ -74,11 +77,13 @@ def calibrate(
 
     With a control that no arm of the null is better than, the error is that any treatment is
     declared better than the control, at any look.
+
+    Thresholds that are `PerLook` keep their shape: every look's distance from 1 is scaled alike.
     """
     _check(design, "error", error, runs)
-    design = _calibrated(design, _checked_null(null), error, runs, seed)
+    design = _calibrated(design, _checked_null(design, null), error, runs, seed)
     found = share_of(_errs(_play(design, null, range(runs, 2 * runs), seed)))
-    return Calibration(design, design.superiority, found)
+    return Calibration(design, float(_thresholds(design)[-1]), found)
 
 
 def size_for_power(
@@ -106,7 +111,7 @@ def size_for_power(
     for _ in range(2 if null else 1):
         if null:
             _check(design, "error", error, runs)
-            design = _calibrated(design, _checked_null(null), error, runs, seed)
+            design = _calibrated(design, _checked_null(design, null), error, runs, seed)
         design = _sized(design, scenario, power, runs, seed)
     fresh = range(runs, 2 * runs)
     played = _play(design, scenario, fresh, seed)
@@ -121,15 +126,26 @@ def size_for_power(
 def _calibrated(
     design: BayesianTrial, null: Problem, error: float, runs: int, seed: int
 ) -> BayesianTrial:
+    shape = 1 - _thresholds(design)
+
     def at(log_tail: float) -> BayesianTrial:
-        return design.replace(superiority=1 - math.exp(log_tail), inferiority=math.exp(log_tail))
+        if not isinstance(design.superiority, PerLook):
+            return design.replace(superiority=1 - (tail := math.exp(log_tail)), inferiority=tail)
+        tails = math.exp(log_tail) * shape / shape.max()
+        return design.replace(superiority=PerLook(1 - tails), inferiority=PerLook(tails))
 
     def chance(log_tail: float) -> float:
         return _errs(_play(at(log_tail), null, range(runs), seed)).mean()
 
     limits = math.log(1e-7), math.log(0.999 / null.arms)
-    start = math.log(max(1 - design.superiority, 1e-4))
+    if isinstance(design.superiority, PerLook) and not shape.any():
+        raise InputError("superiority is 1 at every look, so it has no shape to scale")
+    start = math.log(max(shape.max(), 1e-4))
     return at(_solve(chance, error, runs, start, limits, "no threshold gives a type-I error of"))
+
+
+def _thresholds(design: BayesianTrial) -> np.ndarray:
+    return np.ravel(jax.tree.leaves(design.superiority))
 
 
 def _sized(
@@ -193,16 +209,15 @@ def _finds(data: xr.Dataset) -> np.ndarray:
         return control_beaten(data)
     means = played_means(data)
     assert means is not None
-    named = means[np.arange(len(means)), data["chosen"].values]
-    return np.isin(data["reason"], _WINS) & (named == means.max(axis=1))
+    right = is_best(data, means)[np.arange(len(means)), data["chosen"].values]
+    return np.isin(data["reason"], _WINS) & right
 
 
 def _control_is_best(data: xr.Dataset) -> bool:
     if "control_arm" not in data:
         return False
-    return bool(
-        (data["means"].sel(arm=data["control_arm"].item()) == data["means"].max("arm")).all()
-    )
+    control = (data["arm"] == data["control_arm"]).values
+    return bool(is_best(data, data["means"].values)[..., control].all())
 
 
 def _means(problem: Problem) -> np.ndarray:
@@ -213,8 +228,9 @@ def _means(problem: Problem) -> np.ndarray:
     return np.asarray(problem.example.means)
 
 
-def _checked_null(null: Problem) -> Problem:
-    if (_means(null) == _means(null).max()).sum() < 2:
+def _checked_null(design: BayesianTrial, null: Problem) -> Problem:
+    means = -_means(null) if design.lower_is_better else _means(null)
+    if (means == means.max()).sum() < 2:
         raise InputError("a null needs two or more best arms of one mean, or a winner is no error")
     return null
 
@@ -223,7 +239,6 @@ def _check(design: BayesianTrial, name: str, chance: float, runs: int) -> None:
     if not isinstance(design, BayesianTrial):
         raise InputError(f"expected a BayesianTrial, not {design!r:.60}")
     Sweep.single(design, "this search")
-    design.check()
     if not 0 < chance < 1:
         raise InputError(f"{name} must lie between 0 and 1, not {chance:g}")
     fewest = math.ceil(10 / min(chance, 1 - chance))

@@ -19,6 +19,7 @@ class Thresholds(Record):
     inferiority: Array
     equivalence: Array | None
     futility: Array | None
+    first_control_only: bool
 
 
 class ActiveArms(Record):
@@ -76,24 +77,11 @@ def against_control(
 
     field = lax.while_loop(lambda carry: carry[1], challenge, (field, jnp.array(True)))[0]
     assert field.control is not None
+    judged = (field.control == first_control) | (not limits.first_control_only)
     small_gain = chances.gains_little(field.control)
     if limits.equivalence is not None:
         alike = small_gain + chances.loses_little(field.control) - 1
-        field = without(field, alike > limits.equivalence, EQUIVALENCE)
+        field = without(field, judged & (alike > limits.equivalence), EQUIVALENCE)
     if limits.futility is not None:
-        field = without(field, small_gain > limits.futility, FUTILITY)
+        field = without(field, judged & (small_gain > limits.futility), FUTILITY)
     return field
-
-
-def allocation(weights: Array, among: Array, floor: Array, total: Array | float = 1.0) -> Array:
-    """Share `total` in proportion to the weights. Pin shares under the floor at it, and repeat."""
-
-    def shares(pinned: Array) -> Array:
-        free = jnp.where(among & ~pinned, weights.clip(min=1e-300), 0)
-        rest = (total - floor * pinned.sum()) * free / free.sum().clip(min=1e-300)
-        return jnp.where(pinned, floor, rest)
-
-    def pin(_: Array, pinned: Array) -> Array:
-        return pinned | (among & (shares(pinned) < floor))
-
-    return shares(lax.fori_loop(0, len(weights), pin, jnp.zeros_like(among)))

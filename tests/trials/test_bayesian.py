@@ -8,9 +8,10 @@ from scipy import integrate, stats
 
 import jbandit as jb
 from jbandit.random.streams import Stream
+from jbandit.trials.allocation import within
 from jbandit.trials.chances import Chances
 from jbandit.trials.looks import Shuffled
-from jbandit.trials.rules import allocation
+from jbandit.trials.posteriors import BetaPosterior
 from tests.transcriptions import World, transcribed_pulls
 
 ADAPTR = jb.BayesianTrial(
@@ -52,7 +53,7 @@ def test_the_chances_match_adaptive_quadrature(a, b, x64):
         u = np.linspace(0, 1, 40_001)
         return integrate.trapezoid(rest(u), u)
 
-    ours = jax.jit(Chances.of)(jnp.array(a, float), jnp.array(b, float), 0.05)
+    ours = jax.jit(Chances.of)(BetaPosterior(jnp.array(a, float), jnp.array(b, float)), 0.05)
     every = jnp.ones(3, bool)
     found = [*ours.best(every), ours.all_within_margin(every), ours.gains_little(0)[1]]
     expected = [exact(j, range(3), -1, 0) for j in range(3)]
@@ -61,9 +62,11 @@ def test_the_chances_match_adaptive_quadrature(a, b, x64):
 
 
 def test_floors_are_pinned_and_the_rest_is_shared_again(x64):
-    shares = allocation(jnp.array([0.1, 0.3, 0.6, 0.9]), jnp.arange(4) < 3, jnp.array(0.15))
+    shares = within(
+        jnp.array([0.1, 0.3, 0.6, 0.9]), 0.15 * (jnp.arange(4) < 3), 1.0 * (jnp.arange(4) < 3)
+    )
     np.testing.assert_allclose(shares, [0.15, 0.85 / 3, 1.7 / 3, 0])
-    twice = allocation(jnp.array([0.01, 0.21, 0.78]), jnp.ones(3, bool), jnp.array(0.2))
+    twice = within(jnp.array([0.01, 0.21, 0.78]), jnp.full(3, 0.2), jnp.ones(3))
     np.testing.assert_allclose(twice, [0.2, 0.2, 0.6])
 
 

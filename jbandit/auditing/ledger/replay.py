@@ -19,6 +19,7 @@ from jbandit.errors import InputError
 from jbandit.random.streams import RunStreams, Stream
 
 _ROUNDS_AT_ONCE = 1024
+_NOT_COMPARED = ("successes", "shares_by_look")  # no output, and one that the pulls already show
 
 
 class Stretch(NamedTuple):
@@ -87,7 +88,7 @@ class Replayer:
             return arm, jnp.zeros(0) if index is None else index
 
         def verdict(run: Run) -> Array:
-            public = [x for name, x in game.ending(run).items() if name != "successes"]
+            public = [x for name, x in game.ending(run).items() if name not in _NOT_COMPARED]
             return jnp.hstack([jnp.zeros(0), *public])
 
         def step(carry: tuple[Array, Run, Stretch]) -> tuple[Array, Run, Stretch]:

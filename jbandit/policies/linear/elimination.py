@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit._jax.branching import when
+from jbandit._jax.branching import rarely
 from jbandit.core.abilities import Abilities
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER, Plan
@@ -75,7 +75,7 @@ class PhasedElimination(PlanPolicy):
         phase = phase.replace(
             counts=phase.counts + observation.counts, sums=phase.sums + observation.sums
         )
-        return state.replace(phase=when((phase.counts >= phase.planned).all(), following, phase))
+        return state.replace(phase=rarely((phase.counts >= phase.planned).all(), following, phase))
 
     def _phase(self, number: Array, survivors: Array, setting: Setting, order: Order) -> Phase:
         weights, variance = g_optimal(_features(setting), survivors, order.near_best)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit._jax.branching import when
+from jbandit._jax.branching import rarely
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER
 from jbandit.core.setting import Observation, Setting
@@ -137,7 +137,7 @@ class PrivateLinTS(HidesContexts):
     def update(self, state: Batched, observation: Observation, rng: Rng) -> Batched:
         secret = state.secret + _PACKING.packed(*self._person(observation))
         state = state.replace(secret=secret, count=state.count + 1)
-        return when(state.count == state.closes, lambda state: self._closed(state, rng), state)
+        return rarely(state.count == state.closes, lambda state: self._closed(state, rng), state)
 
     def _closed(self, state: Batched, rng: Rng) -> Batched:
         released = gaussian(state.secret, self.rho, rng.noise(state.count), sensitivity=SENSITIVITY)

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit._jax.branching import when
+from jbandit._jax.branching import rarely
 from jbandit.core.parameters import Param
 from jbandit.core.policy import NO_ARM, Stopping, Verdict
 from jbandit.core.setting import Observation, Setting
@@ -59,8 +59,8 @@ class DPTopTwo(Stopping, EpisodicPolicy):
     def update(self, state: TopTwoState, observation: Observation, rng: Rng) -> TopTwoState:  # type: ignore[override]
         after = super().update(state, observation, rng)
         released = (after.number != state.number).any() & (after.counts > 0).all()
-        margins = when(released, lambda _: self._margins(after), state.margins)
-        return state.replace(**vars(after) | {"margins": margins})
+        state = state.replace(**vars(after))
+        return rarely(released, lambda state: state.replace(margins=self._margins(state)), state)
 
     def verdict(self, state: TopTwoState) -> Verdict:
         done = (state.margins > 0).all()

@@ -48,6 +48,8 @@ class Wrapper(Policy):
             sees_features=inner.sees_features,
             tries_each_arm=inner.tries_each_arm,
             fates=inner.fates,
+            looks=inner.looks,
+            minimises=inner.minimises,
         )
 
     def check(self) -> None:
@@ -57,6 +59,9 @@ class Wrapper(Policy):
 
     def _check_in(self, setting: Setting) -> None:
         self._inner._check_in(setting)
+
+    def _check_against(self, environment: Any) -> None:
+        self._inner._check_against(environment)
 
     def prepare(self, setting: Setting) -> Setting:
         return self._inner.prepare(setting)

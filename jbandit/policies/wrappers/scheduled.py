@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit._jax.branching import when
+from jbandit._jax.branching import rarely
 from jbandit.core.abilities import Abilities
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Stopping, Verdict, stops
@@ -150,9 +150,9 @@ class Scheduled(Stopping, Wrapper):
             assert stops(room.policy)
             late = (t - jnp.arange(lag)) % lag < t - known
             by_arm = late[:, None] & (arms[:, None] == jnp.arange(len(waiting.seen)))
-            return room.policy._followed_up(inner, by_arm.sum(0), rewards @ by_arm, rng)
+            return room.policy._followed_up(inner, by_arm, rewards, rng)
 
-        inner = when(jnp.asarray(self.verdict(state).done), follow_up, waiting.inner)
+        inner = rarely(jnp.asarray(self.verdict(state).done), follow_up, waiting.inner)
         return state.replace(room=waiting.replace(inner=inner))
 
     def _known_after(self, t: Array) -> Array:
