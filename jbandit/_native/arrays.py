@@ -31,6 +31,7 @@ Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
 SMALL = 12  # elements
+_SHORT_ROW = 8
 _RUN = 4
 
 
@@ -69,7 +70,7 @@ def indices(code: Code, shape: Sequence[int], unrolled: bool) -> Iterator[Index]
 
 def by_rows(code: Code, shape: Sequence[int]) -> Iterator[Index]:
     """As `indices`, but short rows are unrolled, so that a row in registers needs no search."""
-    short = len(shape) > 1 and shape[-1] <= SMALL
+    short = len(shape) > 1 and shape[-1] <= _SHORT_ROW
     loops = 0 if math.prod(shape) <= (3 * SMALL if short else SMALL) else len(shape) - short
     for outer in indices(code, shape[:loops], False):
         for inner in indices(code, shape[loops:], True):

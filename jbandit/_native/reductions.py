@@ -83,7 +83,8 @@ def _each(code: Code, step: Step, elements: Callable[[Index], Values]) -> list[A
         rows = list(map(elements, indices(code, shape, True)))
         return [Registers(code, x, [row[k] for row in rows]) for k, x in enumerate(results)]
     buffers = [Buffer(code, result) for result in results]
-    for index in by_rows(code, shape):
+    light = max(x.size for x in step.inputs) <= SMALL * results[0].size  # each element's work
+    for index in by_rows(code, shape) if light else indices(code, shape, False):
         for buffer, value in zip(buffers, elements(index), strict=True):
             buffer.put(index, value)
     return [buffer.settled() for buffer in buffers]

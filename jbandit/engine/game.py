@@ -94,10 +94,11 @@ class Game(Record):
         )
         return run.replace(totals=run.totals | dict.fromkeys(scores, zeros[0]))
 
-    def step(self, run: Run, t: Array) -> Run:
-        """Play round t."""
+    def step(self, run: Run, t: Array, *, going: bool = False) -> Run:
+        """Play round t. If the run is known to be `going`, its old state need not be kept."""
         context = self.context(run, t)
-        return self.learn(run, self.pull(run, t, context, self.select(run, t, context)))
+        outcome = self.pull(run, t, context, self.select(run, t, context))
+        return self._learnt(run, outcome) if going else self.learn(run, outcome)
 
     def context(self, run: Run, t: Array) -> Any:
         return self.environment.context(run.environment_state, t, self.streams.contexts.at(t))
@@ -145,7 +146,11 @@ class Game(Record):
         return scores
 
     def learn(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
-        """Take in what came of a round, or of this plan."""
+        """Take in what came of a round, or of this plan. A run that has stopped stays as it is."""
+        after = self._learnt(run, outcome, plan)
+        return after if run.stopped_at is None else choose(run.stopped_at > 0, run, after)
+
+    def _learnt(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
         seen, rng = outcome.seen, self.streams.for_update(outcome.seen.t)
         if plan is None:
             state = self.policy.update(self.state(run), seen, rng)
@@ -160,9 +165,7 @@ class Game(Record):
             faults |= Fault.of_support(support).unless(support.holds(seen.sums, seen.counts).all())
         totals = {name: total + outcome.totals[name] for name, total in run.totals.items()}
         after = Run(state, outcome.environment_state, run.pulls + outcome.pulls, totals, faults)
-        if run.stopped_at is None:
-            return after
-        return choose(run.stopped_at > 0, run, self._stop_if_done(after, seen.t))
+        return after if run.stopped_at is None else self._stop_if_done(after, seen.t)
 
     def _stop_if_done(self, run: Run, t: Array) -> Run:
         verdict, reasons = self.verdict(run), len(abilities(self.policy).reasons)

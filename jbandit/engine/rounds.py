@@ -28,9 +28,10 @@ def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array)
     """
     in_lanes, limit = lanes.mapper(), progress.t + budget
     loop = _in_chunks if lanes.accelerated else _until_all_stop
+    going = lanes.lone and not lanes.accelerated  # as its loop ends when it stops
 
     def play_round(t: Array, runs: Run) -> Run:
-        return in_lanes(lambda game, run: game.step(run, t), runs)
+        return in_lanes(lambda game, run: game.step(run, t, going=going), runs)
 
     def play_to(carry: tuple[Array, Run], goal: Array) -> tuple[tuple[Array, Run], Reading]:
         t, runs = carry

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from numpy.polynomial import legendre
 
+from jbandit._jax.fusion import stored
 from jbandit.pytree import Record
 from jbandit.trials.posteriors import Posterior
 
@@ -37,7 +38,8 @@ class Chances(Record):
 
         def curves(x: Array) -> tuple[Array, Array]:
             """Each density is scaled by its own integral."""
-            heights = jnp.exp(posterior.log_density(x.ravel())).reshape(arms, *x.shape) * half
+            heights = stored(jnp.exp(posterior.log_density(x.ravel())))
+            heights = heights.reshape(arms, *x.shape) * half
             panels = heights @ _WEIGHTS
             below = (panels.cumsum(axis=1) - panels)[..., None] + heights @ _UP_TO_NODES
             total = panels.sum(axis=1, keepdims=True)

@@ -117,8 +117,8 @@ def _check_outcome(design: Any) -> None:
             design.prior,
             min(max(np.ndim(np.array(design.prior, object)), 1), 2),
         )
-        if not binary or prior.shape[-1] != 2 or not ((prior >= 1) & (prior < 1e9)).all():
-            raise InputError("prior is a Beta's a and b, each at least 1, for a binary outcome")
+        if not binary or prior.shape[-1] != 2 or not ((prior >= 0.5) & (prior < 1e9)).all():
+            raise InputError("prior is a Beta's a and b, each at least ½, for a binary outcome")
     if design.outcome_range is not None:
         checked_range(design.outcome_range)
         if outcome != "normal":

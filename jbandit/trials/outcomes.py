@@ -57,7 +57,7 @@ class Binary(OutcomeModel):
 
     def posterior(self, patients: Array, sums: Array) -> Posterior:
         a, b = np.transpose(self.prior)
-        return BetaPosterior(a + sums, b + patients - sums)
+        return BetaPosterior(a + sums, b + patients - sums, bool(np.min(self.prior) < 1))
 
     @property
     def _accepts(self) -> Support:

@@ -13,7 +13,11 @@ from jbandit.pytree import Record
 class Posterior(Record, abc.ABC):
     """Independent beliefs about the arms' means, each with one peak.
 
-    A subclass gives a `mean` and a `deviation` for each arm, and a `log_density`.
+    A subclass gives a `log_density`.
+
+    Attributes:
+        mean: for each arm.
+        deviation: its standard deviation.
     """
 
     mean: Array
@@ -27,7 +31,7 @@ class Posterior(Record, abc.ABC):
         """
 
     def cuts(self) -> Array:
-        """Four rising points for each arm, as 4 × arm. The outer two hold nearly all its mass."""
+        """Where to cut the line, as point × arm. The outer two hold nearly all of an arm's mass."""
         return self.mean + self.deviation * jnp.array([[-6], [-1.5], [1.5], [6]])
 
     def mirrored(self) -> "Posterior":
@@ -42,16 +46,11 @@ class _Mirrored(Posterior):
         return self.original.log_density(-x)
 
     def cuts(self) -> Array:
-        return -self.original.cuts()[::-1]
+        return -self.original.cuts()
 
 
 class NormalPosterior(Posterior):
-    """A normal belief about each arm's mean.
-
-    Attributes:
-        mean: for each arm.
-        deviation: its standard deviation.
-    """
+    """A normal belief about each arm's mean."""
 
     def log_density(self, x: Array) -> Array:
         return -0.5 * ((x - self.mean[:, None]) / self.deviation[:, None]) ** 2
@@ -61,16 +60,17 @@ class BetaPosterior(Posterior):
     """A Beta(a, b) belief about each arm's rate.
 
     Attributes:
-        mean: a/(a + b).
-        deviation: its standard deviation.
         a: for each arm, at least 1.
         b: likewise.
+        steep: whether they may be as low as ½, where the density has a pole.
     """
 
     a: Array
     b: Array
+    steep: bool
 
-    def __init__(self, a: Array, b: Array) -> None:
+    def __init__(self, a: Array, b: Array, steep: bool = False) -> None:
+        self.assign(steep=steep)
         mean = a / (a + b)
         self.assign(a=a, b=b, mean=mean, deviation=jnp.sqrt(mean * (1 - mean) / (a + b + 1)))
 
@@ -89,7 +89,10 @@ class BetaPosterior(Posterior):
             mean - 5.5 * deviation - 10 * mean / n,
             mean + 5.5 * deviation + 10 * (1 - mean) / n,
         )
-        return jnp.stack([low, mean - 1.5 * deviation, mean + 1.5 * deviation, high]).clip(0, 1)
+        cuts = [low, mean - 1.5 * deviation, mean + 1.5 * deviation, high]
+        for share in (1e-1, 1e-2, 1e-4, 1e-6) * self.steep:
+            cuts += [share * mean, 1 - share * (1 - mean)]
+        return jnp.stack(cuts).clip(0, 1)
 
     def mirrored(self) -> "BetaPosterior":
-        return BetaPosterior(self.b, self.a)
+        return BetaPosterior(self.b, self.a, self.steep)

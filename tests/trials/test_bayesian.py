@@ -36,6 +36,7 @@ def bandit(*means):
         ([1, 3, 2], [400, 300, 20]),
         ([76, 81, 70], [26, 21, 32]),
         ([750_400, 750_000, 8], [249_600, 250_000, 3]),
+        ([0.5, 0.5, 2.5], [10.5, 30.5, 0.5]),
         ([1.3, 40.5, 900], [1.1, 1.7, 1]),
     ],
 )
@@ -53,7 +54,9 @@ def test_the_chances_match_adaptive_quadrature(a, b, x64):
         u = np.linspace(0, 1, 40_001)
         return integrate.trapezoid(rest(u), u)
 
-    ours = jax.jit(Chances.of)(BetaPosterior(jnp.array(a, float), jnp.array(b, float)), 0.05)
+    ours = jax.jit(Chances.of)(
+        BetaPosterior(jnp.array(a, float), jnp.array(b, float), min(a) < 1), 0.05
+    )
     every = jnp.ones(3, bool)
     found = [*ours.best(every), ours.all_within_margin(every), ours.gains_little(0)[1]]
     expected = [exact(j, range(3), -1, 0) for j in range(3)]

@@ -376,7 +376,7 @@ NORMAL = {"outcome": "normal"}
         ({"without_winner": "control"}, "needs a control"),
         ({"first_control_only": True}, "needs a control"),
         ({"outcome": "gaussian"}, "outcome must be"),
-        ({"prior": (0.5, 0.5)}, "each at least 1"),
+        ({"prior": (0.1, 0.5)}, "each at least ½"),
         ({"prior": [(1, 2), (3, 4)]}, "2 pairs for 3 arms"),
         (NORMAL | {"prior": (1, 1)}, "for a binary outcome"),
         (NORMAL | {"epsilon": 1}, "needs outcome_range"),
