@@ -16,7 +16,7 @@ from experiments.common import budget_of
 from experiments.report import Report
 from jbandit.engine.lanes import Lanes
 
-_MOST = 30  # times UCB1's round, in the same form
+_MOST = 100  # times UCB1's round, in the same form
 
 
 def run(report: Report) -> None:

@@ -80,7 +80,7 @@ def allocation(result: Result, *, figure: Figure | None = None) -> Figure:
         ax.set_ylabel("share of new patients" * (number % 3 == 1))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
+    figure.legend(lines.values(), lines, title="arm", loc="outside right upper", frameon=False)
     find_fonts(figure)
     return figure
 

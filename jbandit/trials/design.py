@@ -172,7 +172,8 @@ class BayesianTrial(Stopping):
             fallback: Any = NO_ARM
             if self.without_winner == "control" and (control := state.first_control) is not None:
                 fallback = jnp.where(field.active[control], control, NO_ARM)
-            chosen = jnp.where((field.fates == rules.SUPERIORITY)[chosen], chosen, fallback)
+            won = field.active & (field.fates == rules.SUPERIORITY)
+            chosen = jnp.where(won.any(), won.argmax(), fallback)
         estimates = self._course.posterior(analysis).mean
         return Verdict(state.is_over, chosen, field.reason, estimates, field.fates, state.shares)
 

@@ -199,7 +199,7 @@ def test_results_stay_in_the_users_terms_and_tell_how_trials_end():
     table = result.operating_characteristics()
     assert (
         "| Names no arm | 100.0% (99.8 to 100.0) |" in table
-        and "| Bias of the effect of b |" in table
+        and "| Bias of the effect of arm b |" in table
     )
     lines = jb.plot.allocation(result).axes[0].lines
     np.testing.assert_allclose(

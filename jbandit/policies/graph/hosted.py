@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit._jax.branching import when
+from jbandit._jax.branching import rarely
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
 from jbandit.core.policy import PlanPolicy
@@ -104,7 +104,7 @@ class DPKLUCBN(PlanPolicy):
         batch = batch.replace(
             played=batch.played + observation.rounds, secret=batch.secret + observation.sums
         )
-        arms, batch = when(batch.played == batch.length, following, (state.arms, batch))
+        arms, batch = rarely(batch.played == batch.length, following, (state.arms, batch))
         return state.replace(arms=arms, batch=batch)
 
     def _release(self, arms: PublicArms, batch: OpenBatch, order: Order, rng: Rng) -> PublicArms:
