@@ -17,8 +17,8 @@ import jbandit as jb
 from experiments.report import Report
 
 EPSILONS = [0.3, 1, 4]
-JOINT_GRID = {"width": [1, 0.5, 0.25, 0.1, 0.03], "shift": [1, 0.1, 0.03, 0.01, 0.003]}
-LOCAL_GRID = {"width": [1, 0.03, 0.01, 0.003, 0.001], "shift": [1, 0.3, 0.1, 0.03, 0.01]}
+JOINT_GRID = {"width": [0.25, 0.1, 0.05, 0.03, 0.01, 0], "shift": [3, 1, 0.3, 0.1, 0.02]}
+LOCAL_GRID = {"width": [1, 0.1, 0.03, 0.01, 0.003, 0], "shift": [3, 1, 0.3, 0.03, 0.003]}
 RIVALS: dict[str, tuple[Callable[..., jb.Policy], dict[str, Any]]] = {
     "jdp-linucb": (jb.JointLinUCB, JOINT_GRID),
     "jdp-linucb-exact-noise": (functools.partial(jb.JointLinUCB, exact_noise=True), JOINT_GRID),
@@ -78,7 +78,9 @@ def run(report: Report) -> None:
         "ratios", ratios.reset_index(), "The same, over that of the best tuned rival of its notion"
     )
     report.table(
-        "overall", ratios.apply(stats.gmean).rename("ratio").reset_index(), "Their geometric means"
+        "overall",
+        ratios.apply(stats.gmean).rename_axis("policy").reset_index(name="ratio"),
+        "Their geometric means",
     )
     with report.figure(
         "ratios", "Each point is one problem at one ε. Below 1, ours has less regret."
@@ -99,8 +101,8 @@ def run(report: Report) -> None:
             rotation=60,
             ha="right",
         )
-        ax.yaxis.set_major_formatter("{x:g}")
-        ax.yaxis.set_minor_formatter("{x:g}")
+        ax.set_yticks([0.25, 0.5, 1, 2], ["¼", "½", "1", "2"])
+        ax.minorticks_off()
         ax.legend(frameon=False)
     for policy in OURS:
         lost = ", ".join(f"{p} at {e:g}" for p, e in ratios.index[ratios[policy] > 1]) or "no cell"

@@ -107,7 +107,9 @@ def test_rho_on_the_command_line(command):
     line = "run --policy adac-ucb,ucb1 --means 0.7,0.5 --rho 0.5 --horizon 100 --runs 2"
     assert [row["rho"] for row in strict_json(command(f"{line} --json"))["results"]] == [0.5, None]
     assert command(line).splitlines()[1].split()[:3] == ["policy", "ε", "ρ"]
-    assert "needs --rho" in command(line.replace("--rho", "--epsilon"), status=2)
+    assert "global ε = 0.5, δ = 1e-06" in command(line.replace("--rho", "--epsilon"))
+    assert "global ρ = 0.5" in command(f"{line} --epsilon 2")
+    assert "needs a budget" in command(line.replace("--rho 0.5", ""), status=2)
 
 
 def test_a_released_command_keeps_the_corrected_hybrid_ucb():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -94,7 +94,18 @@ class Linear(Environment):
             whole_number("the size of the pool", size, 1, most),
             whole_number("the seed", seed, 0, MAX_SEED),
         )
-        return self.replace(features=self._sets(size, seed), function=None, fixed=None)
+        return self.replace(features=self._sets(size, seed))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with another `theta`, `features`, `noise` or `names`, which is checked afresh."""
+        copy = super().replace(**changes)
+        if changes.keys() & {"theta", "features", "noise"}:
+            features = copy.function if copy.features is None else copy.features
+            noise = (
+                copy.sd if isinstance(copy.noise, str) and copy.noise == "gaussian" else copy.noise
+            )
+            Linear.__init__(copy, copy.theta, features, noise, names=copy.names or None)
+        return copy
 
     def context(self, state: State, t: Array, stream: Stream) -> Array:
         if sampler := self._sampler:

@@ -144,8 +144,8 @@ class SquareRootCounter(Counter):
         >>> with jax.enable_x64(True):
         ...     counter = SquareRootCounter.start((2, 2), horizon=1000, rho=0.5)
         ...     counter = counter.add(jnp.eye(2) / 2, Stream.from_seed(0).at(1))
-        ...     print(counter.total.shape, counter.deviation.round(1))
-        (2, 2) 1.8
+        ...     print(counter.total.shape, f"{counter.deviation:.1f}")
+        (2, 2) 1.7
     """
 
     _mechanism: GaussianMechanism

@@ -60,6 +60,14 @@ def test_the_samplers_draw_what_they_say(d):
     assert (abs(across.mean(axis=0)) < 4 * stats.sem(across)).all()
 
 
+def test_a_changed_copy_has_its_own_means_and_checks():
+    problem = jb.Linear([0.5, 0.1], np.eye(2)).replace(theta=[0.2, 0.9])
+    assert jb.simulate(jb.UCB1(), problem, horizon=9)["ucb1"].means.values.tolist() == [0.2, 0.9]
+    assert problem.replace(noise=2).replace(theta=[5, 0]).sd == 2
+    with pytest.raises(jb.InputError, match="cannot have the mean 5"):
+        problem.replace(theta=[5, 0])
+
+
 def test_a_function_is_a_sampler_and_its_means_are_checked_as_it_plays():
     def sphere(theta, stream):
         rows = stream.quick_normal((4, len(theta)))
