@@ -17,8 +17,8 @@ import jbandit as jb
 from experiments.report import Report
 
 EPSILONS = [0.3, 1, 4]
-JOINT_GRID = {"width": [0.25, 0.1, 0.05, 0.03, 0.01, 0], "shift": [3, 1, 0.3, 0.1, 0.02]}
-LOCAL_GRID = {"width": [1, 0.1, 0.03, 0.01, 0.003, 0], "shift": [3, 1, 0.3, 0.03, 0.003]}
+JOINT_GRID = {"width": [1, 0.5, 0.25, 0.1, 0.03], "shift": [1, 0.1, 0.03, 0.01, 0.003]}
+LOCAL_GRID = {"width": [1, 0.03, 0.01, 0.003, 0.001], "shift": [1, 0.3, 0.1, 0.03, 0.01]}
 RIVALS: dict[str, tuple[Callable[..., jb.Policy], dict[str, Any]]] = {
     "jdp-linucb": (jb.JointLinUCB, JOINT_GRID),
     "jdp-linucb-exact-noise": (functools.partial(jb.JointLinUCB, exact_noise=True), JOINT_GRID),
