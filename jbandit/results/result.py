@@ -254,7 +254,7 @@ class Result(Mapping[str, xr.Dataset]):
     ) -> typeset.Cells:
         measure = measure_of(self, wanted)
         summary = self.summary(confidence=confidence, measure=measure)
-        return typeset.cells(summary, measure.words.removeprefix("mean "), columns, bold)
+        return typeset.cells(summary, measure, columns, bold)
 
     def to_pandas(self, variable: str = "regret") -> pd.DataFrame:
         """A long table of one variable, such as "regret" or "pulls", or else the "summary"."""

@@ -77,7 +77,8 @@ def summary(
         about["guarantee"] = guarantees(data)
         if not isinstance(measure, Mean):
             columns = {"value": found.mean, "low": found.low, "high": found.high} | about
-            frames[label] = flat(columns := columns | {"measure": xr.DataArray(measure.words)})
+            columns["measure"] = xr.DataArray(measure.words)
+            frames[label] = flat(columns)
             continue
         columns = found._asdict()
         quantiles = np.quantile(final.values, [0.05, 0.5, 0.95], axis=final.get_axis_num("run"))

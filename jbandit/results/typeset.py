@@ -9,6 +9,7 @@ import pandas as pd
 
 from jbandit.core.sweeps import SETTING
 from jbandit.errors import InputError, suggestion
+from jbandit.results.measures import Mean, Measure
 from jbandit.results.statistics import Estimate, decimals_for
 from jbandit.results.tables import CLAIMED
 from jbandit.results.titles import number_text, settings_text, symbol, title_of, with_formulas
@@ -24,6 +25,9 @@ _LATEX = {
 _BUDGETS = ("epsilon", "rho")
 _TASK = ("problem", "horizon", *_BUDGETS)  # rows that differ in one of these are no rivals
 
+Place = tuple[tuple[str, ...], int]  # a row's labels, and a column
+Score = tuple[dict[str, Any], float]  # a cell's task, and a number that is lower where it is better
+
 
 class Cells(NamedTuple):
     rows: list[list[str]]  # the first holds the headings
@@ -31,46 +35,47 @@ class Cells(NamedTuple):
     bold: frozenset[tuple[int, int]] = frozenset()  # by row and column
 
 
-def cells(summary: pd.DataFrame, heading: str, columns: str | None, bold: str | None) -> Cells:
+def cells(summary: pd.DataFrame, measure: Measure, columns: str | None, bold: str | None) -> Cells:
     """A row for each point, or with `columns`, a column for each value of that axis."""
     if bold not in (None, "lowest", "highest"):
         raise InputError(f"bold must be 'lowest' or 'highest', not {bold!r}")
-    value = "value" if summary.columns[-1] == "measure" else "mean"
+    value, written = ("mean", _with_margin) if isinstance(measure, Mean) else ("value", str)
     axes = list(summary.columns[: summary.columns.get_loc(value)])
     if columns is not None and columns not in axes:
         raise InputError(f"the table has no axis {columns!r}; {suggestion(columns, axes)}")
-    claiming = set(summary.policy[summary.guarantee.str.endswith(CLAIMED)])
-    titles = {p: title_of(p) + " (privacy claimed)" * (p in claiming) for p in summary.policy}
+    shown, titles = _label_columns(summary, axes, columns), _titles(summary)
     headings = {
         x: titles[x] if columns == "policy" else settings_text({str(columns): x})
         for x in (summary[columns].dropna() if columns else [])
-    } or {None: heading}
-    shown = _label_columns(summary, axes, columns)
-    table: dict[tuple[str, ...], dict[object, dict[str, Any]]] = {}
+    } or {None: measure.words.removeprefix("mean ")}
+    head = [*map(symbol, shown), *headings.values()]
+    head[0] += _shared_budget(summary, [k for k in axes if k != columns and k not in shown])
+
+    rows, scores = dict[tuple[str, ...], list[str]](), dict[Place, Score]()
     for point in summary.to_dict("records"):
-        labels = (titles[point[k]] if k == "policy" else _text(point[k]) for k in shown)
-        # A policy that lacks the parameter has the same value under all of its columns.
-        places = [point[columns]] if point.get(columns) in headings and columns else headings
-        table.setdefault(tuple(labels), {}).update(dict.fromkeys(places, point))
-    head, rows, scores = [*map(symbol, shown), *headings.values()], [], []
-    for number, (labels_of_row, row) in enumerate(table.items(), start=1):
-        rows.append([*labels_of_row, *[""] * len(headings)])
+        labels = tuple(titles[point[k]] if k == "policy" else _text(point[k]) for k in shown)
+        row = rows.setdefault(labels, [*labels, *[""] * len(headings)])
+        found = Estimate(point[value], point["low"], point["high"])
         for place, key in enumerate(headings, len(shown)):
-            if point := row.get(key):  # type: ignore[assignment]
-                found = Estimate(point[value], point["low"], point["high"])
-                rows[-1][place] = (_with_margin if value == "mean" else str)(found).replace(
-                    "-", "−"
-                )
+            # A policy that lacks the parameter has the same value under all of its columns.
+            if point.get(columns) == key or point.get(columns) not in headings:
+                row[place] = written(found).replace("-", "−")
                 task = {k: x for k, x in (point | {columns: key}).items() if k in _TASK and x == x}
-                scores.append(
-                    ((number, place), task, found.value * (-1 if bold == "highest" else 1))
-                )
-    budgets = [k for k in _BUDGETS if k in axes and k != columns and k not in shown]
-    if fixed := settings_text(
-        {k: summary[k][0] for k in budgets if summary[k].nunique(False) == 1}
-    ):
-        head[0] += f" ({fixed})"
-    return Cells([head, *rows], len(shown), _best(scores) if bold else frozenset())
+                scores[labels, place] = task, -found.value if bold == "highest" else found.value
+    numbers = {labels: number for number, labels in enumerate(rows, start=1)}
+    best = frozenset((numbers[labels], place) for labels, place in _best(scores) if bold)
+    return Cells([head, *rows.values()], len(shown), best)
+
+
+def _titles(summary: pd.DataFrame) -> dict[str, str]:
+    claiming = set(summary.policy[summary.guarantee.str.endswith(CLAIMED)])
+    return {p: title_of(p) + " (privacy claimed)" * (p in claiming) for p in summary.policy}
+
+
+def _shared_budget(summary: pd.DataFrame, hidden: list[str]) -> str:
+    """A remark for the corner, if every row has one budget and no column shows it."""
+    shared = {k: summary[k][0] for k in _BUDGETS if k in hidden and summary[k].nunique(False) == 1}
+    return f" ({text})" if (text := settings_text(shared)) else ""
 
 
 def _label_columns(summary: pd.DataFrame, axes: list[str], columns: str | None) -> list[str]:
@@ -94,17 +99,15 @@ def _decides(summary: pd.DataFrame, one: str, other: str) -> bool:
     return pair and summary.groupby(one, dropna=False)[other].nunique().max() == 1
 
 
-def _best(
-    scores: list[tuple[tuple[int, int], dict[str, Any], float]],
-) -> frozenset[tuple[int, int]]:
+def _best(scores: dict[Place, Score]) -> set[Place]:
     """The lowest cells of each task. A policy that lacks a budget takes part at every budget."""
-    best = set[tuple[int, int]]()
-    tasks = {tuple(task.items()): task.items() for _, task, _ in scores}.values()
+    best = set[Place]()
+    tasks = {tuple(task.items()): task.items() for task, _ in scores.values()}.values()
     for task in (task for task in tasks if not any(task < other for other in tasks)):
-        rivals = {place: score for place, own, score in scores if own.items() <= task}
+        rivals = {place: score for place, (own, score) in scores.items() if own.items() <= task}
         least = min((score for score in rivals.values() if score == score), default=None)
         best |= {place for place, score in rivals.items() if score == least}
-    return frozenset(best)
+    return best
 
 
 def _text(value: object) -> str:

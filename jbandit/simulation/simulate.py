@@ -19,6 +19,7 @@ from jbandit.results.result import Result, load
 from jbandit.results.storage import writable_result
 from jbandit.simulation import hardware
 from jbandit.simulation.description import described
+from jbandit.simulation.driver import Way
 from jbandit.simulation.jobs import Job, jobs_of, with_outputs
 from jbandit.simulation.journal import Journal, require_same_settings
 from jbandit.simulation.pool import play_tiles
@@ -135,21 +136,10 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
 
     Return the seconds taken, and each policy's backend and times.
     """
-    wanted = [hardware.my_lanes(job.lanes) for job in jobs]
-    for number, lanes, arrays in journal or ():
-        if arrays.keys() >= jobs[number].arrays.keys():
-            jobs[number].keep(lanes, arrays)
-            wanted[number][lanes] = False
-
-    ways = []
-    for number, lanes, way in journal.paused() if journal else ():
-        if wanted[number][lanes].all():
-            wanted[number][lanes] = False
-            ways.append((number, np.isin(np.arange(jobs[number].lanes), lanes), way))
     found = [
         (number, work, lanes, way)
-        for number, some, way in (*ways, *((n, some, None) for n, some in enumerate(wanted)))
-        for work, lanes in jobs[number].by_engine(some)
+        for number, wanted, way in _unplayed(jobs, journal)
+        for work, lanes in jobs[number].by_engine(wanted)
     ]
     job_of = [number for number, *_ in found]
 
@@ -158,12 +148,14 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
         if journal:
             journal.add(job_of[part], lanes, arrays)
 
+    def pause(part: int, lanes: np.ndarray, way: Way) -> None:
+        if journal:
+            journal.pause(job_of[part], lanes, way)
+
     seconds, timings = play_tiles(
         [Part(n, work, lanes, way) for n, (_, work, lanes, way) in enumerate(found)],
         keep,
-        pause=(lambda part, lanes, way: journal.pause(job_of[part], lanes, way))
-        if journal
-        else None,
+        pause=pause if journal else None,
         progress=progress,
         backend=jobs[0].request.backend,
     )
@@ -173,3 +165,21 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
         for label, t in ((jobs[job_of[n]].entry.label, timings[n]) for n in sorted(timings))
     )
     return joined_notes([{"seconds": seconds}, *notes])
+
+
+def _unplayed(jobs: list[Job], journal: Journal | None) -> list[tuple[int, np.ndarray, Way | None]]:
+    """Keep the journal's finished tiles, and list this host's other lanes, as masks by job.
+
+    A tile that was under way comes first, with the state that it had reached.
+    """
+    wanted = [hardware.my_lanes(job.lanes) for job in jobs]
+    for number, lanes, arrays in journal or ():
+        if arrays.keys() >= jobs[number].arrays.keys():
+            jobs[number].keep(lanes, arrays)
+            wanted[number][lanes] = False
+    paused = []
+    for number, lanes, way in journal.paused() if journal else ():
+        if wanted[number][lanes].all():
+            wanted[number][lanes] = False
+            paused.append((number, np.isin(np.arange(jobs[number].lanes), lanes), way))
+    return [*paused, *((number, lanes, None) for number, lanes in enumerate(wanted))]
