@@ -11,15 +11,17 @@ import xarray as xr
 import jbandit as jb
 from jbandit.cli import main
 from jbandit.simulation import tiles
-from tests.release import coverage_0_2, formats, programs, programs_0_2, surface
+from tests.release import coverage_0_2, formats, programs, programs_0_2, programs_0_3, surface
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
 SECOND = json.loads((DATA / "release-0.2.0.json").read_text("utf-8"))
 COVERAGE = json.loads((DATA / "release-0.2.0-coverage.json").read_text("utf-8"))
-COMMANDS = RELEASED["commands"] | COVERAGE["commands"]
-PROGRAMS = [(programs, RELEASED), (coverage_0_2, COVERAGE)]
-each_release = pytest.mark.parametrize("release", [RELEASED, SECOND], ids=["0.1.0", "0.2.0"])
+THIRD = json.loads((DATA / "release-0.3.0.json").read_text("utf-8"))
+RELEASES = {"0.1.0": RELEASED, "0.2.0": SECOND, "0.3.0": THIRD}
+COMMANDS = RELEASED["commands"] | COVERAGE["commands"] | THIRD["commands"]
+PROGRAMS = [(programs, RELEASED), (coverage_0_2, COVERAGE), (programs_0_3, THIRD)]
+each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
 
 
 @each_release
@@ -66,7 +68,7 @@ def test_a_released_program_pulls_the_same_as_users_compile_it(name, each_backen
     assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
 
 
-@pytest.mark.filterwarnings("error::UserWarning", "ignore:adac-ucb has one budget")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:adac-ucb has one", "ignore:a few runs")
 @pytest.mark.parametrize("name", {name: None for _, kept in PROGRAMS for name in kept["programs"]})
 @pytest.mark.slow
 def test_a_released_program_pulls_the_same_arms(name, monkeypatch, force_backend):
@@ -82,9 +84,9 @@ def test_a_released_program_pulls_the_same_arms(name, monkeypatch, force_backend
 
 
 def test_every_released_policy_is_pinned():
-    released = RELEASED["signatures"] | SECOND["signatures"]
+    released = {name for release in RELEASES.values() for name in release["signatures"]}
     names = {name for name, kind in jb.POLICIES.items() if f"jb.{kind.__name__}" in released}
-    assert len(names) == 46 and names <= COVERAGE["programs"].keys()
+    assert len(names) == 60 and names <= COVERAGE["programs"].keys() | THIRD["programs"].keys()
 
 
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")
