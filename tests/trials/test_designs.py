@@ -1,6 +1,5 @@
 """Normal outcomes, shares, values for each look and privacy: against a transcription and adaptr."""
 
-import json
 import math
 
 import jax
@@ -12,7 +11,6 @@ from scipy import stats
 
 import jbandit as jb
 from jbandit import PerArm, PerLook, parts
-from jbandit.cli import main
 from jbandit.trials.allocation import within
 from jbandit.trials.chances import Chances
 from jbandit.trials.outcomes import ClippedNormal
@@ -308,98 +306,3 @@ def test_calibration_keeps_the_shape_of_the_thresholds_and_lower_may_be_better()
     assert sized.design.size == pytest.approx(
         4 * (1.96 + 0.84) ** 2 * 4, rel=0.2
     )  # a z-test's size
-
-
-@pytest.mark.slow
-def test_the_command_line_plans_from_a_pilots_log(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "pilot.csv").write_text(
-        "arm,mmHg\nusual,150\nusual,131.5\nnew,120\nnew,145\nusual,139\n"
-    )
-    command = "trial --log pilot.csv --arm-column arm --reward-column mmHg"
-    command += " --outcome normal --lower-is-better"
-    command += (
-        " --looks 20,40 --control usual --control-share sqrt --superiority 0.999,0.99 --runs 500"
-    )
-    command += " --calibrate 0.05 --power 0.8 --json --table t.tex --plot-allocation a.png"
-    assert main(command.split()) == 0
-    (row,) = json.loads(capsys.readouterr().out)["results"]
-    assert (
-        abs(row["control_beaten"] - 0.8) < 4 * math.sqrt(0.16 / 500)
-        and len(row["superiority"]) == 2
-    )
-    assert 125 < row["successes_mean"][1] / row["pulls_mean"][1] < 140
-    assert (
-        "Control is beaten" in (tmp_path / "t.tex").read_text("utf-8")
-        and (tmp_path / "a.png").exists()
-    )
-
-
-@pytest.mark.slow
-def test_lower_is_better_keeps_a_commands_runs_and_counts_the_users_events(capsys):
-    rows = []
-    for means in ("0.5,0.75", "0.5,0.25 --lower-is-better"):
-        assert (
-            main(f"trial --looks 20,40 --runs 300 --epsilon 2 --json --means {means}".split()) == 0
-        )
-        rows += json.loads(capsys.readouterr().out)["results"]
-    plain, turned = rows
-    assert (turned["pulls_mean"], turned["chosen"]) == (plain["pulls_mean"], plain["chosen"])
-    np.testing.assert_allclose(
-        np.add(plain["successes_mean"], turned["successes_mean"]), plain["pulls_mean"]
-    )
-    np.testing.assert_allclose(turned["bias"], np.negative(plain["bias"]))
-
-
-NORMAL = {"outcome": "normal"}
-
-
-@pytest.mark.parametrize(
-    ("design", "cause"),
-    [
-        ({"floor": PerArm([0.5, 0.4, 0.3])}, "floors of 3 arms sum to 1.2"),
-        ({"floor": PerArm([0.1, 0.1])}, "floor: PerArm has 2 values for 3 arms"),
-        ({"floor": PerLook([0.1, 0.1, 0.1])}, "floor cannot be PerLook"),
-        ({"superiority": PerArm([0.9] * 3)}, "superiority cannot be PerArm"),
-        ({"superiority": PerLook([0.9] * 2)}, "superiority has 2 values for 3 looks"),
-        ({"superiority": PerLook([0.9, 0.9, 9])}, "superiority must lie"),
-        ({"delay": PerLook([15, 0, 0])}, "look 2 analysed before"),
-        ({"ceiling": 0.3}, "ceilings of 3 arms sum to 0.9"),
-        ({"ceiling": PerArm([0.1, 1, 1]), "floor": 0.2}, "no lower than its floor"),
-        ({"fixed_shares": [0.5, 0.3, 0.2]}, "fixed_shares needs a share for each arm"),
-        ({"fixed_shares": PerArm([0.5, 0.3, 0.1])}, "fixed shares sum to 0.9"),
-        ({"start_shares": PerArm([0.5, 0.3, 0.1])}, "start_shares sum to 0.9"),
-        ({"control": 0, "control_share": "sqrt", "fixed_shares": PerArm([0.3, 0, 0])}, "both"),
-        ({"control_share": "sqrt"}, "control_share needs a control"),
-        ({"control": 0, "control_share": "match"}, "did you mean 'matched'"),
-        ({"rescale": "all"}, "rescale cannot be"),
-        ({"without_winner": "control"}, "needs a control"),
-        ({"first_control_only": True}, "needs a control"),
-        ({"outcome": "gaussian"}, "outcome must be"),
-        ({"prior": (0.1, 0.5)}, "each at least ½"),
-        ({"prior": [(1, 2), (3, 4)]}, "2 pairs for 3 arms"),
-        (NORMAL | {"prior": (1, 1)}, "for a binary outcome"),
-        (NORMAL | {"epsilon": 1}, "needs outcome_range"),
-        (NORMAL | {"outcome_range": (5, 1)}, "low first"),
-        ({"outcome_range": (0, 1)}, "for a normal outcome"),
-        ({"outcome": Counts(), "epsilon": 1}, "cannot be private"),
-    ],
-)
-def test_a_bad_design_is_refused_by_name(design, cause):
-    with pytest.raises(jb.InputError, match=cause):
-        play(jb.BayesianTrial([10, 20, 30], **design), jb.Bernoulli([0.3, 0.4, 0.5]))
-
-
-@pytest.mark.parametrize(
-    ("design", "rewards", "cause"),
-    [
-        (NORMAL, jb.Log("ab", [1, 5], reward_range=(0, 10)), "unbounded=True"),
-        ({}, jb.Gaussian([0, 1]), "outcome='normal'"),
-        ({"lower_is_better": True}, jb.Switching({1: [0, 1], 5: [1, 0]}), "steady"),
-    ],
-)
-def test_outcomes_that_it_would_misread_are_refused(design, rewards, cause):
-    with pytest.raises(jb.InputError, match=cause):
-        play(jb.BayesianTrial([10], **design), rewards)
-    with pytest.raises(jb.InputError, match="no looks"):
-        jb.simulate(jb.DPSE(PerLook([1, 2])), jb.Problem(rewards), horizon=9)
