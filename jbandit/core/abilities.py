@@ -29,6 +29,7 @@ class Abilities:
     sees_features: bool = False  # of arms that never change, in its setting
     follows_plan: bool = False  # it counts on seeing just the pulls that it planned
     tries_each_arm: bool = False  # it pulls an arm until it has seen an outcome of it
+    amplifies_rounding: bool = False  # so a change in a last bit grows until it changes pulls
     reasons: tuple[str, ...] = ()  # for which a run can end; none unless it can stop
     fates: tuple[str, ...] = ()  # of the arms, if its verdict gives them
     looks: int = 0  # if its verdict gives the shares at each

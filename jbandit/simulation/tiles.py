@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jbandit._native import Unsupported
+from jbandit.core.policy import abilities
 from jbandit.engine.backends import XLA, Native
 from jbandit.engine.engines import Engine
 from jbandit.engine.lanes import Lanes, Reading, shapes
@@ -113,6 +114,8 @@ def _native(part: Part, backend: str) -> tuple[list[Driver], int] | None:
     vector = 16 if long and work.engine.in_step else 8
     driver = Driver.of(Native(work.engine, vector), widest * reading_size, len(work.checkpoints))
     try:
+        if abilities(first.policy).amplifies_rounding:
+            raise Unsupported("its importance weights let a last bit grow into other pulls")
         driver.warm_up(first, work.checkpoints)
     except Unsupported as cause:
         if backend == "auto":

@@ -48,6 +48,20 @@ def test_auto_leaves_many_arms_to_xla_unless_the_runs_fill_the_vectors(monkeypat
     assert used(jb.UCB1(), problems, runs=16) == {"ucb1": "both"}
 
 
+@pytest.mark.parametrize(
+    ("policy", "rewards"),
+    [(jb.TsallisINF(), jb.Beta([3, 2], [2, 2])), (jb.Held(jb.TsallisINF(), 1), PROBLEM.rewards)],
+    ids=["fractional rewards", "wrapped"],
+)
+def test_importance_weights_stay_on_xla_where_the_releases_played_them(policy, rewards):
+    """The kernel rounds a weighted fraction otherwise, and most of these runs then part."""
+    request = {"problem": jb.Problem(rewards), "horizon": 20_000, "runs": 8}
+    default, xla = (jb.simulate(policy, **request, backend=name) for name in ("auto", "xla"))
+    np.testing.assert_array_equal(default[policy.label].pulls, xla[policy.label].pulls)
+    with pytest.raises(jb.InputError, match="importance weights"):
+        jb.simulate(policy, **request, backend="native")
+
+
 def test_without_llvmlite_auto_uses_xla(monkeypatch):
     monkeypatch.setitem(sys.modules, "llvmlite", None)
     monkeypatch.setattr(compiler, "loaded", compiler.loaded.__wrapped__)

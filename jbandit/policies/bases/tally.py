@@ -123,6 +123,10 @@ class SamplingPolicy(Policy):
         weights = jnp.where(observation.counts > 0, 1 / chance, 0)
         return state.add(weights * observation.counts, weights * observation.sums)
 
+    def _abilities(self) -> Abilities:
+        """An error in a chance enters the sums through its weight, and so the next chance."""
+        return dataclasses.replace(super()._abilities(), amplifies_rounding=True)
+
     def _chance_of_pull(self, state: Tally, t: Array, arm: Array) -> Array | None:
         return self.chances(state, t)[arm] if self.feedback in ("bandit", "groups") else None
 

@@ -47,6 +47,7 @@ class Wrapper(Policy):
             sees_context=inner.sees_context,
             sees_features=inner.sees_features,
             tries_each_arm=inner.tries_each_arm,
+            amplifies_rounding=inner.amplifies_rounding,
             fates=inner.fates,
             looks=inner.looks,
             minimises=inner.minimises,

@@ -127,7 +127,7 @@ class Scheduled(Stopping, Wrapper):
                 lambda ring, new: ring.at[t % lag].set(new), state.contexts, observation.context
             )
             state = state.replace(contexts=contexts)
-        chance = self._chance_of_pull(state, t, observation.arm)
+        chance = self._chance_of_pull(state, t, observation.arm) if lag > 1 else None  # not late
         chances = state.chances if chance is None else state.chances.at[t % lag].set(chance)
 
         def deliver(then: Array, waiting: QueuedState) -> QueuedState:
