@@ -25,7 +25,10 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 class NumberReader:
-    """Reads cells some at a time. `finish` then settles what only all of them can show."""
+    """Reads cells some at a time. `finish` then settles what only all of them can show.
+
+    `hint` ends the complaint about a cell that is no number or is out of range.
+    """
 
     def __init__(
         self,
@@ -35,10 +38,11 @@ class NumberReader:
         *,
         success: str | Iterable[str] | None = None,
         skip_missing: bool = False,
+        hint: str = "",
     ) -> None:
         if success is not None and reward_range is not None:
             raise InputError("a success value makes every reward 0 or 1, so give no range with it")
-        self._sheet, self._what, self._skip_missing = sheet, what, skip_missing
+        self._sheet, self._what, self._skip_missing, self._hint = sheet, what, skip_missing, hint
         self._range_given, (self.low, self.high) = (
             reward_range is not None,
             checked_range(reward_range),
@@ -140,10 +144,8 @@ class NumberReader:
             value = parse(f"{value!r}%") or 0.0
         if not self.low <= value <= self.high:
             advice = f"; state the range with {flag('reward_range')}" * (not self._range_given)
-            raise sheet.error(
-                line,
-                f"the {self._what} {cell} {where} is outside [{self.low:g}, {self.high:g}]{advice}",
-            )
+            cause = f"the {self._what} {cell} {where} is outside [{self.low:g}, {self.high:g}]"
+            raise sheet.error(line, cause + advice + self._hint)
         return value
 
     def _number(self, cell: str, line: int, where: str) -> float:
@@ -161,11 +163,8 @@ class NumberReader:
                 )
             plain = plain.replace(other, "")
         if (value := parse(plain)) is None:
-            raise sheet.error(
-                line,
-                f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; "
-                f"{self._advice(cell, line)}",
-            )
+            cause = f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; "
+            raise sheet.error(line, cause + self._advice(cell, line) + self._hint)
         if doubt := _THOUSANDS.fullmatch(plain):
             self._doubts.setdefault((doubt[1], self.low <= 1000 * value <= self.high), (line, cell))
         elif marks := set(plain) & set(".,"):

@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from jbandit.environments.data import Table
-from jbandit.errors import InputError, counted
+from jbandit.errors import counted
 from jbandit.readers.body import read_body
 from jbandit.readers.cells import Row, is_value, key, parse
 from jbandit.readers.files import opened
@@ -42,8 +42,9 @@ def read_table(
     """
     with opened(path, layout) as file:
         sheet = Sheet(file, layout, whole=False)
+        hint = f"; if it is no arm, list those with {flag('columns')}"
         numbers = NumberReader(
-            sheet, "reward", reward_range, success=success, skip_missing=skip_missing
+            sheet, "reward", reward_range, success=success, skip_missing=skip_missing, hint=hint
         )
         _find_header(sheet, numbers.high, coded=success is not None)
         found = sheet.columns()
@@ -56,14 +57,7 @@ def read_table(
             refuse_totals(sheet, rows, arms, before)
 
         readers, most = [(column, numbers) for column in arms], MAX_TABLE_CELLS // len(arms)
-        try:
-            _, rows = read_body(sheet, None, readers, most, check_end)
-        except InputError as error:
-            if " in column " not in str(error) or str(error).endswith(flag("skip_missing")):
-                raise
-            raise InputError(
-                f"{error}; if it is no arm, list those with {flag('columns')}"
-            ) from None
+        _, rows = read_body(sheet, None, readers, most, check_end)
     if len(arms) == 1 and sheet.skipped.count(EMPTY_ROWS) and not skip_missing:
         raise sheet.error(
             None, f"an empty row may be a missing reward; skip it with {flag('skip_missing')}"

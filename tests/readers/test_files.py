@@ -191,3 +191,20 @@ def test_one_graph_in_any_format_and_order_is_the_same_problem(tmp_path):
 def test_a_node_alone_on_its_line_is_isolated(read):
     graph = read("edges", "lone\na b\nb c 0\n")
     assert (list(graph.nodes), list(graph.edges)) == (["lone", "a", "b", "c"], [("a", "b")])
+
+
+@pytest.mark.parametrize(
+    ("last", "cause", "advised"),
+    [
+        ("1,7", "outside", True),
+        ("1,late", "not a number", True),
+        ("1,", "missing", False),
+        ("2,2", "totals", False),
+    ],
+)
+def test_only_a_bad_cell_suggests_that_its_column_is_no_arm(last, cause, advised, tmp_path):
+    path = tmp_path / "rewards in column form.csv"
+    path.write_text(f"a,b\n0,1\n1,0\n1,1\n{last}\n", "utf-8")
+    with pytest.raises(jb.InputError, match=cause) as caught:
+        jb.read_table(path)
+    assert ("if it is no arm" in str(caught.value)) == advised
