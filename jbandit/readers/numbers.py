@@ -27,7 +27,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 class NumberReader:
     """Reads cells some at a time. `finish` then settles what only all of them can show.
 
-    `hint` ends the complaint about a cell that is no number or is out of range.
+    `hint` ends the complaint about a cell that is there, but is no clear number in range.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class NumberReader:
                 raise sheet.error(
                     first[0],
                     f"is {first[1]!r} {sheet.where(column)} a percentage? Say so by a range of "
-                    f"0,100 or 0,1 with {flag('reward_range')}",
+                    f"0,100 or 0,1 with {flag('reward_range')}{self._hint}",
                 )
         if self._successes is not None:
             if absent := [v for k, v in self._successes.items() if k not in self._outcomes]:
@@ -158,9 +158,8 @@ class NumberReader:
         if mark:
             other = "," if mark == "." else "."
             if other in plain and not _GROUPED[other].fullmatch(plain):
-                raise sheet.error(
-                    line, f"{cell!r} {where} is no number with the decimal mark {mark!r}"
-                )
+                cause = f"{cell!r} {where} is no number with the decimal mark {mark!r}"
+                raise sheet.error(line, cause + self._hint)
             plain = plain.replace(other, "")
         if (value := parse(plain)) is None:
             cause = f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; "

@@ -208,3 +208,15 @@ def test_only_a_bad_cell_suggests_that_its_column_is_no_arm(last, cause, advised
     with pytest.raises(jb.InputError, match=cause) as caught:
         jb.read_table(path)
     assert ("if it is no arm" in str(caught.value)) == advised
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        ("a;b\n0,5;1\n1;0.5", {"decimal": ","}, "no number with the decimal mark"),
+        ("a,b %\n0,0.5\n1,0.25", {}, "a percentage"),
+    ],
+)
+def test_a_doubtful_cell_suggests_that_its_column_is_no_arm(read, content, options, cause):
+    with pytest.raises(jb.InputError, match=f"{cause}.*if it is no arm"):
+        read("table", content, **options)
