@@ -11,7 +11,7 @@ import pytest
 import jbandit as jb
 from jbandit.environments.rewards import source_of
 from jbandit.readers import body
-from tests.readers.test_ambiguity import found, workbook
+from tests.readers.helpers import found, workbook
 
 COUNTS = {"successes_column": "sold", "trials_column": "seen"}
 SOLD = {"success": "sold"}
