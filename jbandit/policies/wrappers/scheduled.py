@@ -127,7 +127,8 @@ class Scheduled(Stopping, Wrapper):
                 lambda ring, new: ring.at[t % lag].set(new), state.contexts, observation.context
             )
             state = state.replace(contexts=contexts)
-        chance = self._chance_of_pull(state, t, observation.arm) if lag > 1 else None  # not late
+        # With a lag of 1 the outcome arrives in its own round, so the policy has the chance itself.
+        chance = self._chance_of_pull(state, t, observation.arm) if lag > 1 else None
         chances = state.chances if chance is None else state.chances.at[t % lag].set(chance)
 
         def deliver(then: Array, waiting: QueuedState) -> QueuedState:
