@@ -13,6 +13,7 @@ assert list(result) == ["dp-se", "gradient"]
 assert len(jb.load(data / "format1.nc").summary()) == 6
 assert jb.load(data / "format2.nc").sel(arms=2).summary().guarantee[0].startswith("global ρ")
 assert jb.load(data / "format3.nc")["summed"].attrs["notion"] == "shuffle"
+assert jb.load(data / "format4.nc").problems[0].attrs["rows"].startswith("shape (30, 2)")
 assert jb.concat([result.sel(run=[0]), result.sel(run=[1])]).regret.sizes["run"] == 2
 result.to_csv("pulls.csv", "pulls")
 

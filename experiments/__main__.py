@@ -12,7 +12,8 @@ from experiments.report import Report
 FIGURES = (
     *("chapter2", "chapter3", "chapter4", "chapter5", "chapter6"),
     *("privacy_cost", "leaderboard", "graph_leaderboard", "trials", "changing", "audit"),
-    *("dimension", "private_contexts", "context_leaderboard", "stress", "trust"),
+    *("dimension", "private_contexts", "context_leaderboard", "context_widths", "stress", "trust"),
+    *("silos", "sets", "episodes", "neural"),
 )
 EXPERIMENTS = (*FIGURES, "sweep", "benchmark", "audit_seeds")
 

@@ -82,9 +82,9 @@ def run(report: Report) -> None:
         within.all(),
         f"{within.sum()} of {len(table)}",
     )
-    with report.figure(
-        "audit", "Bars are lower bounds at 99.9% confidence. One under the line is no proof."
-    ) as ax:
+    caption = "Bars are lower bounds at 99.9% confidence. One under the line is no proof."
+    with report.panels("audit", caption, (8, 2 + 0.14 * len(table))) as figure:
+        ax = figure.subplots()
         names = [
             f"{jb.plot.title_of(row.policy)}: {row.measured:.2f}" for row in table.itertuples()
         ]

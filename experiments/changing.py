@@ -22,9 +22,7 @@ def run(report: Report) -> None:
         *(jb.LocallyPrivate(jb.DiscountedUCB(), EPSILONS), jb.DPEXP3Lap(EPSILONS), jb.UCB1()),
     ]
     problems = {"one swap": switching(horizon, 2), "nine swaps": switching(horizon, 10)}
-    result = jb.simulate(
-        report.size(policies, policies[:2]), problems, horizon=horizon, runs=runs, engine="fastest"
-    )
+    result = jb.simulate(report.size(policies, policies[:2]), problems, horizon=horizon, runs=runs)
     report.table("final", result.summary())
     about = f"Means {MEANS}, whose ends trade places at even intervals; {runs} runs."
     for name in problems:
@@ -35,10 +33,15 @@ def run(report: Report) -> None:
             jb.plot.final_regret(one, ax=ax)
         with report.figure(f"{file}_by_round", about) as ax:
             jb.plot.regret(one.sel(epsilon=1), ax=ax)
-        regret = one.sel(epsilon=1).summary().set_index("policy")["mean"]
-        held, steady = regret["held-discounted-ucb"], regret[regret.index.isin(STEADY)].min()
-        report.claim(
-            f"with {name} at ε = 1, forgetting beats every private policy for steady means",
-            held < steady,
-            f"{held:,.0f} against {steady:,.0f}",
-        )
+    regret = result.sel(epsilon=1).summary().pivot(index="problem", columns="policy", values="mean")
+    held, steady = regret["held-discounted-ucb"], regret.filter(STEADY).min(axis=1)
+    report.claim(
+        "at ε = 1, nine swaps cost a policy that forgets at most a tenth more than one",
+        held.max() < 1.1 * held.min(),
+        f"{held['nine swaps']:,.0f} and {held['one swap']:,.0f}",
+    )
+    report.claim(
+        "with nine swaps, it beats every private policy for steady means",
+        held["nine swaps"] < steady["nine swaps"],
+        f"the best loses {steady['nine swaps']:,.0f}, but only {steady['one swap']:,.0f} to one",
+    )

@@ -9,7 +9,7 @@ def run(report: Report) -> None:
     means, horizon, runs = SETTINGS["setting 2"], report.size(10**5, 2000), report.size(1000, 8)
     problem = jb.Problem(jb.Bernoulli(means), full_information=True)
     policies = [jb.UCB1(), jb.Thompson(), jb.Elimination(), jb.FTL()]
-    result = jb.simulate(policies, problem, horizon=horizon, runs=runs, engine="fastest")
+    result = jb.simulate(policies, problem, horizon=horizon, runs=runs)
     report.table("final", result.summary(), f"Regret after {horizon:,} rounds")
     report.table("curves", curves(result))
     caption = (

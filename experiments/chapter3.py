@@ -56,7 +56,14 @@ def run(report: Report) -> None:
         "largest_differences", worst[columns], "Largest differences from the published values"
     )
     _claims(report, table.pivot(index="clique_size", columns="policy", values="mean"))
-    same = [np.array_equal(r["ucb-n"].pulls, r["ucb-maxn"].pulls) for r in results.values()]
+    same = []
+    for size, result in results.items():
+        pair = [jb.UCBN(), jb.UCBMaxN()]
+        played = table[(table.clique_size == size) & table.policy.isin([p.name for p in pair])]
+        if (played.engine == "leap").any():  # leaps of different lengths draw different rewards
+            problem = disjoint_cliques(2, size)
+            result = jb.simulate(pair, problem, horizon=horizon, runs=few, engine="rounds")
+        same.append(np.array_equal(result["ucb-n"].pulls, result["ucb-maxn"].pulls))
     evidence = f"the same pulls in every run at {sum(same)} of {len(same)} sizes"
     report.claim("UCB-MaxN equals UCB-N on these graphs", all(same), evidence)
 

@@ -18,7 +18,7 @@ def _full_information(report: Report) -> None:
     def play(count: int) -> jb.Result:
         problem = jb.Problem(jb.Bernoulli([0.75] + [0.5] * (count - 1)), full_information=True)
         policies = jb.FTNL(epsilons), jb.NaiveFTNL(epsilons), jb.FTL()
-        return jb.simulate(policies, problem, horizon=horizon, runs=runs, engine="fastest")
+        return jb.simulate(policies, problem, horizon=horizon, runs=runs)
 
     results = {count: play(count) for count in arms}
     report.table("ftnl", summaries(results, "arms"))

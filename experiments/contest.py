@@ -25,7 +25,7 @@ def standings(
     planned = {label: policy for label, policy in policies.items() if policy.leaps()}
     frames = list(_rows(jb.simulate(planned, problem, runs=runs[0], **request)))
     if others := {label: policy for label, policy in policies.items() if label not in planned}:
-        first = jb.simulate(others, problem, runs=runs[2], engine="fastest", **request)
+        first = jb.simulate(others, problem, runs=runs[2], **request)
         for frame in _rows(first):
             label, leaps = frame.policy[0], frame.engine == "leap"
             frames.append(frame[~leaps])

@@ -26,19 +26,19 @@ def run(report: Report) -> None:
 
 
 def _fixed_problem(report: Report) -> None:
-    horizon, many, few = report.size((10**6, 4000, 128), (1000, 4, 4))
+    horizon, many, few = report.size((10**6, 4000, 1000), (1000, 4, 4))
     groups: list[tuple[list[jb.Policy], int]] = [
         ([jb.Thompson(), jb.DPKLUCB(EPSILONS), jb.PacedIMED(EPSILONS)], many),
         ([jb.LDPTS(EPSILONS)], few),
     ]
     result = jb.concat(
-        jb.simulate(policies, bandit(MEDICINES), horizon=horizon, runs=runs, engine="fastest")
+        jb.simulate(policies, bandit(MEDICINES), horizon=horizon, runs=runs)
         for policies, runs in groups
     )
     report.table("final", result.summary())
     caption = (
-        f"Medicines that cure with probability {MEDICINES}: {many:,} runs, and {few} of LDP-TS. At "
-        "small ε the local bound passes what any policy can lose in T rounds."
+        f"Medicines that cure with probability {MEDICINES}: {many:,} runs, and {few:,} of LDP-TS. "
+        "At small ε the local bound passes what any policy can lose in T rounds."
     )
     with report.figure("against_epsilon", caption) as ax:
         jb.plot.final_regret(result, ax=ax, bounds=["lai_robbins", "global_dp", "local_dp"])

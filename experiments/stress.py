@@ -1,6 +1,5 @@
 """`worst_case` and `tune` turned on jbandit's own policies, and the runs that get stuck."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -72,18 +71,13 @@ def _coverage(report: Report) -> None:
     truth, data, rows = result.summary()["mean"].item(), result["dp-imed"], []
     for first in range(0, 100 * samples, 100):
         some = {"dp-imed": data.isel(run=slice(first, first + 100))}
-        with warnings.catch_warnings(record=True, action="always") as heard:
-            row = jb.Result(some, result.experiment, result.problems).summary().iloc[0]
-        rows.append(
-            [row.low < truth < row.high, row.low < truth < row.high + row.unseen, bool(heard)]
-        )
-    shares = pd.DataFrame(rows, columns=["interval", "with unseen", "warned"]).mean()
+        row = jb.Result(some, result.experiment, result.problems).summary().iloc[0]
+        rows.append([abs(row["mean"] - truth) < 2 * row.se, row.low < truth < row.high])
+    shares = pd.DataFrame(rows, columns=["two standard errors", "the interval"]).mean()
     title = f"How often 100 runs of DP-IMED cover its mean of {truth:.0f}"
     report.table("coverage", shares.to_frame().T, title)
     least = stats.binom.ppf(0.001, samples, 0.95) / samples
-    report.claim(
-        "with unseen runs, it covers", shares["with unseen"] >= least, f"{shares.iloc[1]:.3f}"
-    )
+    report.claim("the interval covers", shares.iloc[1] >= least, f"{shares.iloc[1]:.3f}")
     precise = jb.simulate_until(jb.DPIMED(1), problem, precision=0.1, seed=1, **request)
     report.table("precise", precise.summary()[["runs", "mean", "low", "high", "unseen"]], "To 10%")
 

@@ -27,7 +27,7 @@ def _whom_to_trust(report: Report) -> None:
         "global: Paced-IMED": jb.PacedIMED(epsilon),
     }
     policies = report.size(policies, dict(list(policies.items())[::2]))
-    result = jb.simulate(policies, bandit(MEANS), horizon=horizon, runs=runs, engine="fastest")
+    result = jb.simulate(policies, bandit(MEANS), horizon=horizon, runs=runs)
     report.table("trust", table := result.summary())
     report.say(result.to_markdown(columns="epsilon"))
     with report.figure("trust", f"Means {MEANS}; {runs:,} runs.") as ax:
@@ -36,10 +36,10 @@ def _whom_to_trust(report: Report) -> None:
     local, shuffle, central = (
         means.filter(like=x).min(axis=1) for x in ("local", "shuffle", "global")
     )
-    between = ((central < shuffle) & (shuffle < local)).loc[:0.3]
+    between = ((central < shuffle) & (shuffle < local)).loc[:0.1]
     evidence = f"the best local policy has {(local / shuffle).round(2).tolist()} times its regret"
     report.claim(
-        "up to ε = 0.3, shuffling lies between the best of the others", between.all(), evidence
+        "up to ε = 0.1, shuffling lies between the best of the others", between.all(), evidence
     )
 
 

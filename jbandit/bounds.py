@@ -48,6 +48,7 @@ class _Facts:
     title: str
     asymptotic: bool = False
     also_for: Literal["Gaussian", "bounded"] | None = None
+    for_sets: bool = False  # and not for single arms
 
     def __call__(self, bound: _Bound) -> _Bound:
         _functions[bound.__name__], FACTS[bound.__name__] = bound, self
@@ -58,6 +59,16 @@ class _Facts:
 def lai_robbins(means: Any, horizon: int) -> float:
     """Asymptotic lower bound: c·ln T (Lai and Robbins 1985)."""
     return _logarithmic(*_with_divergences(means), horizon)
+
+
+@_Facts("Top-m bound", asymptotic=True, for_sets=True)
+def top_m(means: Any, horizon: int, choose: int) -> float:
+    """Asymptotic lower bound for sets of any m arms (Anantharam et al. 1987).
+
+    It is ln T·Σ (μₘ − μ)/kl(μ, μₘ), over the arms below the m-th best. m is `choose`.
+    """
+    means = np.sort(_means(means))[::-1]
+    return lai_robbins(means[whole_number("choose", choose, 1, len(means)) - 1 :], horizon)
 
 
 @_Facts("Minimax rate", also_for="bounded")
@@ -214,14 +225,26 @@ __all__ += BOUNDS
 
 
 def evaluate(
-    means: Any, horizon: int, *, epsilon: float | None = None, graph: Any = None
+    means: Any,
+    horizon: int,
+    *,
+    epsilon: float | None = None,
+    graph: Any = None,
+    choose: int | None = None,
 ) -> dict[str, float]:
-    """Every bound that these arguments are enough for, by name."""
-    given = {"means": means, "horizon": horizon, "epsilon": epsilon, "graph": graph}
+    """Every bound that these arguments are enough for, by name. With `choose`, those for sets."""
+    given = {
+        "means": means,
+        "horizon": horizon,
+        "epsilon": epsilon,
+        "graph": graph,
+        "choose": choose,
+    }
     values = {}
     for name, bound in BOUNDS.items():
         arguments = [given[parameter] for parameter in inspect.signature(bound).parameters]
         applies = type(means) is not Gaussian or FACTS[name].also_for == "Gaussian"
+        applies &= FACTS[name].for_sets == (choose is not None)
         if applies and all(argument is not None for argument in arguments):
             values[name] = float(bound(*arguments))
     return values

@@ -40,3 +40,11 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def flag(option: str, value: object = None) -> str:
+    """An option as it is written on the command line and in Python."""
+    if value is None:
+        return f"--{option.replace('_', '-')} ({option}=)"
+    word = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
+    return f"--{option.replace('_', '-')} {word} ({option}={value!r})"

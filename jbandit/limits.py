@@ -1,4 +1,4 @@
-"""The limits on a request, and the check that holds a number to one. docs/results.md lists them."""
+"""The limits on a request, and the check that holds a number to one. The manual lists them."""
 
 import itertools
 import math
@@ -14,6 +14,10 @@ MAX_ARMS = 1_000_000
 MAX_HORIZON = 2**50
 MAX_ROUNDS = 2**32  # the horizon of a run that is played round by round
 MAX_HORIZONS = 1000  # in one sweep
+MAX_SILOS = 1024
+MAX_LISTED = 2**16  # the arms of all the allowed sets together, or a graph's edges
+MAX_STATES, MAX_ACTIONS, MAX_STEPS = 128, 256, 1024  # of an MDP
+MAX_TRANSITIONS = 2**16  # states × actions × states
 MAX_RUNS = 10_000_000
 MAX_RUN_NUMBER = 2**32
 MAX_SEED = 2**63 - 1

@@ -8,8 +8,6 @@ import pytest
 from hypothesis import settings
 
 from jbandit._native.machine import Machine
-from jbandit._native.program import ROUNDS_AS_0_10
-from jbandit.core.policy import abilities
 from jbandit.simulation import pool, tiles
 
 gc.set_threshold(100_000, 50, 100)  # tracing makes many objects, and collecting often is slow
@@ -48,11 +46,9 @@ def force_backend(monkeypatch):
     def force(name):
         def forced(parts, _, steady):
             calls.append(parts)
-            needs_xla = abilities(parts[0].first.policy).amplifies_rounding
-            return tiles.tiles_of(parts, "xla" if needs_xla else name, steady)
+            return tiles.tiles_of(parts, name, steady)
 
         calls = []
-        name = "auto" if name == "native" and not ROUNDS_AS_0_10 else name  # it has no Beta draws
         monkeypatch.setattr(pool, "tiles_of", forced)
         return calls
 

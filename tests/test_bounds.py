@@ -55,7 +55,7 @@ some_means = st.lists(
 @given(some_means, st.sampled_from([1e-12, 1e-3, 1, 800, math.inf]), st.sampled_from([1, 2**50]))
 def test_no_bound_is_nan_or_negative(means, epsilon, horizon):
     values = bounds.evaluate(means, horizon, epsilon=epsilon, graph=nx.path_graph(len(means)))
-    assert values.keys() == bounds.BOUNDS.keys()
+    assert values.keys() == bounds.BOUNDS.keys() - {"top_m"}
     assert all(value >= 0 for value in values.values())
 
 
@@ -70,7 +70,8 @@ def test_simulated_regret_is_under_each_upper_bound():
     problem = jb.Problem(jb.Bernoulli(MEANS), graph=PAIRS)
     summary = jb.simulate([jb.UCB1(), jb.UCBNE(), jb.UCBN()], problem, horizon=T, runs=64).summary()
     limits = bounds.evaluate(MEANS, T, graph=PAIRS)
-    assert np.less(summary.high, [limits[f"{n}_upper"] for n in ("ucb1", "ucb_ne", "ucb_n")]).all()
+    highest = [limits[f"{name}_upper"] for name in ("ucb1", "ucb_ne", "ucb_n")]
+    assert np.less(summary["mean"] + 4 * summary.se, highest).all()
 
 
 def test_the_other_side_of_each_choice_in_a_bound():

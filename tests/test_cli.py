@@ -31,6 +31,13 @@ def strict_json(text):
     return json.loads(text, parse_constant=pytest.fail)
 
 
+def test_as_printed_reaches_every_policy_that_has_such_a_form(command):
+    flags = "--means 0.7,0.5 --full-information --epsilon 1 --horizon 9 --runs 2 --json"
+    found = strict_json(command(f"run --policy hybrid-ucb,ftnl,ucb1 --as-printed {flags}"))
+    guarantees = [row["guarantee"] for row in found["results"]]
+    assert guarantees == ["global ε = 1.5", "global ε = 2", "none"]
+
+
 def test_run_prints_what_the_api_gives(command, tmp_path):
     flags = "--epsilon 1,inf --horizon 2^9 --runs 1e1 --seed 3 --json --out r.nc --plot r.png"
     found = strict_json(command(f"run --policy hybrid-ucb,ucb1 --means 0.7,0.5 {flags}"))
@@ -112,22 +119,19 @@ def test_rho_on_the_command_line(command):
     assert "needs a budget" in command(line.replace("--rho 0.5", ""), status=2)
 
 
-def test_a_released_command_keeps_the_corrected_hybrid_ucb():
-    with pytest.warns(UserWarning, match="hybrid-ucb is not printed"):
-        both = choices.policies("ftnl,hybrid-ucb", {"epsilon": 1.0}, as_printed=True)
-    assert [policy.as_printed for policy in both.values()] == [True, False]
-    assert choices.policies("hybrid-ucb", {"epsilon": 1.0}, as_printed=True)[
-        "hybrid-ucb"
-    ].as_printed
+def test_as_printed_applies_to_every_policy_with_such_a_form():
+    made = choices.policies("ftnl,hybrid-ucb,ucb1", {"epsilon": 1.0}, as_printed=True)
+    assert made["ftnl"].as_printed and made["hybrid-ucb"].as_printed
 
 
 def test_bounds(command):
     line = "bounds --means 0.7,0.5 --horizon 1e6 --epsilon 1e-6 --cliques 1,1"
     found = strict_json(command(f"{line} --json"))["bounds"]
-    assert found.keys() == jb.bounds.BOUNDS.keys()
+    assert found.keys() == jb.bounds.BOUNDS.keys() - {"top_m"}
     assert found["lai_robbins"] == jb.bounds.lai_robbins([0.7, 0.5], 10**6)
     assert found["basu_global_minimax"] == "inf"
     assert "Asymptotic" in command(line)
+    assert "top_m" in command("bounds --means 0.7,0.5,0.4 --horizon 100 --choose 2")
 
 
 def test_policies_lists_them_all(command):

@@ -22,7 +22,11 @@ FIGURES = {
     "private_contexts": ["joint", "rewards_alone"],
     "context_leaderboard": ["ratios"],
     "stress": [],
+    "silos": ["trust", "joining"],
     "trust": ["trust", "corruption"],
+    "sets": ["cascades"],
+    "episodes": ["price"],
+    "neural": [],
     "benchmark": [],
     "audit_seeds": [],
 }
@@ -35,14 +39,18 @@ AT_ANY_SIZE = {
     "chapter5": "ε = 100 is about the non-private regret",
     "audit": "every known leak is caught",
     "trials": "we reproduce adaptr's table",
-    "changing": "with one swap at ε = 1, forgetting beats",
+    "changing": "with nine swaps, it beats",
     "stress": "UCB1's worst gap",
     "trust": "shuffling lies between",
+    "silos": "from two silos on",
+    "sets": "central regret falls",
+    "episodes": "noise of a nominal",
     "benchmark": "the regrets agree",
     "audit_seeds": "every seed convicts the policy",
 }
 # Where that size is too small for every claim: a table, a column, and whether regret rises with it.
 TRENDS = {
+    "neural": ("wheel", "radius", False),
     "chapter6": ("clique_count", "cliques", True),
     "dimension": ("final", "d", True),
     "private_contexts": ("rewards_alone", "rho", False),

@@ -16,7 +16,7 @@ from jbandit.cli import choices, main
 from jbandit.core.policy import abilities
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PUBLIC = [jb, jb.parts, jb.privacy, jb.bounds, jb.plot]
 
 
@@ -34,7 +34,7 @@ def test_a_notebook_runs_and_draws(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     """Blocks share one namespace and folder. A block marked `csv NAME` is saved as that file."""
     monkeypatch.chdir(tmp_path)
@@ -54,7 +54,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
 
 def test_the_manual_lists_every_policy_and_bound():
     policies, bounds = (
-        (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("policies", "bounds")
+        (ROOT / "docs" / "reference" / f"{name}.md").read_text("utf-8")
+        for name in ("policies", "bounds")
     )
     for name, kind in jb.POLICIES.items():
         (row,) = re.findall(rf"^\| `{name}` \| `{kind.__name__}` .*", policies, re.M)
@@ -63,7 +64,7 @@ def test_the_manual_lists_every_policy_and_bound():
             "rounds"
             if not (leap := abilities(policy).leap)
             else "leap"
-            if leap.by_default
+            if leap.planned
             else "either"
         )
         assert f"| {engine} |" in row
@@ -76,10 +77,12 @@ def test_the_reference_has_every_public_name_and_every_field_of_a_part():
         for name in module.__all__:
             thing = getattr(module, name)
             assert inspect.ismodule(thing) or f"::: {module.__name__}.{name}\n" in pages
-            assert thing.__doc__ or not callable(thing), name
+            invented = (thing.__doc__ or "").startswith(f"{name}(")  # by `dataclass`
+            assert not callable(thing) or (thing.__doc__ and not invented), name
             if module is jb.parts and dataclasses.is_dataclass(thing):
                 text = "".join(base.__doc__ or "" for base in thing.__mro__)
-                assert all(f"  {field.name}: " in text for field in dataclasses.fields(thing)), name
+                public = (f.name for f in dataclasses.fields(thing) if not f.name.startswith("_"))
+                assert all(f"  {field}: " in text for field in public), name
 
 
 def test_the_reference_shows_and_explains_a_policys_parameters():
@@ -105,7 +108,8 @@ def test_every_exported_name_resolves():
 @pytest.mark.slow
 def test_a_notebook_without_widgets_shows_progress():
     hide = "import sys; sys.modules['ipywidgets'] = None; import jbandit as jb"
-    play = "jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli([0.5, 0.4])), horizon=10**6);"
+    hide += "; from jbandit.simulation import pool; pool._SECONDS_WITH_NO_BAR = 0"
+    play = "jb.simulate(jb.UCB1(), jb.Problem(jb.Bernoulli([0.5, 0.4])), horizon=100);"
     cells = [hide, play, "jb.audit(jb.UCB1(), epsilon=1, horizon=64, runs=1000);"]
     book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     for cell in nbclient.execute(book).cells[1:]:

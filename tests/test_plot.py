@@ -32,7 +32,7 @@ def test_regret_draws_means_bands_and_bounds(result):
     curves = result["ucb1"].regret.values
     np.testing.assert_allclose(ax.lines[3].get_ydata(), curves.mean(axis=0))
     top = ax.collections[3].get_paths()[0].vertices[:, 1].max()
-    assert top == pytest.approx(stats.ttest_1samp(curves[:, -1], 0).confidence_interval().high)
+    assert top == pytest.approx(curves[:, -1].mean() + 1.959964 * stats.sem(curves[:, -1]))
     assert ax.lines[4].get_ydata()[-1] == jb.bounds.lai_robbins(MEANS, 500)
     assert ax.lines[5].get_ydata()[-1] == pytest.approx(jb.bounds.lai_robbins([0.75, 0.5], 500))
     labels = [text.get_text() for text in ax.get_legend().get_texts()]
@@ -170,8 +170,8 @@ def test_tables_round_at_the_margin_and_escape_their_labels(result):
     }
     made = jb.Result(datasets, result.experiment, result.problems)
     latex = made.to_latex().splitlines()
-    assert latex[6] == r"a\_b \& 5\%$|$ & $\infty$ & 0.600 $\pm$ 0.094 \\"
-    assert latex[7] == r"UCB1 &  & 13,340 $\pm$ 940 \\"
-    head, _, private, plain = made.to_markdown(columns="epsilon").splitlines()
-    assert head == "| policy | ε = 0.1 | ε = 10 | ε = ∞ |"
-    assert private.startswith(r"| a\_b \& 5%\| | 0.600 ± 0.094 |") and plain.count("± 940") == 3
+    assert latex[6] == r"a\_b \& 5\%$|$ & $\infty$ & 0.600 $\pm$ 0.037 & 49 & none \\"
+    assert latex[7].startswith(r"UCB1 &  & 13,340 $\pm$ 370 &")
+    head, _, private, plain, *_ = made.to_markdown(columns="epsilon").splitlines()
+    assert head.startswith("| policy | ε = 0.1 | ε = 10 | ε = ∞ |")
+    assert private.startswith(r"| a\_b \& 5%\| | 0.600 ± 0.037 |") and plain.count("± 370") == 3

@@ -7,7 +7,17 @@ from unittest import mock
 
 import jax
 
-from experiments.benchmark import accelerator, backends, contexts, forms, leaps, races, scaling
+from experiments.benchmark import (
+    accelerator,
+    backends,
+    contexts,
+    families,
+    leaps,
+    overheads,
+    races,
+    scaling,
+    waits,
+)
 from experiments.report import Report
 
 
@@ -19,5 +29,15 @@ def run(report: Report) -> None:
     )
     # An empty cache of kernels, so that compiling is timed.
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
-        for part in (accelerator, backends, forms, races, leaps, contexts, scaling):
+        for part in (
+            accelerator,
+            backends,
+            waits,
+            races,
+            leaps,
+            contexts,
+            families,
+            overheads,
+            scaling,
+        ):
             part.run(report)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import jbandit as jb
-from experiments.benchmark.races import FIVE, timed
+from experiments.benchmark.races import FIVE, gap_in_errors, timed
 from experiments.common import bandit
 from experiments.report import Report
 
@@ -29,8 +29,9 @@ def run(report: Report) -> None:
     sizes = report.size((2**10, 2**14, 2**17), (16,))
     table = pd.DataFrame(_race(*case, runs) for case in CASES for runs in sizes)
     report.table("accelerator", table, "Seconds for a whole call, once compiled")
-    evidence = f"{table.differ.sum():,} of {table.runs.sum():,} runs differ"
-    report.claim("both devices pull the same arms", not table.differ.any(), evidence)
+    # A GPU's float32 roots are approximate, so a few runs may part ways.
+    worst = table.gap_in_se.abs().max()
+    report.claim("the devices' regrets agree", worst < 4, f"within {worst:.1f} standard errors")
 
 
 def _race(
@@ -40,11 +41,10 @@ def _race(
         return jb.simulate(policy, problem, horizon=horizon, runs=runs, engine=engine)
 
     row: dict[str, Any] = {"policy": policy.name, "engine": engine, "T": horizon, "runs": runs}
-    pulls = []
+    regrets = []
     for name, platform in (("GPU", jax.default_backend()), ("CPU", "cpu")):
         with jax.default_device(platform):
             row[f"{name} compiling"] = play().experiment["seconds"]["compile"]
             row[name], result = timed(play)
-        pulls.append(result[policy.name].pulls.values)
-    differ = np.not_equal(*pulls).any(axis=1).sum()
-    return row | {"times_cpu": row["CPU"] / row["GPU"], "differ": differ}
+        regrets.append(result[policy.name].regret.values[:, -1])
+    return row | {"times_cpu": row["CPU"] / row["GPU"], "gap_in_se": gap_in_errors(*regrets)}

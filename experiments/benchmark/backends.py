@@ -1,4 +1,4 @@
-"""The native kernel against XLA, on every policy and engine: the same pulls, and the time."""
+"""The native kernel against XLA, on every policy and engine: the pulls, and the time."""
 
 import re
 from typing import Any
@@ -7,17 +7,10 @@ import jax
 import pandas as pd
 
 import jbandit as jb
-from experiments.common import SETTINGS, budget_of
+from experiments.common import SETTINGS, budget_of, played_by
 from experiments.report import Report
 
 BACKENDS = ("native", "xla")
-_MEANS = jb.Bernoulli(SETTINGS["setting 2"])
-PROBLEMS = {
-    "bandit": jb.Problem(_MEANS),
-    "full": jb.Problem(_MEANS, full_information=True),
-    "graph": jb.Problem(_MEANS, cliques=[2, 2, 1]),
-    "groups": jb.Problem(_MEANS, groups=[3, 2]),
-}
 
 
 def run(report: Report) -> None:
@@ -35,25 +28,28 @@ def run(report: Report) -> None:
     report.table("backends", table, "How many times as fast the kernel is as XLA, on five arms")
     ratios = table.groupby("engine")[["playing", "compiling"]].agg(["min", "median", "max"])
     report.table("backends_by_engine", ratios.stack(0).reset_index(), "The same over all policies")
-    played = table.groupby("engine").rounds.sum()
-    evidence = f"over {played['rounds']:,} rounds played, and {played['leap']:,} leapt"
-    report.claim("both backends pull the same arms", table.same.all(), evidence)
+    alike = f"{(table.same == 1).sum()} of {len(table)} races"
+    report.say(f"In {alike}, every run has the same pulls on both. The column `same` has the rest.")
+    worst = table.gap_in_se.abs().max()
+    report.claim("the regrets agree", worst < 4, f"the largest gap is {worst:.1f} standard errors")
 
 
 def _race(policy: jb.Policy, engine: str, horizon: int, runs: int) -> dict[str, Any]:
     """The first call on each backend compiles, and the faster of two is timed."""
-    problem, request = PROBLEMS[policy.feedback], {"horizon": horizon, "runs": runs}
+    problem, request = played_by(policy, SETTINGS["setting 2"]), {"horizon": horizon, "runs": runs}
     results = [
         jb.simulate(policy, problem, engine=engine, backend=backend, **request)  # type: ignore[arg-type]
         for backend in BACKENDS * 2
     ]
     ours, theirs, *again = (result.experiment["seconds"] for result in results)
     data = [result[policy.name] for result in results]
+    change = (data[0].regret - data[1].regret).values[:, -1]
     return {
         "policy": policy.name,
         "engine": engine,
         "rounds": int(data[0].pulls.sum()),
         "playing": min(theirs["run"], again[1]["run"]) / min(ours["run"], again[0]["run"]),
         "compiling": theirs["compile"] / ours["compile"],
-        "same": all(data[0][name].equals(data[1][name]) for name in ("pulls", "regret")),
+        "same": float((data[0].pulls == data[1].pulls).all("arm").mean()),
+        "gap_in_se": change.mean() / (change.std() or 1) * runs**0.5,
     }

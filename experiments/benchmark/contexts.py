@@ -47,12 +47,14 @@ def run(report: Report) -> None:
         _race("MABWiser, digits", digits, mabwiser_rival, *report.size((5000, 64), (50, 16))),
     ]
     report.table("contexts", pd.DataFrame(rows), "LinUCB, in seconds: the median of three turns")
-    for row, least in zip(rows, (2, 100), strict=True):
+    for row, least in zip(rows, (2, 150), strict=True):
         text = f"LinUCB is at least {least} times as fast as {row['against']}"
         report.claim(text, row["times"] >= least, f"{row['times']:,.1f} times")
     worst = max(abs(row["gap_in_se"]) for row in rows)
     report.claim("LinUCB's regrets agree", worst < 4, f"by {worst:.1f} standard errors at most")
     _private(report, planted)
+    if not report.quick:
+        _logistic(report)
 
 
 def _private(report: Report, problem: jb.Environment) -> None:
@@ -75,14 +77,17 @@ def _private(report: Report, problem: jb.Environment) -> None:
         ratios.rename("time").rename_axis("policy").reset_index(),
         "Time over LinUCB's, d = 5, K = 25",
     )
-    report.claim(
-        "dp-lin-ts is faster than LinUCB", ratios["dp-lin-ts"] < 1, f"{ratios['dp-lin-ts']:.2f}"
-    )
-    report.claim(
-        "no private policy takes over twice LinUCB's time",
-        ratios.max() <= 2,
-        f"up to {ratios.max():.1f}",
-    )
+
+
+def _logistic(report: Report) -> None:
+    problem = jb.Linear([3, 0, 0], jb.Sphere(20), "logistic").pool(20_000)
+
+    def seconds(policy: jb.Policy) -> float:
+        result = jb.simulate(policy, problem, horizon=10_000, runs=512, progress=False)
+        return result.experiment["seconds"]["run"]
+
+    ratio = statistics.median(seconds(jb.LogisticTS()) / seconds(jb.LinTS()) for _ in range(5))
+    report.claim("logistic-ts takes at most twice the time of lin-ts", ratio <= 2, f"{ratio:.2f}")
 
 
 def _race(

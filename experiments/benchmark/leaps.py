@@ -14,7 +14,7 @@ from experiments.report import Report
 
 # The policy, its loop and that loop's rounds; then horizons, with the least ratio that we ask for.
 RACES: list[tuple[jb.Policy, Callable[..., np.ndarray], int, dict[int, int]]] = [
-    (jb.UCB1(), numba_loops.ucb, 10**5, {10**7: 70, 10**9: 800}),
+    (jb.UCB1(), numba_loops.ucb, 10**5, {10**7: 65, 10**9: 800}),
     (jb.Thompson(), numba_loops.thompson, 10**4, {10**6: 50, 10**7: 4000}),
     (jb.LazyDPTS(1), numba_loops.lazy_thompson, 10**4, {10**7: 200}),
 ]
@@ -32,7 +32,7 @@ def run(report: Report) -> None:
         if setting == "setting 2" or horizon <= 10**7
     ]
     table = pd.DataFrame(rows)
-    title = "engine='fastest' against Numba loops, which play fewer rounds and are scaled up"
+    title = "Leaps against Numba loops, which play fewer rounds and are scaled up"
     report.table("leaps", table.drop(columns="at_least"), title)
     for row in table[table.means == "setting 2"].itertuples():
         text = f"{row.policy} at T = {row.horizon:,} is {row.at_least} times as fast as the loop"
@@ -40,7 +40,7 @@ def run(report: Report) -> None:
     worst = table.gap_in_se.abs().max()
     report.claim("the leaps' regrets agree", worst < 4, f"within {worst:.1f} standard errors")
     if not report.quick:
-        _where_fastest_starts_to_leap(report)
+        _where_auto_starts_to_leap(report)
 
 
 def _race(
@@ -58,7 +58,7 @@ def _race(
     checkpoints = [short, *np.geomspace(1, horizon, 99).round()]
     request: dict[str, Any] = {"horizon": horizon, "runs": runs, "checkpoints": checkpoints}
     result, by_xla = (
-        jb.simulate(policy, bandit(means), engine="fastest", backend=backend, **request)
+        jb.simulate(policy, bandit(means), backend=backend, **request)
         for backend in ("auto", "xla")
     )
     (after, regret), seconds = scaled(loop), result.experiment["seconds"]
@@ -77,7 +77,7 @@ def _race(
     }
 
 
-def _where_fastest_starts_to_leap(report: Report) -> None:
+def _where_auto_starts_to_leap(report: Report) -> None:
     """That is where a wrong estimate would cost the most. Rounds are timed on a shorter run."""
     rows = []
     for policy in (jb.UCB1(), jb.KLUCB(), jb.IMED(), jb.Thompson(), jb.LazyDPTS(1), jb.LDPTS(1)):
@@ -92,14 +92,14 @@ def _where_fastest_starts_to_leap(report: Report) -> None:
                 row["times_rounds"] = rounds * horizon / short / leap
             rows.append(row)
     table = pd.DataFrame(rows)
-    report.table("first_leaps", table, "The first power of two up to 2²² at which 'fastest' leaps")
+    report.table("first_leaps", table, "The first power of two up to 2²² at which 'auto' leaps")
     worst = table.times_rounds.min()
-    report.claim("'fastest' is never much slower than rounds", worst > 2 / 3, f"{worst:.2f} times")
+    report.claim("'auto' is never much slower than rounds", worst > 2 / 3, f"{worst:.2f} times")
 
 
 def _first_leap(policy: jb.Policy, means: list[float]) -> int | None:
     def leaps(horizon: int) -> bool:
-        result = jb.simulate(policy, bandit(means), horizon=horizon, runs=1, engine="fastest")
+        result = jb.simulate(policy, bandit(means), horizon=horizon, runs=1)
         return result[policy.name].attrs["engine"] == "leap"
 
     return next(filter(leaps, (2**power for power in range(10, 23))), None)

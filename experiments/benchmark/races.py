@@ -34,8 +34,8 @@ class Race:
 
 RACES = [
     Race(jb.UCB1(), numba_loops.ucb, FIVE, 10**5, 1024, 4),
-    Race(jb.HybridUCB(1), numba_loops.hybrid_ucb, FIVE, 10**5, 1024, 4),
-    Race(jb.Thompson(), numba_loops.thompson, FIVE, 20_000, 1024, 13),
+    Race(jb.HybridUCB(1), numba_loops.hybrid_ucb, FIVE, 10**5, 1024, 3.5),
+    Race(jb.Thompson(), numba_loops.thompson, FIVE, 20_000, 1024, 9),
     Race(jb.UCBN(), numba_loops.ucb, MANY, 10_000, 100, 1.5, clique=256),
     Race(jb.TSN(), numba_loops.thompson, MANY, 3000, 100, 2, clique=256),
     Race(jb.AnytimeLazyUCB(1), numba_loops.lazy_ucb, FIVE, 2**22, 4096, 1000),
@@ -73,9 +73,9 @@ def _race(race: Race, with_river: bool = False) -> dict[str, Any]:
     shuffled = np.random.default_rng(0).permuted(np.tile(means, (race.runs, 1)), axis=1)
 
     def ours(horizon: int, backend: str = "auto") -> np.ndarray:
-        result = jb.simulate(
-            race.policy, problem, horizon=horizon, runs=race.runs, backend=backend, progress=False
-        )
+        engine = "leap" if race.policy.leaps() else "rounds"
+        request: dict[str, Any] = {"runs": race.runs, "engine": engine, "backend": backend}
+        result = jb.simulate(race.policy, problem, horizon=horizon, progress=False, **request)
         return result[race.policy.name].pulls.values
 
     def theirs(horizon: int) -> np.ndarray:

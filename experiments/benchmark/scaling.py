@@ -22,7 +22,8 @@ import jbandit as jb
 name, horizon, runs = json.loads(sys.argv[1])
 policy = jb.UCB1() if name == "ucb1" else jb.AnytimeLazyUCB(1)
 problem = jb.Problem(jb.Bernoulli([0.75, 0.625, 0.5, 0.375, 0.25]))
-result = jb.simulate(policy, problem, horizon=horizon, runs=runs, progress=False)
+engine = "leap" if policy.leaps() else "rounds"
+result = jb.simulate(policy, problem, horizon=horizon, runs=runs, engine=engine, progress=False)
 if sys.platform == "linux":  # where ru_maxrss starts from the parent's
     peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 2**10
 else:
@@ -42,7 +43,11 @@ def run(report: Report) -> None:
 def _growth(report: Report) -> None:
     def seconds(policy: jb.Policy, horizon: int, arms: int, runs: int) -> float:
         problem = bandit(np.linspace(0.75, 0.25, arms))
-        results = [jb.simulate(policy, problem, horizon=horizon, runs=runs) for _ in range(3)]
+        engine = "leap" if policy.leaps() else "rounds"
+        results = [
+            jb.simulate(policy, problem, horizon=horizon, runs=runs, engine=engine)
+            for _ in range(3)
+        ]
         return min(result.experiment["seconds"]["run"] for result in results)
 
     policies: list[jb.Policy] = [jb.UCB1(), jb.Thompson(), jb.AnytimeLazyUCB(1)]
@@ -69,7 +74,7 @@ def _many_arms(report: Report) -> None:
         request: dict[str, Any] = {"runs": 8, "checkpoints": []}
         plans = {"plans": jb.Recording(lambda view: view.state.number.sum(), final=True)}
         ours = jb.simulate(jb.DPKLUCB(1), problem, horizon=10**7, record=plans, **request)
-        plain = jb.simulate(jb.UCB1(), problem, horizon=20_000, **request)
+        plain = jb.simulate(jb.UCB1(), problem, horizon=20_000, engine="rounds", **request)
         seconds, count = ours.experiment["seconds"]["run"], float(ours["dp-klucb"].plans.mean())
         in_rounds = seconds / count / (plain.experiment["seconds"]["run"] / 20_000)
         rows.append([arms, seconds, count, in_rounds])

@@ -1,8 +1,8 @@
 """Choosing between pytrees inside a batch of runs."""
 
-import contextlib
-import contextvars
-from collections.abc import Callable, Iterator
+import inspect
+import traceback
+from collections.abc import Callable
 from typing import TypeVar
 
 import jax
@@ -10,9 +10,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
-Tree = TypeVar("Tree")
+from jbandit._jax.haste import loop
 
-_straight = contextvars.ContextVar("straight", default=False)
+Tree = TypeVar("Tree")
 
 
 def choose(condition: Array, yes: Tree, no: Tree) -> Tree:
@@ -26,25 +26,25 @@ def when(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
     Under `vmap`, `lax.cond` computes both branches for every run in every round. A loop of at
     most one pass is skipped unless some run needs it.
     """
-    if _straight.get():
-        return choose(condition, change(tree), tree)
-    return _once_if(condition, change, tree)
+    return _once_if(condition, change, tree, rare=False)
 
 
 def rarely(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-    """As `when`, for work so heavy that even a GPU does well to ask the host whether to skip it.
+    """As `when`, for work so heavy that a GPU does it only now and then, for the runs that wait.
 
     The work must read its inputs from the tree. XLA moves what it finds to be the same in every
     pass out of the loop, where it is never skipped, and the barrier hides that from it.
     """
-    return _once_if(condition, lambda tree: change(lax.optimization_barrier(tree)), tree)
+    return _once_if(condition, lambda tree: change(lax.optimization_barrier(tree)), tree, rare=True)
 
 
-def _once_if(condition: Array, change: Callable[[Tree], Tree], tree: Tree) -> Tree:
-    return lax.while_loop(
+def _once_if(condition: Array, change: Callable[[Tree], Tree], tree: Tree, rare: bool) -> Tree:
+    return loop(
         lambda carry: carry[0],
         lambda carry: (jnp.zeros_like(condition), change(carry[1])),
         (condition, tree),
+        passes=0 if rare else 1,
+        at_most=1,
     )[1]
 
 
@@ -61,11 +61,11 @@ def _in_any_run(condition: Array) -> Array:
 _in_any_run.def_vmap(lambda lanes, batched, condition: (_in_any_run(condition), False))
 
 
-@contextlib.contextmanager
-def without_skipping() -> Iterator[None]:
-    """Trace `when` as straight code. To skip work, a GPU must ask the host, which costs more."""
-    token = _straight.set(True)
-    try:
-        yield
-    finally:
-        _straight.reset(token)
+def enclosing_loops() -> int:
+    """How many of JAX's loops and maps are tracing the caller, not counting those of one pass."""
+    count = 0
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name in ("scan", "while_loop", "vmap_f"):
+            count += frame.f_globals["__name__"].startswith("jax.")
+        count -= frame.f_code is _once_if.__code__
+    return count

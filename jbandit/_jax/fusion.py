@@ -8,9 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit._jax.tracing import jit_by_code
 
-@jax.jit  # traced once for each shape, not at every use
-def stored_together(*arrays: Array) -> tuple[Array, ...]:
+STORED = "jbandit.stored"  # its name in a jaxpr, which no function of a user's can have
+
+
+def _stored_together(*arrays: Array) -> tuple[Array, ...]:
     """Return these arrays of one shape, computed in one kernel and stored before any use.
 
     XLA on CPU otherwise copies cheap arithmetic into each consumer, a whole random generator
@@ -21,6 +24,10 @@ def stored_together(*arrays: Array) -> tuple[Array, ...]:
     doubled = tuple(jnp.broadcast_to(x, (2, *x.shape)) for x in arrays)
     start = tuple(jnp.zeros((), x.dtype) for x in arrays)
     return lax.reduce(doubled, start, _either, (0,))
+
+
+_stored_together.__name__ = STORED
+stored_together = jax.jit(_stored_together)  # traced once for each shape, not at every use
 
 
 def _either(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -38,7 +45,7 @@ def stored(x: Array) -> Array:
 def compiled(function: Callable[..., Any], platform: str, consumes: tuple[str, ...] = ()) -> Any:
     """The jitted function. Options are per function, so JAX's own settings stay as they are."""
     options = cpu_options() if platform == "cpu" else None
-    return jax.jit(function, donate_argnames=consumes, compiler_options=options)
+    return jit_by_code(function, platform, donate_argnames=consumes, compiler_options=options)
 
 
 @functools.cache

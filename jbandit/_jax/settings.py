@@ -34,6 +34,12 @@ def own_settings() -> Iterator[None]:
         yield
 
 
+def default_platform() -> str:
+    """Where arrays are made now, which `jax.default_device` may have changed."""
+    chosen = jax.config.values["jax_default_device"]
+    return str(getattr(chosen, "platform", chosen) or jax.default_backend())
+
+
 def has_float64() -> bool:
     return jnp.result_type(float) == jnp.float64
 
@@ -77,7 +83,8 @@ def outside_any_trace(work: Callable[[], Value]) -> Value:
 def fallback_device() -> jax.Device | None:
     """The CPU, if JAX's default device cannot compute in float64, as Apple's GPUs cannot."""
     device = jax.local_devices()[0]
-    if device.platform == "cpu" or _has_float64(device):
+    # Trying a GPU would take most of its memory, even for a call that asks for the CPU.
+    if device.platform in ("cpu", "gpu") or _has_float64(device):
         return None
     warn(f"{device.device_kind} has no float64, which jbandit needs; it uses the CPU instead")
     return jax.local_devices(backend="cpu")[0]

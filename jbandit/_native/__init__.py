@@ -3,7 +3,9 @@
 It does what `jit(vmap(function))` does, but each number of the function becomes a vector with an
 entry for each lane, and loops stay inside the routine. Read it in this order:
 
-    program      a jaxpr as a flat list of steps, and `algebra`, which rewrites them as XLA does
+    program      a jaxpr as a flat list of steps, and `algebra`, which simplifies them
+    entries      steps that change one entry of an array, and what a loop need not compute again
+    parameters   what each primitive's rule accounts for; a step with more is refused
     values       LLVM's instructions, as operators on numbers
     arrays       arrays of those numbers, in registers or in memory
     arithmetic   the elementwise primitives, with `functions` for exp, log and their kin

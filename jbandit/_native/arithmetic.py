@@ -36,10 +36,12 @@ def _remainder(a: Value, b: Value) -> Value:
     return a % b if a.dtype.kind == "f" else where(b.equals(0), a, a % _safe_divisor(a, b))
 
 
-def _shift(shift: Callable[[Value, Value], Value], kind: str, a: Value, b: Value) -> Value:
+def _shift(shift: Callable[..., Value], kind: str, a: Value, b: Value) -> Value:
     """Shift as the kind "i" or "u". Past the width, all bits have left."""
     size, last = a.dtype.itemsize, 8 * a.dtype.itemsize - 1
     amount = b.astype(f"u{size}")
+    if b.parts[0].isdecimal() and int(b.parts[0]) <= last:  # a constant
+        return shift(a.astype(f"{kind}{size}"), int(b.parts[0])).astype(a.dtype)
     moved = shift(a.astype(f"{kind}{size}"), minimum(amount, last))
     return (moved if kind == "i" else where(amount > last, 0, moved)).astype(a.dtype)
 
@@ -103,6 +105,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "shift_right_arithmetic": functools.partial(_shift, operator.rshift, "i"),
     "population_count": functools.partial(intrinsic, "ctpop"),
 }
+ELEMENTWISE = {"convert_element_type", "round", *OPERATIONS, *functions.FUNCTIONS}
 COSTLY = {"div", "rem", *functions.FUNCTIONS}
 
 

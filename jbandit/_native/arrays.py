@@ -14,7 +14,7 @@ from typing import TypeAlias, TypeGuard
 import numpy as np
 
 from jbandit._native.code import Code
-from jbandit._native.program import Variable
+from jbandit._native.program import SMALL, Variable
 from jbandit._native.values import (
     BOOL,
     Value,
@@ -30,7 +30,6 @@ from jbandit._native.values import (
 Position: TypeAlias = int | Value
 Index: TypeAlias = tuple[Position, ...]
 
-SMALL = 12  # elements
 _SHORT_ROW = 8
 _RUN = 4
 
@@ -78,6 +77,7 @@ def by_rows(code: Code, shape: Sequence[int]) -> Iterator[Index]:
 
 
 class Array(abc.ABC):
+    costly = False  # whether reading an element takes a division or the like
     reads: frozenset["Buffer"] = frozenset()  # the memory that its elements come from
 
     def __init__(self, code: Code, kind: Variable) -> None:
@@ -109,6 +109,7 @@ class Formula(Array):
         super().__init__(code, kind)
         self._element = element
         self.reads = frozenset().union(*(x.reads for x in sources))
+        self.costly = any(x.costly for x in sources)
         self.depth: int = max((x.depth + 1 for x in sources if isinstance(x, Formula)), default=0)
 
     def __getitem__(self, index: Index) -> Value:
@@ -128,7 +129,7 @@ class Buffer(Array):
         self.reads, self.own = frozenset([self]), not start
         self._dtype = np.dtype(np.uint8) if kind.dtype == BOOL else kind.dtype
         self._stride = (code.width if self.own else stride) if kind.varies else 1
-        self._lanes = code.lanes_at_once(kind.dtype) * kind.varies
+        self._lanes = code.lanes_at_once(kind.dtype.itemsize) * kind.varies
         if self.own and kind.size <= SMALL:  # LLVM turns this into registers where it can
             start = code.on_stack(f"[{max(kind.size, 1) * self._stride} x {type_of(self._dtype)}]")
         elif self.own:
@@ -181,7 +182,7 @@ class Buffer(Array):
         It loads a few of each lane's elements at once and transposes them, which is several times
         as fast as gathering them.
         """
-        code, lanes = self.code, self.code.lanes_at_once(self._dtype)
+        code, lanes = self.code, self.code.lanes_at_once(self._dtype.itemsize)
         scalar, vector = type_of(self._dtype), type_of(self._dtype, lanes)
         run, copy = type_of(self._dtype, _RUN), Buffer(code, kind)
 

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from jbandit._native.machine import Machine
 from jbandit._native.program import Unsupported
 
 _MOST_INSTRUCTIONS = 200_000
 _MOST_SCRATCH = 2**28  # bytes
+# LLVM's time grows faster than the code does, and most of all with the length of a basic block.
+_QUICK_IN_ALL, _QUICK_IN_A_BLOCK = 30_000, 8_000  # operations
 
 
 class Code:
@@ -23,11 +23,19 @@ class Code:
         self.known: dict[Any, Any] = {}  # what the current basic block has computed
         self.scratch_bytes = 0
         self.has_mask_registers = machine.has("avx512f")
+        self.slow: str | None = None  # why XLA would do better; the width has no part in that
         self._numbers = itertools.count()
+        self._operations = self._in_this_block = 0
 
-    def lanes_at_once(self, dtype: np.dtype) -> int:
-        """How many fit in a register. Given more, LLVM packs and unpacks every comparison."""
-        return self.width if self.has_mask_registers else 4 if dtype.itemsize == 8 else 8
+    def spend(self, operations: int) -> None:
+        self._operations += operations
+        self._in_this_block += operations
+        if self._operations > _QUICK_IN_ALL or self._in_this_block > _QUICK_IN_A_BLOCK:
+            self.slow = "it is too long to compile quickly"
+
+    def lanes_at_once(self, size: int) -> int:
+        """How many of so many bytes fit in a register. With more, LLVM repacks every flag."""
+        return self.width if self.has_mask_registers else 4 if size == 8 else 8
 
     def name(self) -> str:
         if (number := next(self._numbers)) > _MOST_INSTRUCTIONS:
@@ -63,7 +71,7 @@ class Code:
     def begin(self, label: str, *, after: str) -> None:
         """End this basic block with a branch, and begin the next."""
         self.lines += [f"br {after}", f"{label[1:]}:"]
-        self.known = {}
+        self.known, self._in_this_block = {}, 0
 
     def loop_start(self) -> str:
         self.begin(label := self.name(), after=f"label {label}")

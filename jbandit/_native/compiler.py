@@ -4,6 +4,10 @@ import functools
 import sys
 from typing import Any
 
+# A first line that asks for half the time to compile, and code that may be a third slower.
+IN_HASTE = "; in haste\n"
+VECTORISE = "; vectorise\n"  # one for code that has no vectors of its own
+
 
 @functools.cache
 def loaded() -> Any:
@@ -21,10 +25,15 @@ def object_file(text: str, triple: str, cpu: str, features: str) -> bytes:
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = triple, str(machine.target_data)
         module.verify()
-        tuning = llvm.create_pipeline_tuning_options(1)
-        tuning.loop_unrolling = False
+        tuning = llvm.create_pipeline_tuning_options(2 if text.startswith(VECTORISE) else 1)
+        tuning.loop_unrolling, tuning.loop_vectorization = False, text.startswith(VECTORISE)
         builder = llvm.create_pass_builder(machine, tuning)
-        builder.getModulePassManager().run(module, builder)
+        passes = builder.getModulePassManager()
+        if text.startswith(IN_HASTE):
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+        passes.run(module, builder)
         return bytes(machine.emit_object(module))
 
 

@@ -66,10 +66,12 @@ class Writer:
                     if not uses[x]:
                         live.pop(x, None)
                 for x, array in zip(step.outputs, self._step(step, operands), strict=True):
+                    if isinstance(array, Formula):
+                        array.costly |= step.name in arithmetic.COSTLY
+                        if uses[x] and (array.depth > _DEEPEST or (array.costly and uses[x] > 1)):
+                            array = stored(array)
                     if uses[x]:
-                        costly = uses[x] > 1 and step.name in arithmetic.COSTLY
-                        deep = isinstance(array, Formula) and array.depth > _DEEPEST
-                        live[x] = stored(array) if costly or deep else array
+                        live[x] = array
         return [live.get(x) or self._constant(x) for x in program.outputs]
 
     def _step(self, step: Step, operands: list[Array]) -> list[Array]:

@@ -1,4 +1,4 @@
-"""exp, log and their kin, by the approximations of JAX 0.10's XLA on a CPU, rounded in its order.
+"""exp, log and their kin, as polynomials that vectorise.
 
 The coefficients of exp, log and log1p are those of Moshier's Cephes library, tanh's are those of
 Eigen, and erf⁻¹'s are from Giles (2010), "Approximating the erfinv function".
@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jbandit._native.program import ROUNDS_AS_0_10
-from jbandit._native.values import INT, ROUNDER, Number, Value, compute, intrinsic, mul_add, where
+from jbandit._native.values import INT, ROUNDER, Number, Value, intrinsic, mul_add, where
 
 # fmt: off
 _EXP = (
@@ -37,40 +36,13 @@ _TANH = (
      4.492975677839634e-08, 8.785185266237659e-06, 0.0008295161192716232, 0.03437448108450403,
      0.48518052973617604, 1),
 )
-# By type, the pieces in w = −ln(1 − x²): where each starts, its centre, and its polynomial.
-_ERF_INV = {
-    "f": (
-        (0, 2.5, (2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087,
-                  -0.00125372503, -0.00417768164, 0.246640727, 1.50140941)),
-        (5, 3, (-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773,
-                -0.0076224613, 0.00943887047, 1.00167406, 2.83297682)),
-    ),
-    "d": (
-        (0, 3.125, (
-            -3.64441206401782e-21, -1.6850591381820166e-19, 1.28584807152564e-18,
-            1.1157877678025181e-17, -1.333171662854621e-16, 2.0972767875968562e-17,
-            6.637638134358324e-15, -4.054566272975207e-14, -8.151934197605472e-14,
-            2.6335093153082323e-12, -1.2975133253453532e-11, -5.415412054294628e-11,
-            1.0512122733215323e-09, -4.112633980346984e-09, -2.9070369957882005e-08,
-            4.2347877827932404e-07, -1.3654692000834679e-06, -1.3882523362786469e-05,
-            0.00018673420803405714, -0.000740702534166267, -0.006033670871430149,
-            0.24015818242558962, 1.6536545626831027)),
-        (6.25, 3.25, (
-            2.2137376921775787e-09, 9.075656193888539e-08, -2.7517406297064545e-07,
-            1.8239629214389228e-08, 1.5027403968909828e-06, -4.013867526981546e-06,
-            2.9234449089955446e-06, 1.2475304481671779e-05, -4.7318229009055734e-05,
-            6.828485145957318e-05, 2.4031110387097894e-05, -0.0003550375203628475,
-            0.0009532893797373805, -0.0016882755560235047, 0.002491442096107851,
-            -0.003751208507569241, 0.005370914553590064, 1.0052589676941592, 3.0838856104922208)),
-        (16, 5, (
-            -2.7109920616438573e-11, -2.555641816996525e-10, 1.5076572693500548e-09,
-            -3.789465440126737e-09, 7.61570120807834e-09, -1.496002662714924e-08,
-            2.914795345090108e-08, -6.771199775845234e-08, 2.2900482228026655e-07,
-            -9.9298272942317e-07, 4.526062597223154e-06, -1.968177810553167e-05,
-            7.599527703001776e-05, -0.00021503011930044477, -0.00013871931833623122,
-            1.0103004648645344, 4.849906401408584)),
-    ),
-}
+# For float32, in w = −ln(1 − x²): about 2.5 while w is under 5, and then in √w about 3.
+_ERF_INV = (
+    (2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087,
+     -0.00125372503, -0.00417768164, 0.246640727, 1.50140941),
+    (-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773,
+     -0.0076224613, 0.00943887047, 1.00167406, 2.83297682),
+)
 # fmt: on
 
 
@@ -127,39 +99,33 @@ def _log1p(x: Value) -> Value:
 
 
 def _erf_inv(x: Value) -> Value:
-    w, ((_, centre, coefficients), *tails) = -_log1p(x * -x), _ERF_INV[x.dtype.char]
-    found = _polynomial(coefficients, w - centre)
-    for start, centre, coefficients in tails:
-        found = where(w < start, found, _polynomial(coefficients, intrinsic("sqrt", w) - centre))
-    return x * where(abs(x).equals(1), np.inf, found)
+    w = -_log((1 - x) * (1 + x))
+    near, far = map(_polynomial, _ERF_INV, (w - 2.5, intrinsic("sqrt", w) - 3))
+    return x * where(abs(x).equals(1), np.inf, where(w < 5, near, far))
 
 
 def _rsqrt(x: Value) -> Value:
-    """In float32 with AVX, XLA refines the CPU's own estimate: once on AMD's, and else twice."""
-    code, estimator = x.code, "llvm.x86.avx.rsqrt.ps.256"
-    if x.dtype == np.float64 or not code.machine.has("avx"):
+    """Refine a guess from the exponent's bits (Lomont 2003), since many CPUs divide slowly."""
+    if x.dtype != np.float64:
         return 1 / intrinsic("sqrt", x)
-    code.declare("<8 x float>", estimator, ["<8 x float>"])
-    found = estimate = compute(f"call {{t}} @{estimator}({{t}} {{0}})", x.dtype, x, lanes=8)
-    if not x.varies:
-        first = code.pure(f"extractelement <8 x float> {found.parts[0]}, i32 0")
-        found = estimate = Value(code, x.dtype, [first])
-    for _ in range(1 if code.machine.cpu.startswith(("znver", "bdver", "btver")) else 2):
-        found = mul_add(found * -0.5, mul_add(x * found, found, -1), found)
-    return where((x > 0) & (x < np.inf), found, estimate)
+    root = (0x5FE6EB50C7B537A9 - (x.view(INT) >> 1)).view(x.dtype)
+    for _ in range(2):
+        error = mul_add(-(x * root), root, 1)
+        root = mul_add(root * error, mul_add(0.375, error, 0.5), root)
+    root = mul_add(root * mul_add(-(x * root), root, 1), 0.5, root)
+    pole = where(x.equals(0), intrinsic("copysign", x + np.inf, x), np.nan)
+    return where(x > 0, where(x < np.inf, root, 0), pole)
 
 
-# Each with the types for which XLA's form is known: "f" for float32, and "d" for float64. Under a
-# later XLA the last bit differs, which in float32 would change a rare result, so that is left out.
-_BOTH = "fd" if ROUNDS_AS_0_10 else "d"
+# Each with the types that it serves: "f" for float32, and "d" for float64.
 FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "sqrt": ("fd", functools.partial(intrinsic, "sqrt")),
-    "rsqrt": (_BOTH, _rsqrt),
-    "log": (_BOTH, _log),
-    "log1p": (_BOTH, _log1p),
-    "erf_inv": (_BOTH, _erf_inv),
+    "rsqrt": ("fd", _rsqrt),
+    "log": ("fd", _log),
+    "log1p": ("fd", _log1p),
+    "erf_inv": ("f", _erf_inv),
     "exp": ("d", _exp),
-    "exp2": ("d" * ROUNDS_AS_0_10, lambda x: _exp(x * math.log(2))),
+    "exp2": ("d", lambda x: _exp(x * math.log(2))),
     "expm1": ("d", _expm1),
     "tanh": ("d", _tanh),
     "logistic": ("d", lambda x: 1 / (_exp(-x) + 1)),

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from jax.lax import GatherScatterMode
 
 from jbandit._native.arrays import (
@@ -171,13 +172,20 @@ def _dynamic_slice(code: Code, step: Step, x: Array, *starts: Array) -> Array:
     if whole_rows and isinstance(x, Buffer) and corner[0].varies and not x.kind.varies:
         return x.stretch(corner[0] * math.prod(x.shape[1:]), result)
     window = tabulate(code, result, lambda i: x[tuple(map(operator.add, corner, i))], x)
-    return stored(window) if any(start.varies for start in corner) else window  # gather it once
+    # Gather it once. A lone lane's copy lets the array change in place.
+    return stored(window) if code.width == 1 or any(x.varies for x in corner) else window
 
 
 def _dynamic_update_slice(code: Code, step: Step, x: Buffer, new: Array, *starts: Array) -> Array:
     corner = _corner(starts, x.shape, new.shape)
     for index in indices(code, new.shape, new.kind.size <= SMALL):
         x.put(tuple(map(operator.add, corner, index)), new[index], x.mask)
+    return x.settled()
+
+
+def _set_entry(code: Code, step: Step, x: Buffer, place: Array, value: Array) -> Array:
+    inside = place[()].view(np.uint64) < x.kind.size
+    x.put((place[()],), value[()], inside & (x.mask or True))
     return x.settled()
 
 
@@ -241,17 +249,15 @@ def _scatter(
             only = inside & (x.mask or True)
             for within in indices(code, window, unrolled):
                 place = windows.locate(index := merged(window_axes, within, number))[0]
-                x.put(
-                    place, combine(x[place], updates[index])[0] if combine else updates[index], only
-                )
+                x.put(place, combine(x[place], updates[index])[0], only)
     return x.settled()
 
 
 # These change their first operand in place.
 UPDATES: dict[str, Callable[..., Array]] = {
+    "set_entry": _set_entry,
     "dynamic_update_slice": _dynamic_update_slice,
-    "scatter": functools.partial(_scatter, None),
-    **{f"scatter-{how}": _scatter for how in ("add", "sub", "mul", "min", "max")},
+    **{f"scatter{how}": _scatter for how in ("", "-add", "-sub", "-mul", "-min", "-max")},
 }
 RULES: dict[str, Callable[..., Array | list[Array]]] = {
     "broadcast_in_dim": _moving(_broadcast),

@@ -9,6 +9,7 @@ from jax.extend.core import ClosedJaxpr
 from jbandit._native.algebra import Rewriter
 from jbandit._native.arrays import Buffer
 from jbandit._native.code import Code
+from jbandit._native.compiler import IN_HASTE, VECTORISE
 from jbandit._native.control import Writer
 from jbandit._native.machine import Machine
 from jbandit._native.program import Program, Unsupported, Variable
@@ -43,9 +44,14 @@ class Kernel:
     Args:
         jaxpr: for one lane.
         mapped: for each argument, whether each lane has its own.
-        width: how many lanes a vector holds, 8 or 16.
+        width: how many lanes a vector holds, 8 or 16. With 1, lanes take turns, and vectors lie
+            along each lane's own arrays.
         machine: the CPU to compile for; by default this one.
         cache: a folder that keeps compiled code.
+        hasty: whether to halve the time to compile. The results are the same, a little later.
+
+    Attributes:
+        slow: why XLA would compile or run the jaxpr much faster, if it would.
 
     Raises:
         Unsupported: if the jaxpr needs what the kernel lacks.
@@ -59,16 +65,21 @@ class Kernel:
         width: int = 8,
         machine: Machine | None = None,
         cache: Path | None = None,
+        hasty: bool = False,
     ) -> None:
         self.width, self.machine, self._cache = width, machine or Machine.host(), cache
         self._routine: Callable[[int, int, int], None] | None = None
         self._inputs = [Variable.of(x, own) for x, own in zip(jaxpr.in_avals, mapped, strict=True)]
         try:
-            self._write(Rewriter.program(jaxpr, self._inputs))
+            self._write(Rewriter.program(jaxpr, list(map(self._inside, self._inputs))))
         except KeyError as missing:
             raise Unsupported(f"this version of JAX has no parameter {missing}") from missing
         except RecursionError:
             raise Unsupported("it is nested too deeply") from None
+        self.text: str = (IN_HASTE if hasty else VECTORISE * (width == 1)) + self.text
+
+    def _inside(self, x: Variable) -> Variable:
+        return x.like(x.varies and self.width > 1)
 
     def _write(self, program: Program) -> None:
         width = self.width
@@ -78,18 +89,19 @@ class Kernel:
         with repeat(code, count // width) as block:
 
             def argument(number: int, x: Variable) -> Buffer:
-                offset = block * (width * x.dtype.itemsize * x.varies)
+                numbers = width if width > 1 else x.size
+                offset = block * (numbers * x.dtype.itemsize * x.varies)
                 start = code.effect(
                     f"getelementptr i8, ptr %argument{number}, i64 {offset.parts[0]}"
                 )
-                return Buffer(code, x, start, count.view(np.uint64))
+                return Buffer(code, self._inside(x), start, count.view(np.uint64))
 
             given = [argument(*pair).settled() for pair in enumerate(self._inputs)]
             results = zip(self._outputs, writer.run(program, *given), strict=True)
             for number, (x, result) in enumerate(results, len(given)):
                 argument(number, x).fill(result)
         self._tables = [np.ascontiguousarray(x.constant) for x in writer.tables]
-        self._scratch_bytes = code.scratch_bytes
+        self._scratch_bytes, self.slow = code.scratch_bytes, code.slow
         pointers = [f"%argument{n}" for n in range(len(self._inputs) + len(self._outputs))]
         self.text = _module(code, [*pointers, *writer.tables.values()])
 
@@ -100,21 +112,24 @@ class Kernel:
         return self._routine
 
     def __call__(self, lanes: int, *arguments: np.ndarray) -> list[np.ndarray]:
-        """In memory the lanes' axis is the last, so a result goes back in with no copy."""
-        padded = lanes + -lanes % self.width
+        """In memory a vector's lanes lie side by side, so a result goes back in with no copy."""
+        padded, axis = lanes + -lanes % self.width, -1 if self.width > 1 else 0
         arrays = []
         for x, given in zip(self._inputs, map(np.asarray, arguments), strict=True):
             if (given.shape, given.dtype) != ((lanes,) * x.varies + x.shape, x.dtype):
                 raise TypeError(f"expected {x}, not {given.dtype} of shape {given.shape}")
             if x.varies:
-                given = np.moveaxis(given, 0, -1)
+                given = np.moveaxis(given, 0, axis)
                 given = given if padded == lanes else given.take(range(padded), -1, mode="clip")
             arrays.append(np.ascontiguousarray(given))
-        results = [np.empty((*x.shape, padded), x.dtype) for x in self._outputs]
+        results = [
+            np.empty((*x.shape, padded) if axis else (padded, *x.shape), x.dtype)
+            for x in self._outputs
+        ]
         pointers = np.array([x.ctypes.data for x in arrays + results + self._tables], np.uintp)
         scratch = np.empty(self._scratch_bytes + 64, np.uint8)
         self.routine(pointers.ctypes.data, scratch.ctypes.data + -scratch.ctypes.data % 64, padded)
-        return [np.moveaxis(result, -1, 0)[:lanes] for result in results]
+        return [np.moveaxis(result, axis, 0)[:lanes] for result in results]
 
 
 def _module(code: Code, pointers: Sequence[str]) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import dataclasses
 import functools
-import hashlib
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ from typing import Any, Self
 
 from jbandit._native import compiler
 from jbandit._native.program import Unsupported
+from jbandit.cache import kept
 
 _COMPILING = threading.Lock()
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
@@ -64,32 +64,16 @@ class Machine:
 
     def routine(self, text: str, folder: Path | None) -> Callable[[int, int, int], None]:
         """The text's function `kernel`. ctypes frees the GIL while it runs."""
-        llvm, code = _llvm(), self._kept(text, folder)
-        # The older linker may put code and constants 2 GiB apart, and then it aborts.
-        jit, library = llvm.create_lljit_compiler(use_jit_link=True), llvm.JITLibraryBuilder()
-        library.add_object_img(code).add_current_process()
+        llvm = _llvm()
+        key = repr((self, llvm.llvm_version_info, text)).encode()
+        code = kept(folder, key, lambda: self.compile(text))
+        library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
         try:
+            # The older linker may put code and constants 2 GiB apart, and then it aborts.
+            jit = llvm.create_lljit_compiler(use_jit_link=True)
             linked = library.export_symbol("kernel").link(jit, "kernel")
         except RuntimeError as error:
             raise Unsupported(f"this system does not let it load code ({error})") from error
         function = _SIGNATURE(linked["kernel"])
         vars(function)["needs"] = linked, jit
         return function
-
-    def _kept(self, text: str, folder: Path | None) -> bytes:
-        """An entry starts with a digest of its name and its code, so a bad one is never run."""
-        if folder is None:
-            return self.compile(text)
-        name = hashlib.sha256(repr((self, _llvm().llvm_version_info, text)).encode()).hexdigest()
-
-        def sealed(code: bytes) -> bytes:
-            return hashlib.sha256(name.encode() + code).digest() + code
-
-        with contextlib.suppress(OSError):
-            if (entry := (folder / name).read_bytes()) == sealed(entry[32:]):
-                return entry[32:]
-        code = self.compile(text)
-        with contextlib.suppress(OSError):  # a full or read-only disk costs only time
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (folder / name).write_bytes(sealed(code))
-        return code

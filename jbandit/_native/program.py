@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,19 +13,14 @@ import numpy as np
 from jax import lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
 
-# Later versions of XLA rewrite fewer formulas, and approximate functions in other ways.
-ROUNDS_AS_0_10 = jax.__version_info__[:2] == (0, 10)
-# Each primitive that only calls a jaxpr, and the parameter that holds it.
-_CALLS = {
-    "jit": "jaxpr",
-    "closed_call": "call_jaxpr",
-    "custom_jvp_call": "call_jaxpr",
-    "custom_vjp_call": "call_jaxpr",
-    "custom_vmap_call": "call",
-}
-# And each that combines elements by a jaxpr.
+from jbandit._jax.fusion import STORED
+from jbandit._jax.haste import CALLS
+from jbandit._native.parameters import unread
+
+SMALL = 12  # elements, of an array that is kept in registers
+# Each primitive that combines elements by a jaxpr, and the parameter that holds it.
 _COMBINERS = {"reduce": "jaxpr"} | {
-    f"scatter-{how}": "update_jaxpr" for how in ("add", "sub", "mul", "min", "max")
+    f"scatter{how}": "update_jaxpr" for how in ("", "-add", "-sub", "-mul", "-min", "-max")
 }
 
 
@@ -52,6 +47,11 @@ class Variable:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def number(self) -> np.ndarray | None:
+        """The one number that all its elements are known to be."""
+        return None if self.constant is None or self.constant.ndim else self.constant
+
     def like(self, varies: bool) -> "Variable":
         return Variable(self.shape, self.dtype, varies)
 
@@ -72,6 +72,14 @@ class Program:
     uses: collections.Counter[Variable]
 
 
+class Kept(NamedTuple):
+    """One more value that a loop carries."""
+
+    start: Variable
+    inside: Variable
+    after: Variable  # a pass
+
+
 class Reader:
     """Reads jaxprs into one program. A subclass may rewrite the steps as they are added."""
 
@@ -81,14 +89,25 @@ class Reader:
 
     @classmethod
     def program(cls, jaxpr: ClosedJaxpr | Jaxpr, inputs: Sequence[Variable]) -> Program:
-        reader, live = cls(), []
-        outputs = reader._inline(jaxpr, inputs)
-        uses = collections.Counter(outputs)
-        for step in reversed(reader._steps):
+        reader = cls()
+        return reader.finished(inputs, reader._inline(jaxpr, inputs))
+
+    def finished(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Program:
+        uses, live = collections.Counter(outputs), []
+        for step in reversed(self._steps):
             if any(output in uses for output in step.outputs):
                 uses.update(step.inputs)
                 live.append(step)
         return Program(inputs, live[::-1], outputs, uses)
+
+    def kept(
+        self, outer: "Reader", given: dict[Variable, Variable], after: dict[Variable, Variable]
+    ) -> list[Kept]:
+        """What the loop whose body was read should also carry, rather than compute in each pass.
+
+        `given` has the outer value of each input, and `after` the next of each that is carried.
+        """
+        return []
 
     def constant(self, value: Any, dtype: np.dtype, shape: tuple[int, ...] = ()) -> Variable:
         value = np.asarray(value, dtype)
@@ -135,14 +154,19 @@ class Reader:
             operands = list(map(read, equation.invars))
             results = [atom.aval for atom in equation.outvars]
             outputs: Sequence[Variable]
-            if name in _CALLS:
-                outputs = self._inline(params[_CALLS[name]], operands)
+            if params.get("name") == STORED and results[0].size <= SMALL:
+                outputs = _still_wanted(_open(params["jaxpr"]), operands)  # which are in registers
+            elif name in CALLS:
+                outputs = self._inline(params[CALLS[name]], operands)
+            elif ignored := unread(name, params):
+                raise Unsupported(f"it has no {name} with the parameter {ignored}")
             elif name == "while" and params["cond_jaxpr"].out_avals[0].shape:
                 outputs = self.traced(functools.partial(_until_none, **params), *operands)
             elif name in ("while", "scan", "cond"):
-                outputs = self._append(getattr(self, f"_{name}")(operands, results, params))
+                step = getattr(self, f"_{name}")(operands, results, params)
+                outputs = self._append(step)[: len(results)]
             elif name in _COMBINERS:
-                inner = params[_COMBINERS[name]]
+                inner = params[_COMBINERS[name]] or _second(results[0].dtype)
                 outputs = [Variable.of(x, any(y.varies for y in operands)) for x in results]
                 pair = [Variable.of(x.aval, outputs[0].varies) for x in _open(inner).invars]
                 params = params | {"combine": self.program(inner, pair)}
@@ -159,12 +183,16 @@ class Reader:
         varies = _in_the_end(body, for_body, operands[end:], [])
         if _varying(test, [*(x.varies for x in for_test), *varies])[0]:
             varies = [True] * len(varies)  # lanes leave the loop at different times
-        carried = list(map(Variable.of, results, varies))
-        programs = {
-            "test": self.program(test, [*map(_passed, for_test), *carried]),
-            "body": self.program(body, [*map(_passed, for_body), *carried]),
-        }
-        outputs = list(map(Variable.of, results, varies))
+        fixed, carried = list(map(_passed, for_body)), list(map(Variable.of, results, varies))
+        after = (inner := type(self)())._inline(body, fixed + carried)
+        given = dict(zip(fixed + carried, operands[split:], strict=True))
+        for more in inner.kept(self, given, dict(zip(carried, after, strict=True))):
+            operands, carried = [*operands, more.start], [*carried, more.inside]
+            after.append(more.after)
+        tested = self.program(test, [*map(_passed, for_test), *carried[: len(results)]])
+        tested.inputs = [*tested.inputs, *carried[len(results) :]]
+        programs = {"test": tested, "body": inner.finished(fixed + carried, after)}
+        outputs = [x.like(x.varies) for x in carried]
         return Step("while", operands, outputs, programs | {"carried": range(end, len(operands))})
 
     def _scan(self, operands: list[Variable], results: list[Any], params: Any) -> Step:
@@ -199,6 +227,17 @@ def _until_none(*operands: Any, **params: Any) -> Any:
         return [jnp.where(tests(carry).T, a.T, b.T).T for a, b in zip(after, carry, strict=True)]
 
     return lax.while_loop(lambda carry: tests(carry).any(), body, list(operands[end:]))
+
+
+def _still_wanted(stored: Jaxpr, operands: list[Variable]) -> list[Variable]:
+    """The operands that a call of `stored_together` gives back. JAX may have pruned the others."""
+    given = dict(zip(stored.eqns[-1].outvars, operands, strict=True))
+    return [given[atom] for atom in stored.outvars]  # type: ignore[index]
+
+
+def _second(dtype: np.dtype) -> ClosedJaxpr:
+    """How a scatter combines if it names no other way."""
+    return jax.make_jaxpr(lambda old, new: new)(*[jax.ShapeDtypeStruct((), dtype)] * 2)
 
 
 def _open(jaxpr: Any) -> Jaxpr:

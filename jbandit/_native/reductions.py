@@ -19,12 +19,14 @@ from jbandit._native.arrays import (
     indices,
     merged,
     stored,
+    tabulate,
 )
 from jbandit._native.code import Code
 from jbandit._native.program import Step, Variable
 from jbandit._native.values import (
     INT,
     Value,
+    compute,
     constant,
     maximum,
     minimum,
@@ -34,8 +36,18 @@ from jbandit._native.values import (
 
 Values: TypeAlias = Sequence[Value]
 
+_LONGEST_QUICK_SORT = 256
+
+
+def _add(total: Value, x: Value) -> Value:
+    """A lone lane's sum may be taken in any order, so that it vectorises."""
+    if total.code.width > 1 or total.dtype.kind != "f":
+        return total + x
+    return compute("fadd reassoc {t0} {0}, {1}", total.dtype, total, x)
+
+
 _COMBINE: dict[str, Callable[[Value, Value], Value]] = {
-    "sum": operator.add,
+    "sum": _add,
     "prod": operator.mul,
     "max": maximum,
     "min": minimum,
@@ -60,7 +72,7 @@ def _fold(
     unrolled: int = 2,
 ) -> Values:
     """Take in each index of a shape. In a loop, what has been found so far waits in a buffer."""
-    code, costly = operands[0].code, any(isinstance(x, Formula) for x in operands)
+    code, costly = operands[0].code, any(isinstance(x, Formula) and x.depth > 1 for x in operands)
     if np.prod(shape) <= (unrolled if costly else SMALL):
         return functools.reduce(take, indices(code, shape, True), start)
     varies = any(x.kind.varies for x in operands)
@@ -165,6 +177,8 @@ def _sort(code: Code, step: Step, *operands: Array) -> list[Array]:
     operands, axis = tuple(map(stored, operands)), step.params["dimension"]
     keys, results = operands[: step.params["num_keys"]], [Buffer(code, x) for x in step.outputs]
     zero = constant(code, 0, INT)
+    if keys[0].shape[axis] > _LONGEST_QUICK_SORT:
+        code.slow = "its sort compares every pair"
 
     def count(index: Index, own: Values, found: Values, other: Values, position: Any) -> Values:
         before = zero + position < index[axis]
@@ -190,20 +204,28 @@ def _dot_general(code: Code, step: Step, *operands: Array) -> list[Array]:
     left, right = (stored(x) if x.kind.size < products else x for x in operands)
     first, second = len(batched[0]), len(left.shape) - len(summed[0])
 
+    shape, zero = [left.shape[a] for a in summed[0]], constant(code, 0, dtype)
+
+    def take(index: Index, found: Values, along: Index) -> Values:
+        a, b = (
+            x[merged([*batched[k], *summed[k]], index[:first] + along, rest)].astype(dtype)
+            for k, x, rest in ((0, left, index[first:second]), (1, right, index[second:]))
+        )
+        if dtype.kind == "f":
+            return [_add(found[0], a * b) if code.width == 1 else mul_add(a, b, found[0])]
+        return [a & b | found[0] if dtype.kind == "b" else a * b + found[0]]
+
     def element(index: Index) -> Values:
-        def take(found: Values, along: Index) -> Values:
-            a, b = (
-                x[merged([*batched[k], *summed[k]], index[:first] + along, rest)].astype(dtype)
-                for k, x, rest in ((0, left, index[first:second]), (1, right, index[second:]))
-            )
-            if dtype.kind == "f":
-                return [mul_add(a, b, found[0])]
-            return [a & b | found[0] if dtype.kind == "b" else a * b + found[0]]
+        return _fold(operands, shape, [zero], functools.partial(take, index), unrolled=SMALL)
 
-        shape, zero = [left.shape[a] for a in summed[0]], [constant(code, 0, dtype)]
-        return _fold(operands, shape, zero, take, unrolled=SMALL)
-
-    return _each(code, step, element)
+    if code.width > 1 or len(right.shape) - 1 in (-1, *summed[1], *batched[1]):
+        return _each(code, step, element)
+    # Add whole rows of the right operand, so that a vector can lie along them.
+    result = Buffer(code, kind := step.outputs[0]).fill(tabulate(code, kind, lambda _: zero))
+    for place in indices(code, [*kind.shape[:-1], *shape, kind.shape[-1]], False):
+        index, along = (*place[: len(kind.shape) - 1], place[-1]), place[len(kind.shape) - 1 : -1]
+        result.put(index, take(index, [result[index]], along)[0])
+    return [result.settled()]
 
 
 RULES: dict[str, Callable[..., Array | list[Array]]] = {

@@ -18,6 +18,8 @@ BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 Number: TypeAlias = "Value | float"
 
 ROUNDER = 1.5 * 2**52  # adding this puts a number, rounded, in the low bits
+# These call the C library for each lane, and every register is saved around each call.
+_LANE_BY_LANE, _A_CALL = ("@llvm.log.", "@llvm.pow.", "@llvm.sin.", "@llvm.cos."), 20
 
 
 @functools.cache
@@ -159,20 +161,29 @@ def _alike(*numbers: Number) -> list[Value]:
 
 def _lanes(dtype: np.dtype, values: Sequence[Value]) -> int:
     """How many lanes one instruction takes. Flags go with the numbers beside them."""
-    if not (lanes := max(x.lanes for x in values)):
+    if not (lanes := [x.lanes for x in values if x.lanes]):
         return 0
-    widest = max(dtype, *(x.dtype for x in values), key=lambda kind: kind.itemsize)
-    if widest == BOOL:
-        return min(x.lanes or lanes for x in values)
-    return values[0].code.lanes_at_once(widest)
+    sizes = [kind.itemsize for kind in (dtype, *[x.dtype for x in values]) if kind.kind != "b"]
+    return values[0].code.lanes_at_once(max(sizes)) if sizes else min(lanes)
+
+
+@functools.cache
+def _typed(template: str, lanes: int, *dtypes: np.dtype) -> tuple[str, int]:
+    """The template with its types filled in, and how many operations it counts as."""
+    for name, dtype in zip(("t", "t0", "t1", "t2"), dtypes, strict=False):
+        template = template.replace(f"{{{name}}}", type_of(dtype, lanes))
+    return template, _A_CALL if any(name in template for name in _LANE_BY_LANE) else 1
 
 
 def compute(template: str, dtype: np.dtype, *values: Value, lanes: int = 0) -> Value:
     """An instruction for each part. {0} is an operand, {t0} its type and {t} the result's."""
     code, lanes = values[0].code, lanes or _lanes(dtype, values)
-    types = {f"t{n}": type_of(x.dtype, lanes) for n, x in enumerate(values)}
-    rows = zip(*(x.in_parts(lanes) for x in values), strict=True)
-    parts = [code.pure(template.format(*row, t=type_of(dtype, lanes), **types)) for row in rows]
+    template, operations = _typed(template, lanes, dtype, *[x.dtype for x in values])
+    rows = zip(*[x.in_parts(lanes) for x in values], strict=True)
+    written = len(code.lines)
+    parts = [code.pure(template.format(*row)) for row in rows]
+    if len(code.lines) > written:
+        code.spend(operations)
     return Value(code, dtype, parts, lanes)
 
 
@@ -202,8 +213,10 @@ def minimum(a: Value, b: Number) -> Value:
 
 
 def mul_add(a: Number, b: Number, c: Number) -> Value:
-    """a·b + c, rounded once if the CPU can."""
-    return intrinsic("fmuladd", a, b, c)
+    """a·b + c, rounded once if the CPU can. That is never left to LLVM, whose passes vary."""
+    a, b, c = _alike(a, b, c)
+    fused = "x86" not in a.code.machine.triple or a.code.machine.has("fma")
+    return intrinsic("fma", a, b, c) if fused else a * b + c
 
 
 @contextlib.contextmanager

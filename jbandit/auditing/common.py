@@ -7,18 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from jbandit.auditing.people import People, extreme_rewards
+from jbandit.auditing.people import People
+from jbandit.core.environment import Environment
 from jbandit.core.policy import Policy, abilities
+from jbandit.core.spaces import OneArm
+from jbandit.environments.examples import usual_problem
 from jbandit.environments.graphs import NodeGraph
-from jbandit.environments.problem import Problem, problem_without_means
+from jbandit.environments.problem import Problem, as_problem, problem_without_means
+from jbandit.environments.turns import InTurns
+from jbandit.errors import InputError
 from jbandit.limits import whole_number
 
 MAX_EXAMINED_ARMS = 256
+_SILOS = 3
 
 
 def examined_problem(
-    policy: Policy, arms: Any, graph: Any, cliques: Any, groups: Any, *, usual_arms: int
+    policy: Policy,
+    arms: Any,
+    graph: Any,
+    cliques: Any,
+    groups: Any,
+    own: Any = None,
+    *,
+    usual_arms: int,
 ) -> Problem:
+    """The user's own environment, or else one with the arms and feedback that were asked for."""
+    if own is not None:
+        if any(given is not None for given in (arms, graph, cliques, groups)):
+            raise InputError("an environment has its own arms and feedback; give it alone")
+        return as_problem(own)
+    if not issubclass(OneArm, abilities(policy).spaces):
+        usual = _usual_environment(policy, arms)
+        return Problem(usual, graph=graph, cliques=cliques, groups=groups)
     if all(given is None for given in (arms, graph, cliques, groups)):
         cliques = (3, 1) if policy.feedback == "graph" else None
         groups = (2, 2) if policy.feedback == "groups" else None
@@ -33,9 +54,19 @@ def examined_problem(
         arms = 5 if policy.feedback == "full" else usual_arms
     problem = problem_without_means(policy, arms, graph, cliques, groups)
     whole_number("the number of arms to examine", problem.arms, 2, MAX_EXAMINED_ARMS, "; use fewer")
-    if abilities(policy).sees_context:
-        return problem.replace(environment=People(problem.arms, extreme_rewards(policy)))
-    return problem
+    can = abilities(policy)
+    table = People(problem.arms) if can.sees_context else problem.environment
+    return problem.replace(
+        environment=InTurns(table, can.rounds_protected, _SILOS if can.federated else 1)
+    )
+
+
+def _usual_environment(policy: Policy, arms: Any) -> Environment:
+    """For a policy that plays no single arms."""
+    count = whole_number("the number of arms to examine", arms or 5, 2, MAX_EXAMINED_ARMS)
+    if (usual := usual_problem(policy, np.full(count, 0.5))) is None:
+        raise InputError(f"{policy.label} takes actions of a kind of its own, so give environment=")
+    return usual
 
 
 def row_text(row: tuple[float, ...]) -> str:

@@ -8,12 +8,17 @@ import numpy as np
 from jax import Array
 
 from jbandit._jax.settings import is_traced, require_untraced
+from jbandit._jax.tracing import Moment
+from jbandit.checks.code import with_code
 from jbandit.core.environment import Environment
 from jbandit.core.parameters import Numbers, PerArm
 from jbandit.core.policy import abilities, budget_name, with_inner
+from jbandit.core.rounds import first_round
 from jbandit.core.setting import Setting, Support
 from jbandit.core.sweeps import Sweep
+from jbandit.core.traits import traits
 from jbandit.engine.faults import Fault
+from jbandit.engine.recording import Recorder
 from jbandit.environments.problem import Problem
 from jbandit.errors import InputError
 from jbandit.limits import (
@@ -51,12 +56,18 @@ def checked_checkpoints(
     return np.unique([*rounds, *horizons])
 
 
-def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
+def checked_setting(
+    sweep: Sweep,
+    problem: Problem,
+    horizon: int,
+    recorder: Recorder | None = None,
+    moment: Moment | None = None,
+) -> Setting:
     """What a policy may know of a problem, once its parameters have passed their checks."""
     sweep.check(problem.names, lambda point: point.check())
-    setting = problem.setting_for(sweep.take(0, problem.names), horizon)
-    sweep.check(problem.names, lambda point: point._check_in(setting))
-    sweep.policy._check_against(problem.environment)
+    setting = problem.setting_for(policy := sweep.take(0, problem.names), horizon)
+    sweep.check(problem.names, lambda point: point.check_in(setting))
+    setting = with_code(setting, policy, problem.environment, recorder, moment)
     check_support(sweep, setting, problem.environment)
     for name, values in budgets(sweep, setting):
         if not is_traced(values):
@@ -66,29 +77,33 @@ def checked_setting(sweep: Sweep, problem: Problem, horizon: int) -> Setting:
 
 def check_support(sweep: Sweep, setting: Setting, environment: Environment) -> None:
     """Refuse rewards that the policy's rule, or its proof of privacy, does not cover."""
-    label, name, support = sweep.policy.label, environment._label, environment.support
-    if (
-        support is Support.UNBOUNDED
-        and not abilities(sweep.policy).clips
-        and budgets(sweep, setting)
-    ):
+    label, support = sweep.policy.label, environment.support
+    can, has = abilities(sweep.policy), traits(environment)
+    if support is Support.UNBOUNDED and not can.clips and budgets(sweep, setting):
         raise InputError(
-            f"{label} is private only on rewards in [0, 1], and {name} rewards are unbounded; "
-            + environment._how_to_bound
-            + ". A policy that bounds each reward itself says so, as in clips_to = (low, high)"
+            f"{label} is private only on rewards in [0, 1], and {has.label} rewards are unbounded; "
+            f"{has.how_to_bound}. A policy that bounds each reward itself says so, as in "
+            "clips_to = (low, high)"
         )
-    accepted = abilities(sweep.policy).accepts
     # A user's model in [0, 1] may pay only 0 and 1 without saying so. Its run will show that.
-    if support > accepted and (environment._trusted or support is Support.UNBOUNDED):
-        advice = (
-            "turn each outcome into a success or a failure first"
-            if accepted is Support.COINS
-            else f"{environment._how_to_bound}, or pick a policy such as gaussian-ts"
-        )
+    if support > can.accepts and (has.trusted or support is Support.UNBOUNDED):
+        advice = f"{has.how_to_bound}, or pick a policy such as gaussian-ts"
+        if can.accepts is Support.COINS:
+            advice = "use outcome='normal' (--outcome normal), or " * bool(can.looks)
+            advice += "turn each outcome into a success or a failure first"
         raise InputError(
-            f"{label} needs rewards that are {accepted!s}, and these {name} rewards are not; "
-            + advice
+            f"{label} needs rewards that are {can.accepts!s}, and these {has.label} rewards are "
+            f"not; {advice}"
         )
+    if can.in_own_units and has.rescaled:
+        raise InputError(
+            "a trial takes outcomes in their own units, and these are rescaled to [0, 1]; give "
+            "a log unbounded=True in the place of a range, and clip with outcome_range"
+        )
+    if can.minimises and (
+        not has.fixed_means or first_round(environment).totals or setting.silos > 1
+    ):
+        raise InputError("lower_is_better needs steady means and one silo; or negate the outcomes")
 
 
 def budgets(sweep: Sweep, setting: Setting) -> list[tuple[str, Numbers]]:

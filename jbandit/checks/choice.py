@@ -12,7 +12,8 @@ from jbandit.core.plan import OwnPlan
 from jbandit.core.policy import abilities
 from jbandit.core.setting import Setting, Support
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.engines import LEAP, ROUNDS, Engine
+from jbandit.core.traits import traits
+from jbandit.engine.engines import LEAP, ROUNDS
 from jbandit.engine.recording import Recorder
 from jbandit.errors import InputError, listing, warn
 from jbandit.limits import whole_number
@@ -20,30 +21,21 @@ from jbandit.limits import whole_number
 Match: TypeAlias = tuple[Environment, Setting]
 
 
-def choose_engine(
-    sweep: Sweep, match: Match, wanted: str = "auto", recorder: Recorder | None = None
-) -> Engine:
-    """The engine of one policy on one problem."""
-    return LEAP if where_to_leap(sweep, [match], wanted, recorder).all() else ROUNDS
-
-
 def where_to_leap(
     sweep: Sweep, matches: Sequence[Match], wanted: str, recorder: Recorder | None
 ) -> np.ndarray:
     """Whether each point of a sweep leaps in each match, as match × point."""
     if wanted not in ("auto", "fastest", "rounds", "leap"):
-        raise InputError(f"engine must be 'auto', 'fastest', 'rounds' or 'leap', not {wanted!r}")
+        raise InputError(
+            f"engine must be 'auto' (or 'fastest'), 'rounds' or 'leap', not {wanted!r}"
+        )
     leaps = np.zeros((len(matches), sweep.size), bool)
-    if wanted == "fastest":
+    if wanted == "leap":
+        leaps[:] = can_leap(sweep, matches, recorder, insist=True)
+    elif wanted != "rounds":
         for row, match in zip(leaps, matches, strict=True):
-            pays = rounds_saved(sweep, match) > 0
-            row[:] = pays & (pays.any() and _can_leap(sweep, [match], recorder))
-    elif wanted == "leap":
-        leaps[:] = _can_leap(sweep, matches, recorder, insist=True)
-    elif wanted == "auto":
-        past_rounds = all(setting.horizon > ROUNDS.max_horizon for _, setting in matches)
-        tries = past_rounds or bool((leap := abilities(sweep.policy).leap) and leap.by_default)
-        leaps[:] = tries and _can_leap(sweep, matches, recorder)
+            pays = _pays(sweep, match)
+            row[:] = pays & (pays.any() and can_leap(sweep, [match], recorder))
     for row, (environment, setting) in zip(leaps, matches, strict=True):
         further = _obstacle(sweep, environment) or "engine='leap' goes further"
         advice = f" when {sweep.policy.label} plays round by round; {further}" * (not row.all())
@@ -52,45 +44,50 @@ def where_to_leap(
     return leaps
 
 
-def rounds_saved(sweep: Sweep, match: Match) -> np.ndarray:
-    """For each point, about how many rounds' time a run saves by leaping; 0 if it would not."""
-    (environment, setting), leap = match, abilities(sweep.policy).leap
-    horizon, sums, fixed = float(setting.horizon), environment._sums, environment._fixed_means
-    if leap is None or sums is None or fixed is None or _obstacle(sweep, environment):
-        return np.zeros(sweep.size)
+def _pays(sweep: Sweep, match: Match) -> np.ndarray:
+    """For each point, whether leaping should be faster. Nothing else in the request has a say."""
+    (environment, setting), can = match, abilities(sweep.policy)
+    horizon, sums, fixed = (
+        float(setting.horizon),
+        traits(environment).sums,
+        traits(environment).fixed_means,
+    )
+    if can.leap is None or sums is None or fixed is None or _obstacle(sweep, environment):
+        return np.zeros(sweep.size, bool)
     if horizon > ROUNDS.max_horizon:
-        return np.full(sweep.size, horizon)
-    if isinstance(leap, OwnPlan):
-        saved, costs = horizon, np.full(sweep.size, leap.cost(sweep.policy, np.empty(0), setting))
-    elif is_traced([environment, sweep.parameters]):
-        raise InputError(
-            f"engine='fastest' chooses for {sweep.policy.label} from the means and parameters, "
-            "which are traced here; ask for 'leap' or 'rounds'"
-        )
-    else:
-        means = fixed.expected(int(horizon))
-        costs = np.array([leap.cost(one, means, setting) for one in sweep.points(setting.names)])
-        saved = np.maximum(horizon - costs, 0)
+        return np.ones(sweep.size, bool)
+    unchecked = not (can.built_in or can.leap.same_pulls)  # as only single pulls can be checked
+    if is_traced([environment, sweep.parameters]) or unchecked:
+        return np.full(sweep.size, can.leap.planned)
+    means = fixed.expected(int(horizon))
+    costs = np.array([can.leap.cost(one, means, setting) for one in sweep.points(setting.names)])
     # A plan costs about ten rounds, and each step of its sum two. On a log of many values, those
     # alone can take four times as long as all the rounds.
-    return saved * ((sums.steps <= 256) | (costs / 10 * 2 * sums.steps < 4 * horizon))
+    quick_sums = (sums.steps <= 256) | (costs / 10 * 2 * sums.steps < 4 * horizon)
+    return quick_sums & ((costs < horizon) | isinstance(can.leap, OwnPlan))
 
 
 def _obstacle(sweep: Sweep, environment: Environment) -> str | None:
-    label, leap, sums = sweep.policy.label, abilities(sweep.policy).leap, environment._sums
+    label, leap, sums = sweep.policy.label, abilities(sweep.policy).leap, traits(environment).sums
     if leap is None:
         return f"{label} has no plan, so it cannot leap"
+    if environment.action_space() and not leap.planned:
+        return f"{label} cannot leap unless an action is one arm"
     if environment.support > leap.accepts:
         return f"{label} cannot leap unless all rewards are {leap.accepts!s}"
     if environment.support is Support.UNBOUNDED and abilities(sweep.policy).clips:
         return f"{label} cannot leap on unbounded rewards, since it must clip them one by one"
     if leap.needs_steady_rewards and not (sums and sums.steady):
         return f"{label} cannot leap but on Bernoulli rewards or a log"
-    return None if sums else f"{environment._label} rewards cannot leap"
+    return None if sums else f"{traits(environment).label} rewards cannot leap"
 
 
-def _can_leap(
-    sweep: Sweep, matches: Sequence[Match], recorder: Recorder | None, *, insist: bool = False
+def can_leap(
+    sweep: Sweep,
+    matches: Sequence[Match],
+    recorder: Recorder | None = None,
+    *,
+    insist: bool = False,
 ) -> bool:
     label = sweep.policy.label
 

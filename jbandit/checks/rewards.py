@@ -9,12 +9,13 @@ from jax import Array, lax
 
 from jbandit._jax.branching import choose
 from jbandit._jax.settings import is_traced, outside_any_trace
+from jbandit._jax.tracing import jit_afresh
 from jbandit.core.environment import Environment
 from jbandit.core.plan import State
+from jbandit.core.rounds import paid, pinned
 from jbandit.core.setting import Support
+from jbandit.core.traits import traits
 from jbandit.engine.faults import Fault, explain
-from jbandit.engine.game import paid
-from jbandit.engine.state import pinned
 from jbandit.environments.changing import Changing
 from jbandit.environments.gaussian import Clipped
 from jbandit.environments.problem import Problem
@@ -28,14 +29,19 @@ _EVIDENCE = 20  # in nats; a true model passes it in under one check in a millio
 
 
 def check_rewards(problem: Problem, horizon: int) -> None:
-    """Refuse draws outside the model's support, and warn of draws that stray from its means."""
-    environment = problem.environment._true_to_its_means
-    model, names = environment._fixed_means or environment, problem.example.names
-    if is_traced(model) or (environment._trusted and not isinstance(model, Clipped)):
+    """Refuse draws that lie outside the model's support, or stray from its means.
+
+    Unbounded draws that stray only get a warning, as a rare large reward could make up for them.
+    """
+    environment = traits(problem.environment).clean
+    model, names = traits(environment).fixed_means or environment, problem.example.names
+    if environment.action_space():  # whose rewards are still checked as they are paid
         return
-    rng, name, support = np.random.default_rng(0), environment._label, environment.support
+    if is_traced(model) or (traits(environment).trusted and not isinstance(model, Clipped)):
+        return
+    rng, name, support = np.random.default_rng(0), traits(environment).label, environment.support
     arms = np.resize(rng.permutation(problem.arms), _ARMS)
-    fixed, shape = environment._fixed_means, (_ARMS, _PARTS, _DRAWS)
+    fixed, shape = traits(environment).fixed_means, (_ARMS, _PARTS, _DRAWS)
     if fixed:  # any round can be drawn by itself
         starts = (np.arange(_PARTS + 1) * horizon // _PARTS)[:, None]
         rounds = 1 + rng.integers(starts[:-1], np.maximum(starts[1:], 1), shape)
@@ -56,11 +62,14 @@ def check_rewards(problem: Problem, horizon: int) -> None:
     if (horizon >= _SHORTEST or not fixed) and evidence.max() > _EVIDENCE:
         where = np.unravel_index(evidence.argmax(), evidence.shape)
         arm = repr(names[arms[where[0]]]) if names else arms[where[0]]
-        warn(
+        cause = (
             f"{name} declares a mean of {means[where].mean():.3g} for arm {arm}, but its draws "
             f"average {draws[where].mean():.3g} in rounds {rounds[where].min():,} to "
             f"{rounds[where].max():,}. Regret rests on the declared means{_ADVICE * bool(fixed)}"
         )
+        if support is not Support.UNBOUNDED:
+            raise InputError(cause)
+        warn(cause)
 
 
 def _evidence(draws: np.ndarray, means: np.ndarray, support: Support) -> np.ndarray:
@@ -75,16 +84,16 @@ def _evidence(draws: np.ndarray, means: np.ndarray, support: Support) -> np.ndar
     return _DRAWS * (rel_entr(found, declared) + rel_entr(1 - found, 1 - declared))
 
 
-@jax.jit
+@jit_afresh
 def _draw(environment: Environment, arms: Array, rounds: Array, actions: Array) -> Any:
     """Take these actions in these rounds, and note what each row's own arm would have paid."""
 
     def in_row(row: Array, arm: Array, rounds: Array, actions: Array) -> Any:
         def play(state: State, entry: tuple[Array, ...]) -> Any:
             (number, t, action), stream = entry, Stream.from_seed(0).at(row).rekeyed()
-            state = choose(t == 1, pinned(environment.init(stream.at(number, 0))), state)
-            context = environment.context(state, t, stream.at(number, 1))
-            reward = paid(environment, state, t, context, arm, stream.at(number, 2))[1]
+            state = choose(t == 1, pinned(environment.init(stream.at(number, 0).fresh())), state)
+            context = environment.context(state, t, stream.at(number, 1).fresh())
+            reward = paid(environment, state, t, context, arm, stream.at(number, 2))[1].reward
             mean = jnp.asarray(environment.expected(state, t, context), float)[arm]
             state = paid(environment, state, t, context, action, stream.at(number, 3))[0]
             return state, (reward, mean)

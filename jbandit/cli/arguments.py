@@ -63,6 +63,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "--seed": {"type": count, "default": 0, "metavar": "N", "help": "default 0"},
     "--as-printed": {"action": "store_true", "help": "the thesis's leakier form of a policy"},
+    "--disjoint": {"action": "store_true", "help": "a model for each arm, on its own features"},
     "--set": {
         "type": assignment,
         "action": "append",
@@ -103,22 +104,30 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--epsilon", type=numbers, metavar="E[,E...]", help="privacy budgets; inf for no privacy")
     add("--delta", type=numbers, metavar="D[,D...]", help="for Gaussian noise; default 1e-6")
     add("--rho", type=numbers, metavar="R[,R...]", help="budgets of zCDP, for Gaussian noise")
-    _shared(parser, "--set", "--seed", "--as-printed")
+    _shared(parser, "--set", "--seed", "--as-printed", "--disjoint")
+    add("--start-from", metavar="FILE", help="a log, whose rows the policies take in first")
     rewards = parser.add_mutually_exclusive_group(required=True)
     _shared(rewards, "--means")
     rewards.add_argument("--rewards", metavar="FILE", help="a column an arm, replayed row by row")
     _shared(rewards, "--log")
     rewards.add_argument("--classification", metavar="FILE", help="rows of features with a label")
     rewards.add_argument(
+        "--ratings", metavar="FILE", help="rows of features and --columns of rewards"
+    )
+    rewards.add_argument(
         "--features",
         metavar="FILE|sphere:K|planted:K[:GAP]",
         help="of a linear problem: a named row for each arm, or K fresh ones in every round",
     )
+    rewards.add_argument(
+        "--mdp", metavar="river-swim[:S]|random:S:A|FILE.npz", help="a round is an episode of this"
+    )
+    add("--steps", type=count, metavar="H", help="in an episode; default 20")
     add("--theta", type=numbers, metavar="LIST", help="an arm's mean is its features times these")
     add(
         "--noise",
         type=number_or_word,
-        metavar="signs|bernoulli|SD",
+        metavar="signs|bernoulli|logistic|SD",
         help="of a linear problem; default signs, or ±1",
     )
     _shared(parser, "--sd")
@@ -136,25 +145,39 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     feedback = parser.add_mutually_exclusive_group()
     _shared(feedback, "--graph", "--cliques", "--groups")
     feedback.add_argument("--full-information", action="store_true", help="a pull shows every arm")
+    feedback.add_argument("--choose", type=count, metavar="M", help="play a set of so many arms")
+    feedback.add_argument(
+        "--allowed", type=words, metavar="A+B,C+D", help="play one of these sets of arms"
+    )
+    feedback.add_argument(
+        "--shown", type=count, metavar="M", help="play a list, which is read down to a click"
+    )
     add(
         "--engine",
         choices=["auto", "fastest", "rounds", "leap"],
         default="auto",
-        help="auto leaps if the policy has a plan; fastest also lets UCB and Thompson sampling",
+        help="auto, or fastest, leaps wherever that should be faster",
     )
     add(
         "--backend",
         choices=["auto", "native", "xla"],
         default="auto",
-        help="jbandit's own kernel for the CPU, or JAX's compiler; the pulls are the same",
+        help="jbandit's own kernel for the CPU, or JAX's compiler",
     )
     _shared(parser, "--out")
     add("--resume", action="store_true", help="keep the work as it goes, and go on after a break")
     add("--plot", metavar="FILE", help="draw regret and pulls, as .png, .pdf or .svg")
     _shared(parser, "--json")
-    add_file_options(
-        parser, "--means", "--rewards", "--log", "--graph", "--classification", "--features"
+    files = (
+        "--means",
+        "--rewards",
+        "--log",
+        "--graph",
+        "--classification",
+        "--ratings",
+        "--features",
     )
+    add_file_options(parser, *files, "--start-from")
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
@@ -165,15 +188,20 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         "--policy-columns",
         type=words,
         metavar="NAME,...",
-        help="a fixed policy's chance of each arm",
+        help="a fixed policy's chance of each arm; or one column, as --policy-gives says",
     )
+    policy.add_argument(
+        "--policy-shares", type=numbers, metavar="P,...", help="the same in all rows"
+    )
+    add("--policy-gives", choices=["arms", "chances"], help="its arms, or chances for those logged")
     add("--arms", type=words, metavar="NAME,...", help="in that order, unless they count from 0")
     add("--chance", type=float, metavar="P", help="if every row's arm had the same")
     add("--epsilon", type=float, metavar="E", help="the policy's privacy budget")
     add("--delta", type=float, metavar="D", help="for Gaussian noise; default 1e-6")
     add("--rho", type=float, metavar="R", help="a budget of zCDP")
     add("--runs", type=count, default=20, metavar="N", help="replays to average; default 20")
-    _shared(parser, "--horizon", "--set", "--seed", "--json")
+    add("--start-from", type=float, metavar="SHARE", help="of the rows, to take in before a replay")
+    _shared(parser, "--horizon", "--set", "--disjoint", "--seed", "--json")
     parser.set_defaults(as_printed=False)
     add_file_options(parser, "--data")
 
@@ -260,6 +288,9 @@ def _add_bounds(parser: argparse.ArgumentParser) -> None:
     _shared(parser, "--means", "--horizon", required=True)
     _shared(parser, "--sd")
     parser.add_argument("--epsilon", type=float, metavar="E", help="add the bounds under privacy")
-    _shared(parser.add_mutually_exclusive_group(), "--graph", "--cliques")
+    _shared(feedback := parser.add_mutually_exclusive_group(), "--graph", "--cliques")
+    feedback.add_argument(
+        "--choose", dest="top", type=count, metavar="M", help="for sets of M arms"
+    )
     _shared(parser, "--json")
     add_file_options(parser, "--means", "--graph")

@@ -6,16 +6,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jbandit.catalogue import POLICIES
-from jbandit.cli.values import looks, numbers, truth
-from jbandit.core.policy import Policy
-from jbandit.errors import InputError, suggestion, warn
+from jbandit.cli.values import count, looks, numbers, truth
+from jbandit.core.policy import Policy, abilities
+from jbandit.errors import InputError, suggestion
 from jbandit.limits import check_epsilon
+from jbandit.policies.wrappers.disjoint import Disjoint
 from jbandit.pytree import fields_of, is_static
 
 
 def from_arguments(arguments: argparse.Namespace) -> dict[str, Policy]:
     budgets = {name: vars(arguments)[name] for name in ("epsilon", "delta", "rho")}
-    return policies(arguments.policy, budgets, arguments.as_printed, arguments.set)
+    chosen = policies(arguments.policy, budgets, arguments.as_printed, arguments.set)
+    if not vars(arguments).get("disjoint"):
+        return chosen
+    if not any(abilities(policy).sees_context for policy in chosen.values()):
+        raise InputError(f"--disjoint does not apply to {arguments.policy}, which sees no contexts")
+    return {k: Disjoint(x) if abilities(x).sees_context else x for k, x in chosen.items()}
 
 
 def policies(
@@ -42,10 +48,6 @@ def policies(
     known = dict.fromkeys(name for own in fields.values() for name in own)
     if as_printed and "as_printed" not in known:
         raise InputError(f"--as-printed does not apply to {names}, which has only one form")
-    if as_printed and "hybrid-ucb" in fields and fields.keys() & {"ftnl", "dp-ucb-n"}:
-        # Release 0.1.0 took this command, and played the corrected Hybrid-UCB in it.
-        del fields["hybrid-ucb"]["as_printed"]
-        warn("beside other printed forms, hybrid-ucb is not printed; for all, --set as_printed=yes")
     for name, _ in assignments:
         if name not in known:
             advice = suggestion(name, known) if known else "it has none"
@@ -74,6 +76,8 @@ def _value(field: dataclasses.Field[Any], given: object) -> object:
             return values if len(values) > 1 else values[0]
         if field.type is bool:
             return truth(given)
+        if field.type is int:
+            return count(given)
         if field.type is float:
             return numbers(given)[0] if "," not in given else given
         if field.name == "control":  # a name, even if it is a number

@@ -4,11 +4,18 @@ import argparse
 import dataclasses
 import inspect
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 import jbandit as jb
 from jbandit.cli import choices, inputs, output
 from jbandit.cli.file_options import reward_options
 from jbandit.core.policy import abilities
+from jbandit.environments.examples import usual_problem
+from jbandit.environments.problem import as_problem
+
+_KINDS = {"ArmSet": "sets", "Ranking": "cascade", "EpisodeTable": "episodes"}
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -16,6 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     chosen = choices.from_arguments(arguments)
     inputs.check_outputs(arguments)
+    chosen = _started(chosen, arguments) if arguments.start_from else chosen
     precision = arguments.precision
     play = jb.simulate if precision is None else partial(jb.simulate_until, precision=precision)
     result = play(
@@ -52,6 +60,25 @@ def run(arguments: argparse.Namespace) -> None:
         figure.savefig(arguments.plot)
 
 
+def _started(chosen: dict[str, jb.Policy], arguments: argparse.Namespace) -> dict[str, jb.Policy]:
+    """The policies, from one reading of the log."""
+    if arguments.standardise:
+        raise jb.InputError(
+            "--standardise would put the log's features on another scale; do it first"
+        )
+    options = _log_options(arguments, "--start-from")
+    first = jb.WarmStart(next(iter(chosen.values())), arguments.start_from, **options)
+    return {name: first.replace(policy=policy) for name, policy in chosen.items()}
+
+
+def _log_options(arguments: argparse.Namespace, file: str) -> dict[str, Any]:
+    options = reward_options(arguments, file)
+    if not options.keys() >= {"arm_column", "reward_column"}:
+        raise jb.InputError(f"{file} needs --arm-column and --reward-column")
+    names = {"feature_columns": "contexts", "arm_column": "actions", "reward_column": "rewards"}
+    return {names.get(name, name): value for name, value in options.items()}
+
+
 def trial(arguments: argparse.Namespace) -> None:
     from jbandit.cli.trial import run_trial  # xarray is slow to import
 
@@ -84,23 +111,23 @@ def audit(arguments: argparse.Namespace) -> None:
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    options, policy = reward_options(arguments, "--data"), arguments.policy_columns
+    options, policy = _log_options(arguments, "--data"), arguments.policy_columns
+    policy = policy or arguments.policy_shares
     if policy is None:
         policy, *others = choices.from_arguments(arguments).values()
         if others:
             raise jb.InputError("an evaluation takes one policy at a time")
-    if not options.keys() >= {"arm_column", "reward_column"}:
-        raise jb.InputError("--data needs --arm-column and --reward-column")
     if ("chance_column" in options) == (arguments.chance is not None):
         raise jb.InputError("give the logged arms' chances, by --chance-column or else --chance")
     report = jb.evaluate(
         policy,
         arguments.data,
-        contexts=options.pop("feature_columns", None),
-        actions=options.pop("arm_column"),
-        rewards=options.pop("reward_column"),
+        policy_gives="shares" if arguments.policy_shares else arguments.policy_gives,
         chances=options.pop("chance_column", arguments.chance),
-        **{name: vars(arguments)[name] for name in ("arms", "horizon", "runs", "seed")},
+        **{
+            name: vars(arguments)[name]
+            for name in ("arms", "start_from", "horizon", "runs", "seed")
+        },
         **options,
     )
     if arguments.json:
@@ -120,6 +147,7 @@ def bounds(arguments: argparse.Namespace) -> None:
         arguments.horizon,
         epsilon=arguments.epsilon,
         graph=problem.graph,
+        choose=arguments.top,
     )
     if arguments.json:
         output.print_json({"bounds": values, "horizon": arguments.horizon})
@@ -136,12 +164,7 @@ def policies(arguments: argparse.Namespace) -> None:
     rows = [["policy", "feedback", "privacy", "engine", "rule"]]
     for name, kind in jb.POLICIES.items():
         (policy,) = choices.policies(name, {_usual_budget(kind): 1.0}).values()
-        problem = jb.Problem(
-            jb.Bernoulli([0.5, 0.5]),
-            cliques=[2] if policy.feedback == "graph" else None,
-            groups=[2] if policy.feedback == "groups" else None,
-            full_information=policy.feedback == "full",
-        )
+        problem = as_problem(usual_problem(policy, np.full(2, 0.5)))
         claim = policy.guarantee(problem.setting_for(policy, 1))
         leap = abilities(policy).leap
         privacy: str = "zCDP" if claim.is_zcdp else claim.notion if claim.epsilon == 1 else "none"
@@ -149,9 +172,9 @@ def policies(arguments: argparse.Namespace) -> None:
         rows.append(
             [
                 name,
-                kind.feedback,
+                _KINDS.get(type(problem.action_space()).__name__, kind.feedback),
                 privacy,
-                "rounds" if leap is None else "leap" if leap.by_default else "either",
+                "rounds" if leap is None else "leap" if leap.planned else "either",
                 _summary(kind),
             ]
         )

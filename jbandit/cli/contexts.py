@@ -6,10 +6,9 @@ import re
 from jbandit.cli.file_options import reward_options
 from jbandit.core.environment import Environment
 from jbandit.environments.linear import Linear
-from jbandit.environments.rewards import attach, source_of
 from jbandit.environments.samplers import Planted, Sphere
-from jbandit.errors import InputError
-from jbandit.readers.features import read_arm_features, read_classification
+from jbandit.errors import InputError, counted
+from jbandit.readers.features import read_classification, read_columns, read_ratings
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?"
 
@@ -19,12 +18,16 @@ def with_contexts(arguments: argparse.Namespace) -> Environment | None:
     given = {name for name, value in vars(arguments).items() if value is not None}
     if ("features" in given) != ("theta" in given) or ("noise" in given and "theta" not in given):
         raise InputError("--features and --theta go together, and --noise goes with them")
-    if not given & {"features", "classification"}:
+    if not given & {"features", "classification", "ratings"}:
         return None
     if stray := given & {"sd", "switch", "clip"}:
         raise InputError(f"--{min(stray)} does not apply to a problem with features")
     if "features" in given:
         return _linear(arguments)
+    if "ratings" in given:
+        if "columns" not in given:
+            raise InputError("--ratings needs --columns, which lists the columns of rewards")
+        return read_ratings(arguments.ratings, quiet=True, **reward_options(arguments, "--ratings"))
     if "label_column" not in given:
         raise InputError("--classification needs --label-column")
     options = reward_options(arguments, "--classification")
@@ -35,11 +38,11 @@ def _linear(arguments: argparse.Namespace) -> Linear:
     text, options = arguments.features, reward_options(arguments, "--features")
     noise = "signs" if arguments.noise is None else arguments.noise
     if not text.startswith(("sphere:", "planted:")):
-        found = read_arm_features(text, quiet=True, **options)
-        source = source_of(found)
-        assert source
-        return attach(Linear(arguments.theta, found.features, noise, names=found.arms), source)
-    if options:
+        found = read_columns(text, spellings="keep", quiet=True, **options)
+        problem = Linear(arguments.theta, found.features, noise, names=found.arms)
+        arms = len(found.arms)
+        return found.sheet.finished(problem, counted(arms, "arm"), {"arms": arms}, **found.used)
+    if options and not arguments.start_from:
         raise InputError(f"--{min(options).replace('_', '-')} needs a file of features")
     if match := re.fullmatch(r"sphere:(\d+)", text):
         return Linear(arguments.theta, Sphere(int(match[1])), noise)

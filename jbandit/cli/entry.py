@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from jbandit.cache import cache_folder
+from jbandit.cache import cache_folder, trim
 from jbandit.cli.arguments import parse
 from jbandit.errors import InputError
 
@@ -68,6 +68,7 @@ def _turn_on_cache() -> Path | None:
         return None
     if (folder := cache_folder()) is None:
         return None
+    trim(folder)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     os.environ["JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES"] = "-1"

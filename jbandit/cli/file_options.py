@@ -9,7 +9,8 @@ from jbandit.errors import InputError
 from jbandit.readers.options import GRAPH_FORMATS
 
 _MEANS, _TABLE, _LOG, _GRAPH = ("--means",), ("--rewards",), ("--log",), ("--graph",)
-_ARM_ROWS, _EXAMPLES, _DECISIONS = ("--features",), ("--classification",), ("--data",)
+_ARM_ROWS, _LABELS, _RATINGS = ("--features",), ("--classification",), ("--ratings",)
+_EXAMPLES, _DECISIONS = _LABELS + _RATINGS, ("--data", "--start-from")
 _REWARDS, _FEATURES = _MEANS + _TABLE + _LOG, _ARM_ROWS + _EXAMPLES + _DECISIONS
 _ANY = _REWARDS + _FEATURES
 _SWITCH = {"action": "store_const", "const": True}
@@ -26,22 +27,32 @@ _OPTIONS: dict[str, tuple[tuple[str, ...], str, dict[str, Any]]] = {
     "successes_column": (_MEANS, "with --trials-column, for counts", {"metavar": "NAME"}),
     "trials_column": (_MEANS, "with --successes-column", {"metavar": "NAME"}),
     "failures_column": (_MEANS, "in the place of --trials-column", {"metavar": "NAME"}),
-    "count_column": (_LOG, "how many pulls each row stands for", {"metavar": "NAME"}),
-    "columns": (_TABLE, "the table's arms", {"type": words, "metavar": "NAME,..."}),
-    "label_column": (_EXAMPLES, "the column of labels", {"metavar": "NAME"}),
-    "chance_column": (_DECISIONS, "the chance that each row's arm had", {"metavar": "NAME"}),
+    "count_column": (_LOG, "the pulls that a row stands for; 0 for none", {"metavar": "NAME"}),
+    "columns": (_TABLE + _RATINGS, "the table's arms", {"type": words, "metavar": "NAME,..."}),
+    "label_column": (_LABELS, "the column of labels", {"metavar": "NAME"}),
+    "chance_column": (("--data",), "the chance that each row's arm had", {"metavar": "NAME"}),
     "feature_columns": (_FEATURES, "the features", {"type": words, "metavar": "NAME,..."}),
+    "word_columns": (
+        _FEATURES,
+        "features whose numbers are words",
+        {"type": words, "metavar": "NAME,..."},
+    ),
     "standardise": (_EXAMPLES, "centre and scale the features, and add a constant", _SWITCH),
-    "reward_range": (_REWARDS, "the range, if not 0,1", {"type": numbers, "metavar": "LOW,HIGH"}),
-    "lower_is_better": (_REWARDS, "the numbers are losses", _SWITCH),
+    "by_arm": (_RATINGS + _DECISIONS, "the features are each arm's in turn", _SWITCH),
+    "reward_range": (
+        _REWARDS + _RATINGS + _DECISIONS,
+        "the range, if not 0,1",
+        {"type": numbers, "metavar": "LOW,HIGH"},
+    ),
+    "lower_is_better": (_REWARDS + _RATINGS + _DECISIONS, "the numbers are losses", _SWITCH),
     "success": (
-        _LOG + _TABLE,
+        _LOG + _TABLE + _RATINGS + _DECISIONS,
         "the outcome that pays 1; may be repeated",
         {"action": "append", "metavar": "VALUE"},
     ),
     "skip_missing": (_ANY, "drop rows with a missing value", _SWITCH),
     "spellings": (
-        _LOG + _EXAMPLES + _DECISIONS,
+        _LOG + _MEANS + _EXAMPLES + _DECISIONS,
         "for arms such as Drug and drug",
         {"choices": ["merge", "keep"]},
     ),
@@ -78,10 +89,9 @@ def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
 def reward_options(arguments: argparse.Namespace, file: str) -> dict[str, Any]:
     """The options for the file of this flag. One that belongs to another kind is refused."""
     given = {k: v for k, v in vars(arguments).items() if k in _OPTIONS and v is not None}
+    second = {_flag(name) for name in ("graph", "start_from") if vars(arguments).get(name)}
     for name in given:
-        if file not in (applies := _OPTIONS[name][0]) and not (
-            vars(arguments).get("graph") and "--graph" in applies
-        ):
+        if {file, *second}.isdisjoint(applies := _OPTIONS[name][0]) and file != "--start-from":
             raise InputError(f"{_flag(name)} goes with {' or '.join(applies)}")
     return {name: value for name, value in given.items() if file in _OPTIONS[name][0]}
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jbandit.cli.contexts import with_contexts
+from jbandit.cli.episodes import with_episodes
 from jbandit.cli.file_options import for_graph, graph_options, reward_options
 from jbandit.environments.arms import checked_range, rescaled
 from jbandit.environments.changing import Switching
@@ -17,6 +18,7 @@ from jbandit.environments.gaussian import Clipped, Gaussian
 from jbandit.environments.heavy import Pareto, Student
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Bernoulli, Rewards, attach, source_of
+from jbandit.environments.sets import Cascade, Sets
 from jbandit.errors import InputError
 from jbandit.readers.logs import read_log
 from jbandit.readers.means import read_means
@@ -27,7 +29,8 @@ from jbandit.results.files import writable
 
 def problem(arguments: argparse.Namespace) -> Problem:
     """The problem of a command. It says on stderr what was read."""
-    given, rewards = vars(arguments), with_contexts(arguments) or _rewards(arguments)
+    given = vars(arguments)
+    rewards: Any = with_contexts(arguments) or with_episodes(arguments) or _rewards(arguments)
     options = (
         graph_options(arguments, only_file=source_of(rewards) is None) if "graph" in given else {}
     )
@@ -46,10 +49,21 @@ def problem(arguments: argparse.Namespace) -> Problem:
         rewards = Corrupted(
             rewards, corrupt[0], corrupt[1] if len(corrupt) == 2 else corrupt[1:] or None
         )
+    rewards = _several(rewards, given)
     problem = Problem(attach(rewards, source) if source else rewards, graph=graph, **structure)
     for source in problem.sources:
         print(f"jbandit: {source}", file=sys.stderr)
     return problem
+
+
+def _several(rewards: Any, given: dict[str, Any]) -> Any:
+    """The same arms, several at a time if the flags say so."""
+    if given.get("shown") is not None:
+        return Cascade(rewards, given["shown"])
+    if given.get("allowed") is not None:
+        sets = [[arm.strip() for arm in members.split("+")] for members in given["allowed"]]
+        return Sets(rewards, allowed=sets)
+    return rewards if given.get("choose") is None else Sets(rewards, given["choose"])
 
 
 def _changed(rewards: Rewards, given: dict[str, Any]) -> Rewards:
@@ -99,7 +113,8 @@ def _rewards(arguments: argparse.Namespace) -> Rewards:
         sd = 1 if heavy or given.get("outcome") == "normal" else None  # replaced later
         return read_means(text, quiet=True, sd=sd, **options)
     reward_range, lower = options.pop("reward_range", None), options.pop("lower_is_better", False)
-    if stray := options.keys() - (Layout.__annotations__.keys() if given.get("graph") else set()):
+    stray = options.keys() - (Layout.__annotations__.keys() if given.get("graph") else set())
+    if stray and not given.get("start_from"):
         raise InputError(f"--{stray.pop().replace('_', '-')} needs a file, not a list of means")
     if heavy or given.get("sd") is not None:
         if reward_range:
@@ -129,6 +144,16 @@ def check_outputs(arguments: argparse.Namespace) -> None:
         writable_result(files["out"])
 
 
-_INPUTS = ("means", "rewards", "log", "classification", "features", "graph")
+_INPUTS = (
+    "means",
+    "rewards",
+    "log",
+    "classification",
+    "features",
+    "graph",
+    "mdp",
+    "ratings",
+    "start-from",
+)
 _PLOTS = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
 _OUTPUTS = {"out": (), "plot": _PLOTS, "plot-allocation": _PLOTS, "table": (".md", ".tex")}

@@ -11,11 +11,11 @@ from jbandit.errors import counted
 from jbandit.results.axes import at_horizon, chosen_measure, engines, parameters, points
 from jbandit.results.decisions import values_at_one_point
 from jbandit.results.outputs import BUILT_IN, Output
-from jbandit.results.rare_runs import unseen, warn_of_rare_runs
 from jbandit.results.result import Result, after_rounds
 from jbandit.results.statistics import interval
 from jbandit.results.tables import guarantees
 from jbandit.results.titles import measure_words, symbol
+from jbandit.results.unseen import unseen
 
 _MOST_ARMS = 8
 
@@ -29,7 +29,7 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
     found, measure = [], chosen_measure(result)
     for label, data in result.items():
         means = {o.name: interval(at_horizon(data, o.name)) for o in _printed(data)}
-        claims, rare = guarantees(data), unseen(data, result.problems, measure, 0.95)
+        claims, rare = guarantees(data), unseen(data, result.problems, measure, 0.95).more
         for point in points(data):
             values = {k: point[k] if k in point else data[k].item() for k in parameters(data)}
             found.append(
@@ -48,7 +48,6 @@ def result_rows(result: Result) -> list[dict[str, Any]]:
                     **(_ending(data.sel(point)) if "reason" in data else {}),
                 }
             )
-    warn_of_rare_runs(result, measure)
     return found
 
 
@@ -122,7 +121,7 @@ def _print_by_arm(
     print(f"\nMean {output.heading} of each {kind}{most}")
     table = [list(map(str, data[kind].values[shown]))]
     table += [list(map(figure_text, row[shown])) for row in values]
-    if data["means"].dims == (kind,):
+    if data["means"].dims == (kind,) and data["means"].notnull().any():
         labels = [labels[0], ["(true mean)", *[""] * len(labels[0][1:])], *labels[1:]]
         table.insert(1, [f"{mean:.4g}" for mean in data["means"].values[shown]])
     _print_beside(labels, table, len(shown))

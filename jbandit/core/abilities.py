@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,8 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit._jax.settings import own_settings
+from jbandit._jax.tracing import jit_by_code
 from jbandit.core.plan import Leap
 from jbandit.core.setting import Observation, Setting, Support
+from jbandit.core.spaces import Space
 from jbandit.random.streams import Release, Rng, Stream, Watcher
 
 
@@ -23,17 +26,23 @@ class Abilities:
     proved: bool  # its guarantee rests on such code alone
     accepts: Support
     leap: Leap[Any] | None
+    spaces: tuple[type[Space], ...]
+    rounds_protected: int
+    revision: int
     budget: str = "epsilon"  # the parameter that is its privacy budget, if it draws noise
     clips: tuple[float, float] | None = None  # so that its privacy holds on any rewards
     sees_context: bool = False
     sees_features: bool = False  # of arms that never change, in its setting
     follows_plan: bool = False  # it counts on seeing just the pulls that it planned
+    off_policy: bool = False  # it learns rightly from pulls that it did not choose
+    holds_a_log: bool = False  # from which it starts
     tries_each_arm: bool = False  # it pulls an arm until it has seen an outcome of it
-    amplifies_rounding: bool = False  # so a change in a last bit grows until it changes pulls
     reasons: tuple[str, ...] = ()  # for which a run can end; none unless it can stop
     fates: tuple[str, ...] = ()  # of the arms, if its verdict gives them
     looks: int = 0  # if its verdict gives the shares at each
     minimises: bool = False  # its regret is against the lowest mean
+    in_own_units: bool = False  # it would misread rewards that were rescaled
+    federated: bool = False
 
 
 class Declared(NamedTuple):
@@ -43,6 +52,7 @@ class Declared(NamedTuple):
     plan: bool
     leaps_by: bool
     accepts: bool
+    action_spaces: bool
     total: bool
     support: bool
 
@@ -52,6 +62,7 @@ _RESTS_ON = {
     "plan": ("select",),
     "leaps_by": _RULE,
     "accepts": _RULE,
+    "action_spaces": ("update", "feedback", "guarantee", "epsilon", "rho"),
     "total": ("draw", "means_at"),
     "support": ("draw", "total"),
 }
@@ -61,15 +72,20 @@ def _read(kind: type) -> Declared:
     """A subclass voids a declaration by overriding what it rests on. No flag makes it built in."""
 
     def holds(name: str) -> bool:
-        latest = (
-            vars(base) for base in kind.__mro__ if vars(base).keys() & {name, *_RESTS_ON[name]}
-        )
-        return name in next(latest, ())
+        defined = ({*vars(base), *inspect.get_annotations(base)} for base in kind.__mro__)
+        return name in next((own for own in defined if own & {name, *_RESTS_ON[name]}), ())
 
     return Declared(kind.__module__.startswith("jbandit."), **{k: holds(k) for k in _RESTS_ON})
 
 
 declared: Callable[[type], Declared] = functools.cache(_read)
+
+
+def act(policy: Any, state: Any, t: Array, context: Any, rng: Rng) -> Array:
+    """A policy's action, in a round that shows it this context or none."""
+    if context is None:
+        return policy.select(state, t, rng)
+    return policy.select_in(state, t, context, rng)
 
 
 def draws_noise(policy: Any, setting: Setting) -> bool:
@@ -91,14 +107,15 @@ class _Listener(Watcher):
         return super().released(release)
 
 
-@jax.jit  # only ever traced; the answer is the form of its result, so that JAX remembers it
+@jit_by_code  # only ever traced; the answer is the form of its result, which JAX remembers
 def _one_round(policy: Any, setting: Setting, stream: Stream) -> tuple[()] | None:
     heard: list[bool] = []
     rng = Rng(*(stream.replace(watcher=_Listener(heard, private)) for private in (False, True)))
     state, one = policy.init(setting, rng), jnp.ones((), int)
-    context = jax.tree.map(jnp.asarray, setting.blank_context())
-    seen = Observation.of_pull(one, one, jnp.zeros(()), setting.arms)
-    policy.update(state, seen.replace(context=context), rng)
+    seen = jax.tree.map(jnp.asarray, Observation.blank(setting))
+    policy.update(state, seen, rng)
     if not any(heard):
-        policy._act(state, one, context, rng)
+        act(policy, state, one, seen.context, rng)
+    if policy._abilities().federated:
+        policy.send(state, one, rng)
     return () if any(heard) else None

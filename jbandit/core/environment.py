@@ -1,54 +1,33 @@
 """The protocol of an environment: what a round shows, what an action earns, and what is scored."""
 
 import abc
-from typing import Any, ClassVar, NamedTuple, Protocol
+import functools
+import math
+from typing import Any, ClassVar
 
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from jbandit._jax.settings import own_settings
-from jbandit.core.plan import Plan, Rounds, State
+from jbandit._jax.branching import choose
+from jbandit.core.plan import State
 from jbandit.core.setting import Support
+from jbandit.core.spaces import Feedback, Space
+from jbandit.core.traits import Traits
 from jbandit.errors import InputError
-from jbandit.pytree import Record, require_shape, static
+from jbandit.pytree import Record, static
 from jbandit.random.streams import Stream
 
 EARNED = "earned"  # the total of each arm's rewards, which is kept only if something will read it
 
 
-class FixedMeans(Protocol):
-    """An ability: regret is exactly each arm's whole pulls times its gap."""
-
-    means: Any
-
-    def expected(self, horizon: int) -> np.ndarray: ...
-
-
-class Sums(Protocol):
-    """An ability: all the rounds of a plan can be played at once, which a leap needs."""
-
-    @property
-    def steps(self) -> int:
-        """How many draws one sum takes, one after another."""
-
-    @property
-    def steady(self) -> bool:
-        """Whether rewards are alike in every round."""
-
-    def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array: ...
-
-    def totals_over(self, t: Array, plan: Plan, before: Array, after: Array) -> dict[str, Array]:
-        """What a plan from round t adds to the totals, between two counts of its arms' pulls."""
+BY_SILO = "regret_by_silo"
 
 
 class Environment(Record, abc.ABC):
     """The other half of a run: frozen parameters, and pure functions over a separate state.
 
-    An action is the position of an arm, and there are as many as `expected` gives. A run's regret
-    is the sum, over its rounds, of the highest expected reward less that of the action. Rewards lie
-    in [0, 1], unless a subclass sets `support = Support.UNBOUNDED`.
+    By default an action is the position of an arm, and there are as many as `expected` gives.
+    Rewards lie in [0, 1], unless a subclass sets `support = Support.UNBOUNDED`.
 
     Attributes:
         names: the arms' names, if they have any.
@@ -80,22 +59,39 @@ class Environment(Record, abc.ABC):
         """What a policy sees of the context; by default all of it."""
         return context
 
-    @abc.abstractmethod
+    def action_space(self) -> Space | None:
+        """What an action can be; by default one of the arms of `expected`."""
+        return None
+
     def expected(self, state: State, t: Array, context: Any) -> Array:
-        """What each action would pay on average now."""
+        """What each arm would pay on average now. With `action_space` and `regret`, omit it."""
+        raise InputError(f"{type(self).__name__} must define expected, or action_space and regret")
 
     @abc.abstractmethod
     def step(
         self, state: State, t: Array, context: Any, action: Array, stream: Stream
-    ) -> tuple[State, Array]:
-        """The next state, and the reward. The stream is fresh for each round and action."""
+    ) -> tuple[State, Any]:
+        """The next state, and the reward or a `Feedback`. The stream is fresh for each round."""
+
+    def regret(self, state: State, t: Array, context: Any, action: Array) -> Array:
+        """The round's regret; by default the highest expected reward less the action's."""
+        means = jnp.asarray(self.expected(state, t, context), float)
+        return means.max() - means[action]
+
+    def person(self, t: Array) -> Array:
+        """Whose round this is, as a whole number; by default t. A guarantee is for each person."""
+        return t
+
+    def silo(self, t: Array) -> Array:
+        """Who holds this round's data, counting from 0; by default 0."""
+        return 0 * t
 
     def totals(
         self, state: State, t: Array, context: Any, action: Array, reward: Array
     ) -> dict[str, Array]:
         """What the round adds to further running totals, such as a cost, from the state before it.
 
-        Each is one number, and a result has it at every checkpoint under its name.
+        Each is a number or a vector, and a result has it at every checkpoint under its name.
         """
         return {}
 
@@ -107,44 +103,20 @@ class Environment(Record, abc.ABC):
         """
         return Flipped(self, first, last)
 
-    # An underscore keeps jbandit's own declarations clear of the names in a user's subclass.
+    def _traits(self) -> Traits:
+        """A class that can do more extends this. Ask through `traits`."""
+        names = "regret", "person", "silo"
+        regret, people, silos = (getattr(type(self), x) is not vars(Environment)[x] for x in names)
+        counts = None if people else 1, None if silos else 1
+        return Traits(type(self).__name__, self, regret, math.nan if regret else 1, *counts)
 
-    @property
-    def _fixed_means(self) -> FixedMeans | None:
-        return None
 
-    @property
-    def _sums(self) -> Sums | None:
-        return None
+def _forwarded(name: str) -> Any:
+    @functools.wraps(getattr(Environment, name), updated=())
+    def method(self: "Forwarding", *arguments: Any, **named: Any) -> Any:
+        return getattr(self.environment, name)(*arguments, **named)
 
-    @property
-    def _arm_features(self) -> Any:
-        """A row for each arm, if every round shows just those."""
-        return None
-
-    @property
-    def _rescaled(self) -> bool:
-        """Whether its rewards were mapped onto [0, 1] from other units."""
-        return False
-
-    @property
-    def _how_to_bound(self) -> str:
-        """How to get rewards in [0, 1] from it."""
-        return "clip and rescale them in its step"
-
-    @property
-    def _trusted(self) -> bool:
-        """Whether its rewards need no check."""
-        return False
-
-    @property
-    def _true_to_its_means(self) -> "Environment":
-        """The part of it whose rewards should average what `expected` says."""
-        return self
-
-    @property
-    def _label(self) -> str:
-        return type(self).__name__
+    return method
 
 
 class Forwarding(Environment):
@@ -156,65 +128,34 @@ class Forwarding(Environment):
     def support(self) -> Support:  # type: ignore[override]
         return self.environment.support
 
-    @property
-    def _label(self) -> str:
-        return self.environment._label
+    init, context, shown, step = map(_forwarded, ("init", "context", "shown", "step"))
+    expected, regret, totals = map(_forwarded, ("expected", "regret", "totals"))
+    action_space, person, silo = map(_forwarded, ("action_space", "person", "silo"))
 
-    def init(self, stream: Stream) -> State:
-        return self.environment.init(stream)
-
-    def context(self, state: State, t: Array, stream: Stream) -> Any:
-        return self.environment.context(state, t, stream)
-
-    def shown(self, context: Any) -> Any:
-        return self.environment.shown(context)
-
-    def expected(self, state: State, t: Array, context: Any) -> Array:
-        return self.environment.expected(state, t, context)
-
-    def step(
-        self, state: State, t: Array, context: Any, action: Array, stream: Stream
-    ) -> tuple[State, Array]:
-        return self.environment.step(state, t, context, action, stream)
+    def _traits(self) -> Traits:
+        """A leap would pass over `step`, so a subclass must ask for the sums again."""
+        return self.environment._traits().but(sums=None)
 
 
 class Flipped(Forwarding):
+    """In some rounds, rewards are mirrored. Feedback with more in it is also drawn afresh."""
+
     first: Array
     last: Array
-    around: float = static(default=0.5)
+    around: Any = 0.5
 
     def step(
         self, state: State, t: Array, context: Any, action: Array, stream: Stream
-    ) -> tuple[State, Array]:
-        state, reward = super().step(state, t, context, action, stream)
-        return state, jnp.where(
-            (self.first <= t) & (t <= self.last), 2 * self.around - reward, reward
-        )
+    ) -> tuple[State, Feedback]:
+        def drawn(stream: Stream) -> tuple[State, Feedback]:
+            after, fed = self.environment.step(state, t, context, action, stream.fresh())
+            return after, Feedback.of(fed)
 
-
-class FirstRound(NamedTuple):
-    arms: int
-    totals: list[str]
-    shown: Any  # the shapes of what a policy sees
-
-
-def first_round(environment: Environment) -> FirstRound:
-    """What the shapes in a round say, which must be right."""
-
-    def look(environment: Environment, stream: Stream) -> tuple[Array, dict[str, Array], Any]:
-        state, t, label = environment.init(stream), jnp.ones((), int), environment._label
-        context = environment.context(state, t, stream)
-        means = environment.expected(state, t, context)
-        require_shape(means, (None,), f"{label}: expected must give a number for each arm")
-        totals = environment.totals(state, t, context, 0 * t, 0.0 * t)
-        if not isinstance(totals, dict) or not all(isinstance(name, str) for name in totals):
-            raise InputError(f"{label}: totals must give a dict from names to numbers")
-        for name, total in totals.items():
-            if name in ("regret", EARNED):
-                raise InputError(f"{label}: every run keeps {name!r} already; rename that total")
-            require_shape(total, (), f"{label}: the total {name!r} must be one number")
-        return jnp.asarray(means), totals, environment.shown(context)
-
-    with own_settings():
-        means, totals, shown = jax.eval_shape(look, environment, Stream.from_seed(0))
-    return FirstRound(means.size, list(totals), shown)
+        after, fed = drawn(own := stream.take())
+        seen = 1 if fed.counts is None else jnp.maximum(jnp.sum(fed.counts), 1)
+        other = fed.replace(reward=2 * self.around * seen - fed.reward)
+        if fed.counts is not None:
+            other = other.replace(sums=2 * self.around * fed.counts - fed.sums)
+        if fed.counts is not None or fed.details is not None:  # for every second person
+            other = choose(self.person(t) % 2 == 0, drawn(own.rekeyed())[1], other)
+        return after, choose((self.first <= t) & (t <= self.last), other, fed)

@@ -98,6 +98,8 @@ def as_numbers(what: str, values: object, dimensions: int = 1, *, traceable: boo
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be numbers: {error}") from None
     if numbers.ndim != dimensions:
-        form = ("one number", "a flat list", "rows of equal length")[dimensions]
+        form = ("one number", "a flat list", "rows of equal length", "a stack of tables")[
+            dimensions
+        ]
         raise InputError(f"{what} must be {form}, but have shape {numbers.shape}")
     return numbers

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, cast
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -36,7 +36,7 @@ class Plan(Record):
     """A promise to pull some arms in turn, whatever they pay.
 
     Attributes:
-        arms: distinct arms, in the order of their turns.
+        arms: distinct arms, in the order of their turns. On `Sets`, it has one row, for one set.
         size: how many of them, from the first, take part.
         rounds: how long the promise holds.
     """
@@ -47,8 +47,8 @@ class Plan(Record):
 
     @classmethod
     def repeat(cls, arm: Array, rounds: Array) -> "Plan":
-        """Pull one arm for this many rounds."""
-        return cls(jnp.reshape(arm, 1), jnp.asarray(1), jnp.asarray(rounds, int))
+        """Pull one arm, or one set, for this many rounds."""
+        return cls(jnp.asarray(arm)[None], jnp.asarray(1), jnp.asarray(rounds, int))
 
     def all_shares(self) -> Array:
         """How often each of `arms` is pulled in all."""
@@ -77,7 +77,7 @@ class Plan(Record):
 
         The value of an arm that does not exist is lost, which is how the engines notice it.
         """
-        if len(self.arms) == 1:
+        if self.arms.shape == (1,):
             return jnp.where(jnp.arange(arms) == self.arms[0], values[0], 0)
         places = jnp.zeros(arms, values.dtype).at[self.arms]
         return places.add(values, mode="drop", wrap_negative_indices=False)
@@ -90,10 +90,10 @@ class Leap(abc.ABC, Generic[P]):
     """
 
     # Whether on a table it pulls what the rounds engine pulls, or only as likely ones.
-    same_pulls: ClassVar[bool] = True
-    accepts: ClassVar[Support] = Support.UNIT  # the widest rewards on which it is exact
-    needs_steady_rewards: ClassVar[bool] = False  # which are alike in every round
-    by_default: ClassVar[bool] = False  # whether `engine="auto"` uses it
+    same_pulls: bool = True
+    accepts: Support = Support.UNIT  # the widest rewards on which it is exact
+    needs_steady_rewards: bool = False  # which are alike in every round
+    planned: bool = False  # whether the policy itself plans, which pays on most problems
 
     def of(self, policy: P) -> "Leap[P] | None":
         """The method as it serves this policy, if it does."""
@@ -102,8 +102,7 @@ class Leap(abc.ABC, Generic[P]):
     def cost(self, policy: P, means: np.ndarray, setting: Setting) -> float:
         """About how many rounds take as long as all the plans of a run.
 
-        `engine="fastest"` leaps if that is under the horizon. A seed's pulls rest on its choice,
-        so a released estimate cannot change.
+        `engine="auto"` leaps if that is under the horizon.
         """
         return 10.0 * setting.arms * math.log2(setting.horizon + 1)
 
@@ -126,7 +125,7 @@ class Leap(abc.ABC, Generic[P]):
 
 class OwnPlan(Leap[Any]):
     accepts = Support.UNBOUNDED
-    by_default = True
+    planned = True
 
     def plan(self, policy: Any, state: State, memo: Memo, t: Array, rng: Rng) -> tuple[Plan, Memo]:
         return policy.plan(state, t), None

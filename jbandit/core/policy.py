@@ -4,27 +4,23 @@ import abc
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeGuard
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeGuard
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from jbandit.core.abilities import Abilities, declared, draws_noise
-from jbandit.core.parameters import Param, PerLook
+from jbandit.core.parameters import PerLook
 from jbandit.core.plan import Leap, OwnPlan, Plan, State
 from jbandit.core.setting import Observation, Setting, Support, declared_support
-from jbandit.errors import InputError, warn
-from jbandit.limits import MIN_DELTA
-from jbandit.privacy.calibration import gaussian_rho
+from jbandit.core.spaces import NO_ARM, OneArm, Space
+from jbandit.errors import InputError
 from jbandit.privacy.guarantee import Guarantee
-from jbandit.privacy.mechanisms import GaussianMechanism, LaplaceMechanism, Mechanism
 from jbandit.pytree import Record, fields_of
 from jbandit.random.streams import Rng
 
-Feedback: TypeAlias = Literal["bandit", "full", "graph", "groups"]
-
-NO_ARM = -1
+FeedbackKind: TypeAlias = Literal["bandit", "full", "graph", "groups"]
 
 
 class Policy(Record, abc.ABC):
@@ -40,6 +36,9 @@ class Policy(Record, abc.ABC):
     Attributes:
         name: what results call it; by default the name of its class.
         feedback: what a pull shows it: "bandit" (the default), "full", "graph" or "groups".
+        action_spaces: the kinds of action that it takes; by default `(OneArm,)`. A subclass
+            that changes `update` or adds a budget keeps single arms alone, unless it says so again.
+        rounds_protected: how many rounds of one person its guarantee hides together; by default 1.
         takes_any_reward: whether the rule stays valid on rewards of any size and tail, such as
             reports with Laplace noise. For Gaussian rewards alone, a subclass sets `accepts =
             Support.UNBOUNDED`.
@@ -48,9 +47,13 @@ class Policy(Record, abc.ABC):
     """
 
     name: ClassVar[str]
-    feedback: ClassVar[Feedback] = "bandit"
+    title: ClassVar[str]  # of a built-in policy, as a paper prints it
+    action_spaces: ClassVar[tuple[type[Space], ...]] = (OneArm,)
+    rounds_protected: ClassVar[int] = 1
+    feedback: ClassVar[FeedbackKind] = "bandit"
     takes_any_reward: ClassVar[bool] = False
     clips_to: ClassVar[tuple[float, float] | None] = None
+    _revision: ClassVar[int] = 0  # of a built-in rule, so that its older runs join no newer ones
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -63,6 +66,10 @@ class Policy(Record, abc.ABC):
     @abc.abstractmethod
     def select(self, state: State, t: Array, rng: Rng) -> Array:
         """The arm to pull in round t, counting from 1."""
+
+    def select_in(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
+        """The same, in a round that shows this context. A `ContextualPolicy` gives its own."""
+        return self.select(state, t, rng)
 
     @abc.abstractmethod
     def update(self, state: State, observation: Observation, rng: Rng) -> State:
@@ -79,6 +86,24 @@ class Policy(Record, abc.ABC):
     def check(self) -> None:
         """Raise `InputError` for bad parameters. Called for each point of a sweep, untraced."""
 
+    def check_in(self, setting: Setting) -> None:
+        """Likewise, for parameters that may not suit the prepared setting."""
+
+    def in_usual_form(self) -> Self:
+        """The policy in its usual form. Called before its values are turned into arrays."""
+        for name, value in vars(self).items():
+            if isinstance(value, PerLook):
+                raise InputError(f"{self.name} has no looks, so {name} cannot be PerLook")
+        return self
+
+    def chance_of_pull(self, state: State, t: Array, arm: Array) -> Array | None:
+        """The chance that it gives this arm now, if it will want that beside a late outcome."""
+        return None
+
+    def index_for_ledger(self, state: State, t: Array) -> Array | None:
+        """The index that its choice rests on. A leak shows there long before it changes a pull."""
+        return None
+
     def prepare(self, setting: Setting) -> Setting:
         """Add to the setting what all runs share. Called once, untraced."""
         return setting
@@ -93,46 +118,23 @@ class Policy(Record, abc.ABC):
         """Whether the policy has a plan. Overriding `select` voids an inherited one."""
         return declared(cls).plan
 
-    # An underscore keeps jbandit's own declarations clear of the names in a user's subclass.
-
     def _abilities(self) -> Abilities:
         """A base that adds an ability extends this. Ask through `abilities`."""
         holds, named = declared(type(self)), getattr(type(self), "leaps_by", None)
         leap = named.of(self) if holds.leaps_by and isinstance(named, Leap) else None
         widest = Support.UNBOUNDED if holds.accepts else Support.UNIT
         accepts = min(declared_support(self, "accepts"), widest)
+        narrowed = OneArm in self.action_spaces and not holds.action_spaces
         return Abilities(
             built_in=holds.built_in,
             proved=holds.built_in,
             accepts=Support.UNBOUNDED if self.takes_any_reward or self.clips_to else accepts,
             clips=self.clips_to,
+            spaces=(OneArm,) if narrowed else self.action_spaces,
+            rounds_protected=self.rounds_protected,
+            revision=self._revision,
             leap=leap or (OwnPlan() if self.leaps() else None),
         )
-
-    def _act(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
-        """The arm to pull in a round that shows this context, whether or not it looks."""
-        return self.select(state, t, rng)
-
-    def _as_given(self) -> Self:
-        """Called on the policy as the user wrote it, before its values are turned into arrays."""
-        for name, value in vars(self).items():
-            if isinstance(value, PerLook):
-                raise InputError(f"{self.name} has no looks, so {name} cannot be PerLook")
-        return self
-
-    def _check_against(self, environment: Any) -> None:
-        """As `check`, for rewards that it would misread."""
-
-    def _check_in(self, setting: Setting) -> None:
-        """As `check`, for parameters that may not suit the problem."""
-
-    def _chance_of_pull(self, state: State, t: Array, arm: Array) -> Array | None:
-        """The chance that it gives this arm now, if it will want that beside the outcome."""
-        return None
-
-    def _index_for_ledger(self, state: State, t: Array) -> Array | None:
-        """The index that its choice rests on. A leak shows there long before it changes a pull."""
-        return None
 
 
 class PlanPolicy(Policy):
@@ -146,7 +148,7 @@ class PlanPolicy(Policy):
         return self.plan(state, t).arms[0]
 
     def _abilities(self) -> Abilities:
-        return dataclasses.replace(super()._abilities(), follows_plan=True)
+        return dataclasses.replace(super()._abilities(), follows_plan=True, off_policy=False)
 
 
 class ContextualPolicy(Policy):
@@ -159,92 +161,38 @@ class ContextualPolicy(Policy):
     def select(self, state: State, t: Array, rng: Rng) -> Array:
         raise InputError(f"{self.label} needs contexts, and this problem has none")
 
-    def _act(self, state: State, t: Array, context: Any, rng: Rng) -> Array:
-        if context is None:
-            return self.select(state, t, rng)
-        return self.select_in(state, t, context, rng)
-
-    def _abilities(self) -> Abilities:
-        return dataclasses.replace(super()._abilities(), sees_context=True, leap=None)
-
-
-class GaussianNoise(Policy):
-    """List this first among a policy's bases, and its budget is the ρ of zCDP instead of an ε.
-
-    The block and tree parts then release their sums with Gaussian noise.
-
-    Attributes:
-        rho: the privacy budget.
-    """
-
-    rho: Param
-    if not TYPE_CHECKING:
-        epsilon: ClassVar[None] = None  # which takes the place of a base's field
-    _takes_epsilon: ClassVar[bool] = False
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "epsilon" in (field.name for field in fields_of(cls)) and not cls._takes_epsilon:
-            raise TypeError(f"{cls.__name__} has both epsilon and rho; list GaussianNoise first")
-
-    def guarantee(self, setting: Setting) -> Guarantee:
-        return Guarantee.zcdp(self.rho if budget_name(self, setting) else math.inf)
-
-    def _abilities(self) -> Abilities:
-        return dataclasses.replace(super()._abilities(), budget="rho")
-
-
-class GaussianBudget(GaussianNoise):
-    """As `GaussianNoise`, but its budget may also be an ε and a δ, which it then meets exactly.
-
-    Its methods see the `rho` that follows. All its noise must be Gaussian.
-
-    Attributes:
-        epsilon: the privacy budget, in the place of `rho`.
-        delta: which goes with that; by default 10⁻⁶.
-    """
-
-    epsilon: Param = None
-    delta: Param = None
-    _: dataclasses.KW_ONLY
-    rho: Param = None
-
-    _takes_epsilon = True
-
-    def __post_init__(self) -> None:
-        if self.rho is None and self.epsilon is None:
-            raise InputError(f"{self.name} needs a budget: epsilon (--epsilon) or rho (--rho)")
-        if self.rho is not None and self.epsilon is not None:
-            warn(f"{self.name} has one budget, so it takes rho and ignores epsilon")
-            self.assign(epsilon=None)
-
-    def guarantee(self, setting: Setting) -> Guarantee:
-        if self.epsilon is None:
-            return super().guarantee(setting)
-        epsilon = float(self.epsilon) if budget_name(self, setting) else math.inf
-        rho = float(self._with_rho().rho) if epsilon < math.inf else math.inf
-        return Guarantee("global", epsilon, float(self._delta), _composed_rho=rho)
-
-    @property
-    def _delta(self) -> Any:
-        return 1e-6 if self.delta is None else self.delta
-
-    def _with_rho(self) -> Self:
-        return (
-            self
-            if self.rho is not None
-            else self.replace(rho=gaussian_rho(self.epsilon, self._delta))
-        )
-
-    def _check_in(self, setting: Setting) -> None:
-        super()._check_in(setting)
-        if self.epsilon is not None and not MIN_DELTA <= self._delta < 1:
-            raise InputError(f"delta must lie from {MIN_DELTA:g} up to 1, not {self._delta:g}")
-
     def _abilities(self) -> Abilities:
         return dataclasses.replace(
-            super()._abilities(), budget="rho" if self.epsilon is None else "epsilon"
+            super()._abilities(), sees_context=True, off_policy=True, leap=None
         )
+
+
+class Federated(Policy):
+    """List this first among a policy's bases, and each silo plays a copy with a state of its own.
+
+    A copy sees only its own silo's rounds, and has its own privacy noise. After a round in which
+    any copy is `due`, all of them `send` a message, and then `receive` the sum of those. The
+    messages and their times are public. `setting.silos` is the number of silos.
+    """
+
+    @abc.abstractmethod
+    def due(self, state: State, t: Array) -> Array:
+        """Whether this silo calls for an exchange after round t."""
+
+    @abc.abstractmethod
+    def send(self, state: State, t: Array, rng: Rng) -> tuple[State, Any]:
+        """The next state, and this silo's message, which may be any pytree."""
+
+    @abc.abstractmethod
+    def receive(self, state: State, total: Any, t: Array) -> State:
+        """The state after hearing the sum of all the silos' messages."""
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        hidden: Any = "contexts and rewards" if abilities(self).sees_context else "rewards"
+        return dataclasses.replace(super().guarantee(setting), notion="silo", protects=hidden)
+
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(super()._abilities(), federated=True, leap=None)
 
 
 class Verdict(Record):
@@ -295,7 +243,7 @@ class Stopping(Policy):
         reasons = (*self.reasons, *["horizon"] * ("horizon" not in self.reasons))
         return dataclasses.replace(super()._abilities(), reasons=reasons)
 
-    def _followed_up(self, state: State, pulled: Array, rewards: Array, rng: Rng) -> State:
+    def followed_up(self, state: State, pulled: Array, rewards: Array, rng: Rng) -> State:
         """The state once rewards that were late at the stop have come; `pulled` is row × arm."""
         return state
 
@@ -314,13 +262,6 @@ def budget_name(policy: Policy, setting: Setting) -> str | None:
     if getattr(policy, can.budget, None) is None:
         return None
     return can.budget if can.proved or draws_noise(policy, setting) else None
-
-
-def mechanism_of(policy: Any) -> Mechanism:
-    """Gaussian noise if the policy's budget says so, and else Laplace noise."""
-    if isinstance(policy, GaussianNoise):
-        return GaussianMechanism(policy.rho)
-    return LaplaceMechanism(policy.epsilon)
 
 
 def with_inner(policy: Policy) -> Iterator[Policy]:

@@ -1,20 +1,23 @@
 """What a policy may know: the setting of a problem, never its means, and what it is shown."""
 
 import enum
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jbandit._jax.tracing import Code
 from jbandit.core.parameters import Numbers
+from jbandit.core.spaces import OneArm, Space
 from jbandit.pytree import Record, static
 
 if TYPE_CHECKING:
     import scipy.sparse
 
 _DENSE_UP_TO = 4096
+Form: TypeAlias = tuple[Any, tuple[jax.ShapeDtypeStruct, ...]] | None  # a structure and shapes
 
 
 class Support(enum.IntEnum):
@@ -148,6 +151,9 @@ class Setting(Record):
         control: the position of a control arm, if the policy's `prepare` set one.
         features: a row for each arm, if they never change and the policy plans from them.
         context_form: the structure and shapes of a round's context; see `blank_context`.
+        details_form: likewise, of any `details` in a round's feedback.
+        silos: how many silos hold the data.
+        disjoint: whether each arm is to have its own model, even if it shows its own features.
     """
 
     names: tuple[str, ...] = static()
@@ -157,25 +163,43 @@ class Setting(Record):
     cliques: Any = None
     control: Any = None
     features: Any = None
-    context_form: tuple[Any, tuple[jax.ShapeDtypeStruct, ...]] | None = static(default=None)
+    context_form: Form = static(default=None)
+    details_form: Form = static(default=None)
+    silos: int = static(default=1)
+    disjoint: bool = False
+    _log: Any = None  # the actions, rewards and contexts that the policy starts from
+    _space: Space | None = None  # unless an action is one arm
+    _code: dict[str, Code] | None = None  # of a user's "policy", "environment" and "records"
 
     def with_contexts_like(self, example: Any) -> Self:
-        leaves, structure = jax.tree.flatten(example)
-        shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in leaves)
-        return self.replace(context_form=None if example is None else (structure, shapes))
+        return self.replace(context_form=form_of(example))
 
     def blank_context(self, *rounds: int) -> Any:
         """Zeros in the form of a round's context, or of so many; None if rounds show nothing."""
-        if self.context_form is None:
-            return None
-        structure, shapes = self.context_form
-        zeros = (np.broadcast_to(np.zeros((), x.dtype), (*rounds, *x.shape)) for x in shapes)
-        return jax.tree.unflatten(structure, zeros)
+        return _zeros(self.context_form, rounds)
+
+    @property
+    def action_space(self) -> Any:
+        """What an action can be, as a `Space`."""
+        return self._space or OneArm(self.arms)
 
     @property
     def arms(self) -> int:
         """The number of arms, as a plain integer."""
         return len(self.names)
+
+
+def form_of(example: Any) -> Form:
+    leaves, structure = jax.tree.flatten(example)
+    shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in leaves)
+    return None if example is None else (structure, shapes)
+
+
+def _zeros(form: Form, rounds: tuple[int, ...] = ()) -> Any:
+    if form is None:
+        return None
+    zeros = (np.broadcast_to(np.zeros((), x.dtype), (*rounds, *x.shape)) for x in form[1])
+    return jax.tree.unflatten(form[0], zeros)
 
 
 class Observation(Record):
@@ -184,12 +208,13 @@ class Observation(Record):
     Attributes:
         t: the last round that it covers.
         rounds: how many rounds it covers.
-        arm: the first arm that was pulled.
+        arm: the action, or the first arm of a plan.
         reward: what the pulls earned in all.
         counts: for each arm, how many of its rewards were seen.
         sums: for each arm, the sum of those rewards.
         chance: for an outcome that comes late, the chance that a sampling policy gave its pull.
         context: what the round showed, for a policy that takes contexts.
+        details: whatever else the environment's `Feedback` holds.
     """
 
     t: Array
@@ -200,6 +225,15 @@ class Observation(Record):
     sums: Array
     chance: Array | None = None
     context: Any = None
+    details: Any = None
+
+    @classmethod
+    def blank(cls, setting: Setting) -> Self:
+        """Zeros in the form of one round's."""
+        one, sums = np.ones((), int), np.zeros(setting.arms)
+        numbers: Any = one, one, setting.action_space.example(), sums[0], sums.astype(int), sums
+        blanks = {"context": setting.blank_context(), "details": _zeros(setting.details_form)}
+        return cls(*numbers, **blanks)
 
     @classmethod
     def of_pull(cls, t: Array, arm: Array, reward: Array, arms: int) -> Self:

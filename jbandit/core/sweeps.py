@@ -12,8 +12,9 @@ import jax
 import numpy as np
 
 from jbandit._jax.settings import is_traced
+from jbandit.core.budgets import GaussianBudget
 from jbandit.core.parameters import Numbers, PerArm, PerLook, as_numbers
-from jbandit.core.policy import GaussianBudget, Policy
+from jbandit.core.policy import Policy
 from jbandit.errors import InputError
 from jbandit.limits import MAX_RUNS, at_most
 from jbandit.pytree import fields_of, is_static
@@ -135,7 +136,7 @@ class Sweep:
         structure = jax.tree.structure(self.policy, _is_listed)
         policy = jax.tree.unflatten(structure, itertools.starmap(leaf, self.parameters.items()))
         return jax.tree.map(
-            lambda x: x._with_rho() if _has_delta(x) else x, policy, is_leaf=_has_delta
+            lambda x: x.with_rho() if _has_delta(x) else x, policy, is_leaf=_has_delta
         )
 
     def points(self, arms: tuple[str, ...]) -> Iterator[Policy]:
@@ -176,7 +177,7 @@ def _gather(
 
     An inner policy's names get a prefix if a policy around it, or before it, has one of them.
     """
-    policy = policy._as_given()
+    policy = policy.in_usual_form()
     own = {field.name for field in fields_of(policy)}
     changes: dict[str, Any] = {}
     for field in fields_of(policy):

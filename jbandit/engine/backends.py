@@ -1,8 +1,7 @@
-"""The two compilers of an engine. A seed pulls the same arms on both."""
+"""The two compilers of an engine. They may round differently, and agree in distribution."""
 
 import dataclasses
 import functools
-import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
@@ -10,12 +9,15 @@ import jax
 import numpy as np
 
 from jbandit._jax.fusion import compiled
-from jbandit._native import Kernel
+from jbandit._jax.tracing import jit_by_code
+from jbandit._native import Kernel, Unsupported
+from jbandit._native.machine import Machine
 from jbandit.cache import cache_folder
 from jbandit.core.policy import abilities
 from jbandit.engine.engines import Engine
 from jbandit.engine.game import Run
 from jbandit.engine.lanes import Lanes, Progress, Slice
+from jbandit.engine.memory import remembered
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +66,9 @@ class Native:
     """The engine as it is traced for one lane, in a kernel. Its methods may raise `Unsupported`."""
 
     engine: Engine
-    width: int = 8  # lanes at once
+    width: int = 8  # lanes at once: 1, 8 or 16
+    hasty: bool = False  # whether the time to compile counts for more than the time to play
+    only_if_quick: bool = False  # whether it refuses what XLA does much faster
 
     name: ClassVar[str] = "native"
     platform: ClassVar[str] = "cpu"
@@ -108,21 +112,25 @@ class Native:
             jax.ShapeDtypeStruct(x.shape[1:], x.dtype) if is_own else x
             for x, is_own in zip(leaves, mapped, strict=True)
         ]
-        traced = _jitted(function).trace(*jax.tree.unflatten(structure, lone))
-        if self.width not in (kernels := _kernels.setdefault(traced.jaxpr, {})):
-            folder = cache_folder()
+        arguments, folder = jax.tree.unflatten(structure, lone), cache_folder()
+        hasty, machine = self.hasty or function is not self.engine.advance, Machine.host()
+        options = {"width": self.width, "machine": machine, "hasty": hasty}
+        options["cache"] = folder and folder / "native"
+
+        def written() -> tuple[Kernel, Any]:
+            traced = _jitted(function).trace(*arguments)
             plain = traced.lojax.jaxpr  # with JAX's composite primitives written out
-            kernels[self.width] = Kernel(
-                plain, mapped, width=self.width, cache=folder and folder / "native"
-            )
-        return jax.tree.unflatten(traced.out_tree, kernels[self.width](len(lanes.runs), *leaves))
+            return Kernel(plain, mapped, **options), traced.out_tree  # type: ignore[arg-type]
+
+        kernel, results = remembered((function, *mapped, *options.values()), arguments, written)
+        if self.only_if_quick and kernel.slow:
+            raise Unsupported(kernel.slow)
+        return jax.tree.unflatten(results, kernel(len(lanes.runs), *leaves))
 
 
 Backend: TypeAlias = XLA | Native
 
-# By jaxpr and width, so that `jax.clear_caches()` frees these too.
-_kernels: weakref.WeakKeyDictionary[Any, dict[int, Kernel]] = weakref.WeakKeyDictionary()
-_jitted = functools.cache(jax.jit)
+_jitted = functools.cache(jit_by_code)
 
 
 def _swapped(x: Any) -> np.ndarray:

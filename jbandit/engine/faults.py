@@ -22,12 +22,14 @@ class Fault(enum.IntFlag):
     VERDICT = enum.auto()
     CROWDED = enum.auto()
     NOT_PENDING = enum.auto()
+    PLAN = enum.auto()
+    ACTION = enum.auto()
 
     @classmethod
     def of_support(cls, support: Support) -> "Fault":
         return (cls.COIN, cls.REWARD, cls.INFINITE)[support]
 
-    def unless(self, fine: Array) -> Array:
+    def unless(self, fine: Array | bool) -> Array:
         return jnp.where(fine, jnp.int16(0), jnp.int16(self))
 
 
@@ -36,6 +38,8 @@ _CAUSES = {
     "[0, 1], and the seed and run at least 0",
     Fault.ARM: "{policy} chose an arm that does not exist; is its index NaN on some arm, "
     "or its choice not a whole number from 0?",
+    Fault.ACTION: "{policy} chose an action that is not valid; is a score NaN? A set needs "
+    "distinct arms that exist, and must be an allowed one, also when an oracle gives it",
     Fault.REWARD: "{rewards} paid a reward outside [0, 1]; rescale it, as privacy rests on it",
     Fault.SETTING: "{policy} changed the graph, groups or cliques that all runs share; "
     "start from a copy, such as jax.tree.map(jnp.copy, setting)",
@@ -46,6 +50,8 @@ _CAUSES = {
     Fault.VERDICT: "{policy} gave a verdict whose arm or reason does not exist",
     Fault.CROWDED: "more outcomes are pending than `pending` allows; start with a larger one",
     Fault.NOT_PENDING: "that round was never assigned, or has its outcome already",
+    Fault.PLAN: "{policy} made a false plan: in one of its rounds, select gives another arm; "
+    "mend the plan, or use engine='rounds'",
 }
 
 

@@ -7,25 +7,28 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit._jax.branching import choose
-from jbandit._jax.fusion import stored
-from jbandit.core.environment import EARNED, Environment
+from jbandit.core.abilities import act
+from jbandit.core.environment import BY_SILO, EARNED, Environment
 from jbandit.core.plan import Leap, Memo, Plan, Rounds, State
 from jbandit.core.policy import (
-    NO_ARM,
     Policy,
     Verdict,
     abilities,
     shown_by,
     stops,
 )
+from jbandit.core.rounds import paid, pinned
 from jbandit.core.setting import Observation, Setting, Support
+from jbandit.core.spaces import NO_ARM, Feedback, address_of
+from jbandit.core.traits import traits
 from jbandit.engine.faults import Fault
 from jbandit.engine.recording import View
-from jbandit.engine.state import pack_first, pack_like, pinned, unpack
+from jbandit.engine.silos import Network, rng_of
+from jbandit.engine.state import pack_first, pack_like, unpack
 from jbandit.errors import InputError
-from jbandit.pytree import Record, require_alike, require_shape
+from jbandit.pytree import Record, require_shape
 from jbandit.random.order import as_arms
-from jbandit.random.streams import RunStreams, Stream
+from jbandit.random.streams import RunStreams
 
 
 class Run(Record):
@@ -51,9 +54,10 @@ class Run(Record):
         """How many of the first t rounds it has played."""
         return t if self.stopped_at is None else jnp.where(self.stopped, self.stopped_at, t)
 
-    def faults_after(self, t: Array) -> Array:
-        """All its faults after t rounds. A pull of no arm costs nothing to find: none counts it."""
-        return self.faults | Fault.ARM.unless(self.pulls.sum() == self.rounds_by(t))
+    def faults_after(self, t: Array, setting: Setting) -> Array:
+        """All its faults after t rounds. A bad arm costs nothing to find: pulls fall short."""
+        complete = bool(setting._space) or self.pulls.sum() == self.rounds_by(t)
+        return self.faults | Fault.ARM.unless(complete)
 
 
 class Outcome(Record):
@@ -74,25 +78,25 @@ class Game(Record):
     streams: RunStreams
 
     def start(self, *, keep_earned: bool = False) -> Run:
-        setting = self.setting
-        if (
-            features := self.environment._arm_features
-        ) is not None and setting.features is not None:
+        setting, features = self.setting, traits(self.environment).arm_features
+        if features is not None and setting.features is not None:
             setting = setting.replace(features=features)  # a prior may give each run its own
-        state = self.policy.init(setting, self.streams.for_init())
+        init: Any = Network.start if self._federated else type(self.policy).init
+        state = init(self.policy, setting, self.streams.for_init())
         zeros, one = jnp.zeros(self.setting.arms), jnp.ones((), int)
         run = Run(
             state=pack_first(state, self.setting),
-            environment_state=pinned(self.environment.init(self.streams.environment)),
+            environment_state=pinned(self.environment.init(self.streams.environment.fresh())),
             pulls=zeros.astype(int),
             totals={EARNED: zeros} if keep_earned or stops(self.policy) else {},
             faults=jnp.int16(0),
             stopped_at=0 * one if stops(self.policy) else None,
         )
+        action = jnp.asarray(setting.action_space.example())
         scores = jax.eval_shape(
-            lambda: self._scores(run, one, self.context(run, one), one, zeros[0])
+            lambda: self._scores(run, one, self.context(run, one), action, zeros[0])
         )
-        return run.replace(totals=run.totals | dict.fromkeys(scores, zeros[0]))
+        return run.replace(totals=run.totals | {k: jnp.zeros(x.shape) for k, x in scores.items()})
 
     def step(self, run: Run, t: Array, *, going: bool = False) -> Run:
         """Play round t. If the run is known to be `going`, its old state need not be kept."""
@@ -101,48 +105,66 @@ class Game(Record):
         return self._learnt(run, outcome) if going else self.learn(run, outcome)
 
     def context(self, run: Run, t: Array) -> Any:
-        return self.environment.context(run.environment_state, t, self.streams.contexts.at(t))
+        stream = self.streams.contexts.at(t).fresh()
+        return self.environment.context(run.environment_state, t, stream)
 
     def select(self, run: Run, t: Array, context: Any = None) -> Array:
-        arm = self.policy._act(self.state(run), t, self._seen(context), self.streams.for_select(t))
-        require_shape(arm, (), f"{self.policy.label}: select must return one arm")
-        return as_arms(arm)
+        rng, example = self.streams.for_select(t), self.setting.action_space.example()
+        rng = rng_of(self.environment.silo(t), rng) if self._federated else rng
+        action = act(self.policy, self.acting(run, t), t, self._seen(context), rng)
+        demand = "an action of its space" if self.setting._space else "one arm"
+        require_shape(action, example.shape, f"{self.policy.label}: select must return {demand}")
+        return self.setting.action_space.as_action(action)
+
+    def acting(self, run: Run, t: Array) -> State:
+        """The state that acts in round t."""
+        return self.state(run).at(self.environment.silo(t)) if self._federated else self.state(run)
+
+    @property
+    def _federated(self) -> bool:
+        return abilities(self.policy).federated
 
     def _seen(self, context: Any) -> Any:
         return self.environment.shown(context) if abilities(self.policy).sees_context else None
 
-    def pull(self, run: Run, t: Array, context: Any, arm: Array) -> Outcome:
-        """What comes of pulling this arm in round t."""
-        after, reward = self._paid(run, t, context, arm)
-        rewards = self.rewards(run, t, context) if self.sees_others else stored(reward)
-        shown, pulled = self._shown_by(arm), jnp.arange(self.setting.arms) == arm
-        reward = rewards[arm] if self.sees_others else rewards
-        counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
-        seen = Observation(t, jnp.ones((), int), arm, reward, counts, sums)
-        seen = seen.replace(context=self._seen(context))
-        totals = {
-            EARNED: jnp.where(pulled, reward, 0),
-            **self._scores(run, t, context, arm, reward),
-        }
+    def pull(self, run: Run, t: Array, context: Any, action: Array) -> Outcome:
+        """What comes of this action in round t."""
+        after, fed = self.paid(run, t, context, action)
+        pulled, reward = self.setting.action_space.pulls(action), fed.reward
+        if self.setting._space:
+            counts = (
+                jnp.zeros_like(pulled, int) if fed.counts is None else jnp.asarray(fed.counts, int)
+            )
+            earned = sums = jnp.where(counts > 0, 0.0 if fed.sums is None else fed.sums, 0.0)
+        else:
+            rewards = self.rewards(run, t, context) if self.sees_others else reward
+            shown, reward = self._shown_by(action), rewards[action] if self.sees_others else reward
+            counts, sums = jnp.where(shown, 1, 0), jnp.where(shown, rewards, 0)
+            earned = jnp.where(pulled, reward, 0)
+        seen = Observation(t, jnp.ones((), int), action, reward, counts, sums)
+        seen = seen.replace(context=self._seen(context), details=fed.details)
+        totals = {EARNED: earned, **self._scores(run, t, context, action, reward)}
         return Outcome(seen, after, pulled, totals)
 
     def rewards(self, run: Run, t: Array, context: Any) -> Array:
         """What each arm would pay in round t."""
         arms = jnp.arange(self.setting.arms)
-        return jax.vmap(lambda arm: self._paid(run, t, context, arm)[1])(arms)
+        return jax.vmap(lambda arm: self.paid(run, t, context, arm)[1].reward)(arms)
 
-    def _paid(self, run: Run, t: Array, context: Any, arm: Array) -> tuple[State, Array]:
-        stream = self.streams.rewards.at(t, arm)
-        return paid(self.environment, run.environment_state, t, context, arm, stream)
+    def paid(self, run: Run, t: Array, context: Any, action: Array) -> tuple[State, Feedback]:
+        stream = self.streams.rewards.at(t, *address_of(action))
+        return paid(self.environment, run.environment_state, t, context, action, stream)
 
     def _scores(
-        self, run: Run, t: Array, context: Any, arm: Array, reward: Array
+        self, run: Run, t: Array, context: Any, action: Array, reward: Array
     ) -> dict[str, Array]:
-        environment, state = self.environment, run.environment_state
-        scores = environment.totals(state, t, context, arm, reward)
-        if environment._fixed_means is None:
-            means = jnp.asarray(environment.expected(state, t, context), float)
-            scores = scores | {"regret": means.max() - means[arm]}
+        environment, state, silos = self.environment, run.environment_state, self.setting.silos
+        scores = dict(environment.totals(state, t, context, action, reward))
+        if (has := traits(environment)).fixed_means is None or has.own_regret:
+            scores["regret"] = environment.regret(state, t, context, action)
+        if silos > 1:
+            regret = environment.regret(state, t, context, action)
+            scores[BY_SILO] = jnp.where(jnp.arange(silos) == environment.silo(t), regret, 0.0)
         return scores
 
     def learn(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
@@ -152,17 +174,23 @@ class Game(Record):
 
     def _learnt(self, run: Run, outcome: Outcome, plan: Plan | None = None) -> Run:
         seen, rng = outcome.seen, self.streams.for_update(outcome.seen.t)
-        if plan is None:
+        if self._federated:
+            state = self.state(run).updated(self.policy, self.environment.silo(seen.t), seen, rng)
+        elif plan is None:
             state = self.policy.update(self.state(run), seen, rng)
         else:
             state = self.leap.update(self.policy, self.state(run), seen, plan, rng)
         state, setting_kept = pack_like(run.state, state, self.setting)
         faults = run.faults | Fault.SETTING.unless(setting_kept)
-        if not self.environment._trusted:
-            support = min(
-                max(self.environment.support, Support.UNIT), abilities(self.policy).accepts
-            )
-            faults |= Fault.of_support(support).unless(support.holds(seen.sums, seen.counts).all())
+        if space := self.setting._space:
+            faults |= Fault.ACTION.unless(space.holds(seen.arm))
+        if not traits(self.environment).trusted:
+            support = max(self.environment.support, Support.UNIT)
+            support = min(support, abilities(self.policy).accepts)
+            fine = support.holds(seen.sums, seen.counts).all()
+            if self.setting._space:
+                fine &= support.holds(seen.reward, jnp.maximum(seen.counts.sum(), 1))
+            faults |= Fault.of_support(support).unless(fine)
         totals = {name: total + outcome.totals[name] for name, total in run.totals.items()}
         after = Run(state, outcome.environment_state, run.pulls + outcome.pulls, totals, faults)
         return after if run.stopped_at is None else self._stop_if_done(after, seen.t)
@@ -228,19 +256,24 @@ class Game(Record):
     def plan(self, run: Run, memo: Memo, t: Array) -> tuple[Plan, Memo]:
         rng = self.streams.for_select(t)
         plan, memo = self.leap.plan(self.policy, self.state(run), memo, t, rng)
-        if not isinstance(plan, Plan) or (jnp.ndim(plan.arms), jnp.shape(plan.rounds)) != (1, ()):
-            raise InputError(f"{self.policy.label}: plan must return a Plan, as Plan.repeat does")
+        demand = f"{self.policy.label}: plan must return a Plan, as Plan.repeat does"
+        if not isinstance(plan, Plan) or jnp.ndim(plan.rounds):
+            raise InputError(demand)
+        if space := self.setting._space:
+            require_shape(plan.arms, (1, *space.example().shape), f"{demand} for one set")
+        else:
+            plan = plan.replace(arms=jnp.ravel(plan.arms))
         rounds = jnp.maximum(jnp.asarray(plan.rounds, int), 1)
         size = jnp.asarray(plan.size, int)
         return plan.replace(arms=as_arms(plan.arms), size=size, rounds=rounds), memo
 
     def pull_all(self, run: Run, t: Array, plan: Plan) -> Outcome:
         """What comes of all the rounds of a plan, starting in round t."""
-        sums, arms, shares = self.environment._sums, self.setting.arms, plan.all_shares()
+        sums, arms, shares = traits(self.environment).sums, self.setting.arms, plan.all_shares()
         assert sums is not None
 
         def total(rounds: Rounds, arm: Array) -> Array:
-            stream = self.streams.rewards.at(rounds.first, arm)
+            stream = self.streams.rewards.at(rounds.first, arm).fresh()
             return jnp.asarray(sums.total(arm, rounds, stream), float)
 
         turns = plan.turns(t, 0 * shares, shares)
@@ -248,6 +281,9 @@ class Game(Record):
             totals = jax.vmap(jax.vmap(total, (None, 0)), (0, None))(turns, jnp.arange(arms))
             earned = totals[jnp.arange(len(shares)), plan.arms]
             seen_sums = (jax.vmap(self._shown_by)(plan.arms) * totals).sum(0)
+        elif self.setting._space:
+            earned = jax.vmap(jax.vmap(total, (None, 0)))(turns, plan.arms.clip(0))
+            seen_sums = plan.per_arm(earned := jnp.where(plan.arms == NO_ARM, 0, earned), arms)
         else:
             earned = jax.vmap(total)(turns, plan.arms)
             seen_sums = plan.per_arm(earned, arms)
@@ -259,20 +295,19 @@ class Game(Record):
         }
         return Outcome(seen, run.environment_state, plan.per_arm(shares, arms), added)
 
+    def imagined(self, t: Array, plan: Plan, pays: Array) -> Observation:
+        """What a plan from round t would show, if each arm always paid its entry of `pays`."""
+        counts, pulls = (
+            self.counts_seen(plan, shares := plan.all_shares()),
+            plan.per_arm(shares, len(pays)),
+        )
+        sums, earned = (jnp.where(n > 0, pays * n, 0) for n in (counts, pulls))
+        return Observation(
+            t + plan.rounds - 1, plan.rounds, plan.arms[0], earned.sum(), counts, sums
+        )
+
     def counts_seen(self, plan: Plan, shares: Array) -> Array:
         """How many of each arm's rewards are shown by so many pulls of the plan's arms."""
         if self.sees_others:
             return (jax.vmap(self._shown_by)(plan.arms) * shares[:, None]).sum(0)
         return plan.per_arm(shares, self.setting.arms)
-
-
-def paid(
-    environment: Environment, state: State, t: Array, context: Any, arm: Array, stream: Stream
-) -> tuple[State, Array]:
-    """An environment's step, held to its protocol."""
-    found, label = environment.step(state, t, context, arm, stream), environment._label
-    if not isinstance(found, tuple) or len(found) != 2:
-        raise InputError(f"{label}: step must return the next state and the reward")
-    require_alike(after := pinned(found[0]), state, f"{label}: step")
-    require_shape(found[1], (), f"{label} must pay one number")
-    return after, jnp.asarray(found[1], float)

@@ -8,12 +8,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit._jax.settings import own_settings
+from jbandit._jax.tracing import jit_by_code
 from jbandit.core.environment import Environment
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import Memo
 from jbandit.core.policy import Policy, abilities
 from jbandit.core.setting import Setting
 from jbandit.engine.game import Game, Run
+from jbandit.engine.memory import remembered
 from jbandit.engine.recording import Recorder
 from jbandit.pytree import Record, static
 from jbandit.random.streams import RunStreams, Stream
@@ -98,11 +100,10 @@ class Lanes(Record):
 
     def read(self, runs: Run, t: Array) -> Reading:
         """Every lane's reading after round t."""
+        return self.mapper()(lambda game, run: self.reading(game, run, t), runs)
 
-        def read(game: Game, run: Run) -> Reading:
-            return Reading(run.pulls, self._records(game, run, t, final=False), run.scores)
-
-        return self.mapper()(read, runs)
+    def reading(self, game: Game, run: Run, t: Array) -> Reading:
+        return Reading(run.pulls, self._records(game, run, t, final=False), run.scores)
 
     def read_at_horizon(self, runs: Run) -> dict[str, Any]:
         """Every lane's final records, and how it ended."""
@@ -127,7 +128,7 @@ def _is_none(node: object) -> bool:
     return node is None
 
 
-@jax.jit
+@jit_by_code
 def _first_round(lanes: Lanes) -> tuple[Run, Reading, dict[str, Any]]:
     runs, t = lanes.start(), jnp.asarray(lanes.setting.horizon)
     return runs, lanes.read(runs, t), lanes.read_at_horizon(runs)
@@ -136,4 +137,4 @@ def _first_round(lanes: Lanes) -> tuple[Run, Reading, dict[str, Any]]:
 def shapes(lanes: Lanes) -> tuple[Run, Reading, dict[str, Any]]:
     """The shapes of the runs, of a reading and of the final records. Nothing is played."""
     with own_settings():
-        return _first_round.eval_shape(lanes)
+        return remembered("shapes", (lanes,), lambda: _first_round.eval_shape(lanes))

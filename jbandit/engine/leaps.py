@@ -4,6 +4,7 @@ Only the horizon cuts a plan short, so checkpoints change no draw. They are read
 that cover them.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,10 @@ from jax.flatten_util import ravel_pytree
 from jbandit._jax.branching import choose, when
 from jbandit.core.plan import FOREVER, Plan
 from jbandit.core.policy import abilities, stops
+from jbandit.core.traits import traits
+from jbandit.engine import spot_checks
+from jbandit.engine.chunks import in_chunks
+from jbandit.engine.faults import Fault
 from jbandit.engine.game import Game, Run
 from jbandit.engine.lanes import Lanes, Progress, Reading, Slice
 from jbandit.engine.stops import Pieces
@@ -43,7 +48,10 @@ def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array)
     width = max(math.ceil(leap.busy_share(lanes.policy) * count), _NARROWEST_SHIFT)
     # The checkpoints may be new ones, so look for the next from the first.
     progress = progress.replace(saved=progress.saved.replace(coming=0 * progress.saved.coming))
-    if width < count:
+    if lanes.accelerated:
+        step = functools.partial(_step, checkpoints=checkpoints)
+        progress, moving = in_chunks(lanes, step, progress, budget, parts=32, part=1)
+    elif width < count:
         progress, moving = _in_shifts(lanes, progress, checkpoints, budget, width)
     else:
         progress, moving = _all_at_once(lanes, progress, checkpoints, budget)
@@ -98,8 +106,11 @@ def _step(game: Game, lane: Progress, checkpoints: Array) -> tuple[Progress, Arr
     rounds = jnp.minimum(plan.rounds, game.setting.horizon - t)
     fits = (rounds > 0) & (rounds <= checkpoints[-1] - t) & jnp.logical_not(run.stopped)
     plan = plan.replace(rounds=jnp.where(fits, rounds, 0))
-    played, t = game.learn(run, game.pull_all(run, t + 1, plan), plan), t + plan.rounds
-    t = jnp.where(run.stopped, checkpoints[-1], t)
+    played, can = game.learn(run, game.pull_all(run, t + 1, plan), plan), abilities(game.policy)
+    if game.leap.same_pulls and not can.built_in:
+        true = spot_checks.holds(game, run, t + 1, plan)
+        played = played.replace(faults=played.faults | Fault.PLAN.unless(true))
+    t = jnp.where(run.stopped, checkpoints[-1], t + plan.rounds)
     run, memo = choose(fits, (played, memo), (run, lane.memo))
     return Progress(t, run, saved, memo), fits & (t < checkpoints[-1])
 
@@ -150,7 +161,7 @@ class SavedPlans(Record):
         return self.replace(rows=rows, coming=coming)
 
     def read(self, game: Game, checkpoints: Array) -> Reading:
-        unravel, sums = ravel_pytree(self.example)[1], game.environment._sums
+        unravel, sums = ravel_pytree(self.example)[1], traits(game.environment).sums
         assert sums is not None
 
         def read_at(last: tuple[Array, Array, Any], entry: tuple[Array, Array]) -> Any:

@@ -6,11 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit._jax.branching import without_skipping
-from jbandit.engine.game import Run
+from jbandit._jax.branching import choose
+from jbandit.engine.chunks import in_chunks
+from jbandit.engine.game import Game, Run
 from jbandit.engine.lanes import Lanes, Progress, Reading, Slice
-
-_CHUNK = 128
 
 
 def start(lanes: Lanes, checkpoints: Array) -> Progress:
@@ -21,31 +20,40 @@ def start(lanes: Lanes, checkpoints: Array) -> Progress:
 
 
 def advance(lanes: Lanes, progress: Progress, checkpoints: Array, budget: Array) -> Slice:
-    """Play toward the last checkpoint, for at most `budget` rounds.
-
-    The scan goes from checkpoint to checkpoint, and the number of rounds between two is data. So
-    one compilation serves every horizon and every slice, and plays no round in vain.
-    """
-    in_lanes, limit = lanes.mapper(), progress.t + budget
-    loop = _in_chunks if lanes.accelerated else _until_all_stop
-    going = lanes.lone and not lanes.accelerated  # as its loop ends when it stops
-
-    def play_round(t: Array, runs: Run) -> Run:
-        return in_lanes(lambda game, run: game.step(run, t, going=going), runs)
-
-    def play_to(carry: tuple[Array, Run], goal: Array) -> tuple[tuple[Array, Run], Reading]:
-        t, runs = carry
-        goal = jnp.clip(goal, t, limit)
-        runs = loop(t + 1, goal + 1, play_round, runs)
-        return (goal, runs), lanes.read(runs, goal)
+    """Play toward the last checkpoint, for at most `budget` rounds."""
+    play = _each_at_its_pace if lanes.accelerated else _together
+    goal = jnp.minimum(progress.t + budget, checkpoints[-1])
+    runs, reading = play(lanes, progress, checkpoints, goal)
 
     def unless_passed(new: Array, old: Array) -> Array:
         return jnp.where(jnp.expand_dims(checkpoints > progress.t, range(1, new.ndim)), new, old)
 
-    (t, runs), reading = lax.scan(play_to, (progress.t, progress.runs), checkpoints)
     reading = jax.tree.map(unless_passed, reading, progress.saved)
     by_lane = reading if lanes.lone else jax.tree.map(lambda x: x.swapaxes(0, 1), reading)
-    return Slice(Progress(t, runs, reading), t == checkpoints[-1], by_lane)
+    return Slice(Progress(goal, runs, reading), goal == checkpoints[-1], by_lane)
+
+
+def _together(
+    lanes: Lanes, progress: Progress, checkpoints: Array, goal: Array
+) -> tuple[Run, Reading]:
+    """The scan goes from checkpoint to checkpoint, and the number of rounds between two is data.
+
+    So one compilation serves every horizon and every slice, and plays no round in vain.
+    """
+    in_lanes = lanes.mapper()
+
+    def play_round(t: Array, runs: Run) -> Run:
+        # A lone lane's loop ends when it stops.
+        return in_lanes(lambda game, run: game.step(run, t, going=lanes.lone), runs)
+
+    def play_to(carry: tuple[Array, Run], checkpoint: Array) -> tuple[tuple[Array, Run], Reading]:
+        t, runs = carry
+        end = jnp.clip(checkpoint, t, goal)
+        runs = _until_all_stop(t + 1, end + 1, play_round, runs)
+        return (end, runs), lanes.read(runs, end)
+
+    (_, runs), reading = lax.scan(play_to, (progress.t, progress.runs), checkpoints)
+    return runs, reading
 
 
 def _until_all_stop(first: Array, end: Array, play: Callable[[Array, Run], Run], runs: Run) -> Run:
@@ -59,17 +67,31 @@ def _until_all_stop(first: Array, end: Array, play: Callable[[Array, Run], Run],
     )[1]
 
 
-def _in_chunks(first: Array, end: Array, play_round: Callable[[Array, Run], Run], runs: Run) -> Run:
-    """`lax.fori_loop`, as scans of a fixed length and then the few rounds that are left.
+def _each_at_its_pace(
+    lanes: Lanes, progress: Progress, checkpoints: Array, goal: Array
+) -> tuple[Run, Reading]:
+    """Every round is read, into the row of the coming checkpoint, so that none ends a loop."""
 
-    A GPU copies the test of a loop to the host in every pass, unless the loop's length is fixed.
-    """
-    chunks = (end - first) // _CHUNK
+    def place(t: Array, side: str) -> Array:
+        return jnp.searchsorted(checkpoints, t, side, method="compare_all")
 
-    def play_chunk(number: Array, runs: Run) -> Run:
-        rounds = first + number * _CHUNK + jnp.arange(_CHUNK)
-        return lax.scan(lambda runs, t: (play_round(t, runs), None), runs, rounds)[0]
+    following = place(checkpoints, "right")
 
-    with without_skipping():
-        runs = _until_all_stop(0 * chunks, chunks, play_chunk, runs)
-        return _until_all_stop(first + chunks * _CHUNK, end, play_round, runs)
+    def step(game: Game, lane: Progress) -> tuple[Progress, Array]:
+        coming, due = lane.memo, checkpoints.at[lane.memo].get(mode="clip")
+        run = choose(lane.t < goal, game.step(lane.runs, lane.t + 1), lane.runs)
+        t = jnp.minimum(jnp.where(run.stopped, due, lane.t + 1), goal)
+        saved = jax.tree.map(
+            lambda rows, new: rows.at[coming].set(new, mode="drop"),
+            lane.saved,
+            lanes.reading(game, run, t),
+        )
+        coming = jnp.where(t == due, following.at[coming].get(mode="clip"), coming)
+        return Progress(t, run, saved, coming), t < goal
+
+    t, coming = (jnp.full(lanes.runs.shape, x) for x in (progress.t, place(progress.t, "right")))
+    saved = jax.tree.map(lambda x: x.swapaxes(0, 1), progress.saved)
+    apart = Progress(t, progress.runs, saved, coming)
+    played = in_chunks(lanes, step, apart, jnp.inf, parts=16, part=16)[0]
+    rows = place(checkpoints, "left")
+    return played.runs, jax.tree.map(lambda x: x.swapaxes(0, 1)[rows], played.saved)

@@ -6,12 +6,14 @@ they are taken out between steps and put back for each call.
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jbandit.core.plan import State
+from jbandit.core.rounds import pinned
 from jbandit.core.setting import Graph, Partition, Setting
 from jbandit.errors import InputError
 from jbandit.pytree import Record, static
+from jbandit.random.streams import Stream
 
 
 class _Shared(Record):
@@ -24,9 +26,8 @@ def _is_shared(node: object) -> bool:
     return isinstance(node, _Shared)
 
 
-def pinned(tree: State) -> State:
-    """A loop's carry must keep its type, and a Python number has none yet."""
-    return jax.tree.map(lambda leaf: lax.convert_element_type(leaf, jnp.result_type(leaf)), tree)
+def _is_whole(node: object) -> bool:
+    return isinstance(node, _Shared | Stream)
 
 
 def pack_first(state: State, setting: Setting) -> State:
@@ -38,7 +39,9 @@ def pack_first(state: State, setting: Setting) -> State:
                 return _Shared(field)
         return pinned(node)
 
-    return jax.tree.map(pack, state, is_leaf=lambda node: isinstance(node, Graph | Partition))
+    return jax.tree.map(
+        pack, state, is_leaf=lambda node: isinstance(node, Graph | Partition | Stream)
+    )
 
 
 def pack_like(packed: State, state: State, setting: Setting) -> tuple[State, Array]:
@@ -56,7 +59,7 @@ def pack_like(packed: State, state: State, setting: Setting) -> tuple[State, Arr
         return old
 
     try:
-        return jax.tree.map(pack, packed, state, is_leaf=_is_shared), jnp.stack(unchanged).all()
+        return jax.tree.map(pack, packed, state, is_leaf=_is_whole), jnp.stack(unchanged).all()
     except (ValueError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(

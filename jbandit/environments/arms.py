@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +13,9 @@ from jbandit.core.parameters import Named, PerArm, as_numbers
 from jbandit.core.setting import Graph, Partition, Support
 from jbandit.errors import InputError, listing
 from jbandit.limits import MAX_ARMS, whole_number
+
+NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", "?", ".", "-", "–", "—"}
+NO_NAME |= {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}  # Excel's errors
 
 
 def split_names(values: Any, names: Iterable[Any] | None) -> tuple[Any, tuple[str, ...]]:
@@ -194,3 +197,8 @@ def for_each_arm(what: str, given: Any, names: tuple[str, ...], means: Any, abov
         least = f"above {above:g}" if above else "positive"
         raise InputError(f"{what} must be {least} and finite, not {values}")
     return values * np.ones(len(means))
+
+
+def is_no_name(name: str, others: Container[str] = ()) -> bool:
+    """Whether a label stands for a missing one. Beside a plus, a minus is a name."""
+    return name in NO_NAME and not (name == "-" and "+" in others)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jbandit._jax.settings import is_traced, outside_any_trace, own_settings
+from jbandit._jax.tracing import jit_afresh
 from jbandit.core.plan import Rounds
 from jbandit.core.setting import Support
 from jbandit.environments.rewards import Bernoulli, Rewards
@@ -53,7 +54,7 @@ class Changing(Rewards):
         return average() if is_traced(self) else np.asarray(outside_any_trace(average))
 
 
-@jax.jit
+@jit_afresh
 def _average(rewards: Changing, horizon: Array) -> Array:
     if rewards.means.ndim == 2:  # a model for each run, from a prior
         return jax.vmap(_average, (0, None))(rewards, horizon)
@@ -112,6 +113,7 @@ class Switching(Changing):
         def add(phase: Array, total: Array) -> Array:
             return total + binomial(stream.at(phase), counts[phase], self.phases[phase, arm])
 
+        stream = stream.take()
         counts, last = self.counts(rounds), rounds.first + (rounds.count - 1) * rounds.stride
         return lax.fori_loop(self._phase(rounds.first), self._phase(last) + 1, add, jnp.zeros(()))
 

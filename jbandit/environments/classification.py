@@ -1,6 +1,7 @@
 """A labelled table as a bandit."""
 
 import os
+import sys
 from typing import Any
 
 import jax.numpy as jnp
@@ -10,13 +11,32 @@ from jax import Array
 from jbandit.core.environment import Environment
 from jbandit.core.plan import State
 from jbandit.core.setting import Support
-from jbandit.environments.arms import check_arms
+from jbandit.core.traits import Traits
+from jbandit.environments.arms import check_arms, is_no_name
 from jbandit.environments.features import as_features
+from jbandit.environments.words import with_dummies
 from jbandit.errors import InputError, suggestion, warn
 from jbandit.random.streams import Stream
 
 
-class Classification(Environment):
+class DrawsRows(Environment):
+    """Each round draws a row, and shows its features. An arm pays just what is `expected`."""
+
+    features: Any
+
+    def context(self, state: State, t: Array, stream: Stream) -> Array:
+        return (stream.uniform() * len(self.features)).astype(int)
+
+    def shown(self, context: Array) -> Array:
+        return jnp.asarray(self.features)[context]
+
+    def step(
+        self, state: State, t: Array, context: Array, action: Array, stream: Stream
+    ) -> tuple[State, Array]:
+        return state, self.expected(state, t, context)[action]
+
+
+class Classification(DrawsRows):
     """Each round draws a row of a table, and the arm that names its label pays 1.
 
     The arms are the distinct labels, in sorted order, and regret is the number of mistakes. A
@@ -24,6 +44,7 @@ class Classification(Environment):
 
     Args:
         X: the features, as rows × d or as a DataFrame. For a file, see `read_classification`.
+            Each word in a DataFrame's column of words gets a column, and stderr says so.
         labels: a label for each row, or the name of their column in a DataFrame.
         standardise: give each column the mean 0 and the variance 1, add a constant column, and
             then give each row the length 1. Policies' defaults suit that scale.
@@ -33,7 +54,6 @@ class Classification(Environment):
         ('ill', 'well')
     """
 
-    features: Any
     labels: Any  # as positions among the arms
 
     support = Support.COINS
@@ -43,7 +63,7 @@ class Classification(Environment):
             raise InputError("for a file, use jbandit.read_classification(path, label_column=...)")
         if hasattr(X, "columns") and np.ndim(labels) == 0:
             X, labels = X.drop(columns=column_of(X, labels).name), X[labels]
-        features = np.asarray(as_features(X, 2))
+        features = features_of(X) if hasattr(X, "columns") else np.asarray(as_features(X, 2))
         require_same_rows(X, labels, "labels")
         labels, names = as_labels(labels, len(features), "label")
         if len(names) > max(len(labels) / 2, 20):
@@ -51,23 +71,18 @@ class Classification(Environment):
         features = standardised(features) if standardise else features
         self.assign(features=features, labels=labels, names=names)
 
-    def context(self, state: State, t: Array, stream: Stream) -> Array:
-        return (stream.uniform() * len(self.labels)).astype(int)
-
-    def shown(self, context: Array) -> Array:
-        return jnp.asarray(self.features)[context]
-
     def expected(self, state: State, t: Array, context: Array) -> Array:
         return jnp.arange(len(self.names)) == jnp.asarray(self.labels)[context]
 
-    def step(
-        self, state: State, t: Array, context: Array, action: Array, stream: Stream
-    ) -> tuple[State, Array]:
-        return state, action == jnp.asarray(self.labels)[context]
+    def _traits(self) -> Traits:
+        return super()._traits().but(trusted=type(self) is Classification)
 
-    @property
-    def _trusted(self) -> bool:
-        return type(self) is Classification
+
+def features_of(frame: Any) -> np.ndarray:
+    features, notes = with_dummies(frame, "the DataFrame")
+    for note in notes:
+        print(f"jbandit: {note}", file=sys.stderr)
+    return features
 
 
 def standardised(features: np.ndarray) -> np.ndarray:
@@ -99,8 +114,9 @@ def as_labels(given: Any, rows: int, what: str) -> tuple[np.ndarray, tuple[str, 
     if np.shape(given) not in ((rows,), (rows, 1)):
         raise InputError(f"{rows:,} rows need as many {what}s, not shape {np.shape(given)}")
     positions, labels = pd.factorize(np.asarray(given, object).ravel(), sort=True)
-    if (positions < 0).any():
-        raise InputError(f"the {what} in row {positions.argmin()} (counting from 0) is missing")
+    absent = np.array([isinstance(x, str) and is_no_name(x, labels) for x in labels] + [True])
+    if (missing := absent[positions]).any():
+        raise InputError(f"the {what} in row {missing.argmax()} (counting from 0) is missing")
     names = tuple(str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in labels)
     if len(set(names)) < len(names):
         raise InputError(f"some {what}s are both a number and text, as 1 and '1'; make them alike")

@@ -6,10 +6,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jbandit.core.environment import Environment, FixedMeans, Forwarding, first_round
+from jbandit.core.environment import Forwarding
 from jbandit.core.parameters import as_numbers
 from jbandit.core.plan import State
+from jbandit.core.rounds import first_round
 from jbandit.core.setting import Support
+from jbandit.core.spaces import OneArm
+from jbandit.core.traits import Traits
 from jbandit.environments.arms import for_each_arm
 from jbandit.environments.fixed import environment_of
 from jbandit.environments.problem import Problem
@@ -53,7 +56,10 @@ class Corrupted(Forwarding):
         if isinstance(rewards, Problem):
             raise InputError("corrupt the rewards, and give those to the Problem")
         inner = environment_of(rewards := checked(rewards))
-        chance, arms = as_numbers("chance", chance, 0), np.zeros(first_round(inner).arms)
+        chance, first = as_numbers("chance", chance, 0), first_round(inner)
+        if not isinstance(first.space, OneArm) or first.details is not None:
+            raise InputError("only the bare reward of one arm can be corrupted")
+        arms = np.zeros(first.space.arms)
         if not 0 <= chance <= 1:
             raise InputError(f"chance must lie in [0, 1], not {chance:g}")
         if isinstance(by, Rewards):
@@ -75,47 +81,22 @@ class Corrupted(Forwarding):
     def step(
         self, state: State, t: Array, context: Any, action: Array, stream: Stream
     ) -> tuple[State, Array]:
-        state, reward = super().step(state, t, context, action, stream)
+        state, reward = self.environment.step(state, t, context, action, stream)
         own = stream.at(_FAR + self.layer)
         if isinstance(self.by, Rewards):
-            false = self.by.draw(action, t, own.rekeyed())
+            false = self.by.draw(action, t, own.rekeyed().fresh())
         else:
             false = 1.0 - reward if self.by is None else self.by[action]
         return state, jnp.where((own.uniform() < self.chance) & (t <= self.until), false, reward)
-
-    def totals(
-        self, state: State, t: Array, context: Any, action: Array, reward: Array
-    ) -> dict[str, Array]:
-        return self.environment.totals(state, t, context, action, reward)
 
     @property
     def support(self) -> Support:  # type: ignore[override]
         return max(self.environment.support, self.by_support)
 
-    @property
-    def _fixed_means(self) -> FixedMeans | None:
-        return self.environment._fixed_means
-
-    @property
-    def _arm_features(self) -> Any:
-        return self.environment._arm_features
-
-    @property
-    def _rescaled(self) -> bool:
-        return self.environment._rescaled
-
-    @property
-    def _how_to_bound(self) -> str:
-        return "clip the rewards inside it, and replace them by ones in [0, 1]"
-
-    @property
-    def _trusted(self) -> bool:
-        return self.environment._trusted and (not isinstance(self.by, Rewards) or trusted(self.by))
-
-    @property
-    def _true_to_its_means(self) -> Environment:
-        return self.environment._true_to_its_means
-
-    @property
-    def _label(self) -> str:
-        return f"corrupted {self.environment._label}"
+    def _traits(self) -> Traits:
+        has = super()._traits()
+        return has.but(
+            label=f"corrupted {has.label}",
+            trusted=has.trusted and (not isinstance(self.by, Rewards) or trusted(self.by)),
+            how_to_bound="clip the rewards inside it, and replace them by ones in [0, 1]",
+        )

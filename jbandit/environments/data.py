@@ -136,9 +136,7 @@ class Log(Rewards):
     ) -> Self:
         """A long log, whose arms are positions in `names`. A row may stand for `counts` rows."""
         log, names = object.__new__(cls), split_names(None, names)[1]
-        if np.min(arms, initial=0) < 0 or np.flatnonzero(np.bincount(arms)).tolist() != [
-            *range(len(names))
-        ]:
+        if np.min(arms, initial=0) < 0 or np.max(arms, initial=-1) != len(names) - 1:
             raise InputError("every name needs a row, and every row the position of a name")
         log._tabulate(np.asarray(arms), names, np.asarray(rewards, float), reward_range, counts)
         return log
@@ -158,23 +156,26 @@ class Log(Rewards):
         if len(arms) != len(rewards):
             raise InputError(f"the log has {len(arms)} arms for {len(rewards)} rewards")
         check_arms(len(names), ())
-        earned = rewards if counts is None else rewards * counts
-        means = np.bincount(arms, earned) / np.bincount(arms, counts)
         # Sorting by arm, and then each arm's rewards in place, is ten times as fast as `lexsort`.
         few = arms.astype(np.min_scalar_type(len(names)))
         order = np.argsort(few, kind="stable") if counts is None else np.lexsort((rewards, arms))
         arms, rewards = few[order], rewards[order]
-        for some in np.split(rewards, np.bincount(arms).cumsum()[:-1]):
+        firsts = np.searchsorted(arms, np.arange(len(names), dtype=arms.dtype))
+        if not np.diff(firsts).all():
+            raise InputError("every name needs a row, and every row the position of a name")
+        for some in np.split(rewards, firsts[1:]):
             some.sort()
         new = np.flatnonzero(
             np.append(True, (arms[1:] != arms[:-1]) | (rewards[1:] != rewards[:-1]))
         )
         ends = np.append(new, len(rewards))
+        rows_before = ends if counts is None else np.append(0, counts[order].cumsum())[ends]
+        arms, values, rows = arms[new], rewards[new], np.diff(rows_before)
         self.assign(
-            means=means,
-            values=rewards[new],
-            rows_before=ends if counts is None else np.append(0, counts[order].cumsum())[ends],
-            starts=np.searchsorted(arms[new], np.arange(len(names) + 1)),
+            means=np.bincount(arms, values * rows) / np.bincount(arms, rows),
+            values=values,
+            rows_before=rows_before,
+            starts=np.searchsorted(arms, np.arange(len(names) + 1)),
             reward_range=reward_range,
             names=names,
         )
@@ -199,7 +200,7 @@ class Log(Rewards):
 
     def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
         """A multinomial draw over the arm's values, as one binomial for each."""
-        end = self.starts[arm + 1]
+        end, stream = self.starts[arm + 1], stream.take()
 
         def take_value(value: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
             left, total = carry

@@ -11,8 +11,6 @@ from jbandit.core.parameters import Numbers
 from jbandit.errors import InputError
 from jbandit.limits import MAX_FEATURE_SIZE, MAX_FEATURES, whole_number
 
-FOR_WORDS = "leave that column out, or give each of its words a column, as pandas.get_dummies does"
-
 
 def as_features(
     given: Any, *dimensions: int, what: str = "the features", most: int = MAX_FEATURES
@@ -58,8 +56,17 @@ def as_features(
     return cells
 
 
+def split_by_arm(features: np.ndarray, arms: int) -> np.ndarray:
+    """Rows that hold each arm's features in turn, as rows × arms × d."""
+    if features.ndim == 2 and features.shape[1] % arms:
+        raise InputError(f"{features.shape[1]} features cannot be split evenly among {arms} arms")
+    return features.reshape(len(features), arms, -1) if features.ndim == 2 else features
+
+
 _FOR_MISSING = "fill in what is missing, or drop those rows"
-_FOR_TEXT = f"that is not a number, so {FOR_WORDS}"
+_FOR_TEXT = (
+    "that is not a number, so mend it, or give each word a column, as pandas.get_dummies does"
+)
 
 
 def _is_missing(cell: object) -> bool:

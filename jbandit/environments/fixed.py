@@ -11,9 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from jbandit.core.abilities import declared
-from jbandit.core.environment import Environment, FixedMeans, Sums
+from jbandit.core.environment import Environment
 from jbandit.core.plan import Plan, Rounds, State
 from jbandit.core.setting import Support
+from jbandit.core.traits import Traits
 from jbandit.environments.changing import Changing, Switching
 from jbandit.environments.data import NO_RANGE, Log, Table
 from jbandit.environments.rewards import Bernoulli, Complement, Rewards, support_of, trusted
@@ -50,29 +51,20 @@ class FixedArms(Environment):
     def steps(self) -> int:
         return self.rewards._most_values() if isinstance(self.rewards, Log) else 1
 
-    @property
-    def _fixed_means(self) -> FixedMeans:
-        return self.rewards
-
-    @property
-    def _sums(self) -> Sums | None:
-        return self if declared(type(self.rewards)).total else None
-
-    @property
-    def _rescaled(self) -> bool:
-        return getattr(self.rewards, "reward_range", (0, 1)) not in ((0, 1), NO_RANGE)
-
-    @property
-    def _how_to_bound(self) -> str:
-        return "use jbandit.Clipped(rewards, low, high) or --clip LOW,HIGH"
-
-    @property
-    def _trusted(self) -> bool:
-        return trusted(self.rewards)
-
-    @property
-    def _label(self) -> str:
-        return type(self.rewards).__name__
+    def _traits(self) -> Traits:
+        model = self.rewards
+        return (
+            super()
+            ._traits()
+            .but(
+                label=type(model).__name__,
+                fixed_means=model,
+                sums=self if declared(type(model)).total else None,
+                rescaled=getattr(model, "reward_range", (0, 1)) not in ((0, 1), NO_RANGE),
+                trusted=trusted(model),
+                how_to_bound="use jbandit.Clipped(rewards, low, high) or --clip LOW,HIGH",
+            )
+        )
 
 
 class _ChangingArms(FixedArms):
@@ -82,17 +74,16 @@ class _ChangingArms(FixedArms):
     def totals(
         self, state: State, t: Array, context: Any, action: Array, reward: Array
     ) -> dict[str, Array]:
-        means = self.rewards.means_at(t)
-        return {"dynamic_regret": means.max() - means[action]}
+        return {"dynamic_regret": self.regret(state, t, context, action)}
 
     def totals_over(self, t: Array, plan: Plan, before: Array, after: Array) -> dict[str, Array]:
         phases = self.rewards.phases
         counts = jax.vmap(self.rewards.counts)(plan.turns(t, before, after))
         return {"dynamic_regret": (counts * (phases.max(axis=1) - phases.T[plan.arms])).sum()}
 
-    @property
-    def _sums(self) -> Sums | None:
-        return super()._sums if isinstance(self.rewards, Switching) else None
+    def _traits(self) -> Traits:
+        has = super()._traits()
+        return has if isinstance(self.rewards, Switching) else has.but(sums=None)
 
 
 class _TableArms(FixedArms):

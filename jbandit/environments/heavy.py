@@ -73,6 +73,6 @@ class Student(Rewards):
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         """Bailey's (1994) polar method, which is Box and Muller's with another radius."""
-        df = self.df[arm]
+        df, stream = self.df[arm], stream.take()
         radius = jnp.sqrt(df * (jnp.exp(-2 * ln(stream.uniform()) / df) - 1))
         return self.means[arm] + self.scale[arm] * radius * stream.cosine(attempt=1)

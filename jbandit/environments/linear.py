@@ -11,10 +11,12 @@ import numpy as np
 from jax import Array
 
 from jbandit._jax.settings import is_traced, outside_any_trace, own_settings
-from jbandit.core.environment import Environment, FixedMeans, Flipped, Sums
+from jbandit._jax.tracing import jit_afresh
+from jbandit.core.environment import Environment, Flipped
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import Plan, Rounds, State
 from jbandit.core.setting import Support
+from jbandit.core.traits import Traits, traits
 from jbandit.environments.arms import check_arms, split_names
 from jbandit.environments.features import as_features
 from jbandit.environments.gaussian import Gaussian
@@ -25,7 +27,7 @@ from jbandit.pytree import static
 from jbandit.random.binomial import binomial
 from jbandit.random.streams import Stream
 
-_LOWER_OUTCOME = {"signs": -1, "bernoulli": 0}  # the other is 1
+_LOWER_OUTCOME = {"signs": -1, "bernoulli": 0, "logistic": 0}  # the other is 1
 _ROUNDING = 1e-6  # by which a mean may pass its range, as one from float32 features can
 _TRIED = 2**16  # numbers from a user's sampler
 
@@ -39,7 +41,7 @@ class Linear(Environment):
             draws one set. Or a sampler of sets: `Sphere`, `Planted`, or a function of θ and a
             `Stream` that gives K × d.
         noise: "signs" for rewards of ±1, "bernoulli" for 0 or 1, or the standard deviation of
-            Gaussian noise.
+            Gaussian noise. With "logistic", the reward is 1 with the chance σ(x·θ), and else 0.
         names: the arms' names. The rows of a DataFrame bring their own.
 
     Examples:
@@ -82,8 +84,9 @@ class Linear(Environment):
         self.assign(checked=False)
         self._check_shape()
         if np.ndim(features) == 2:
-            self.assign(features=features.copy(), fixed=Gaussian((features * theta).sum(axis=1)))
-        if self.noise in _LOWER_OUTCOME and not is_traced(self):
+            with own_settings():
+                self.assign(features=features.copy(), fixed=Gaussian(self._means(features)))
+        if self.noise in ("signs", "bernoulli") and not is_traced(self):
             self._check_means()
         self.assign(checked=not (function or is_traced(self)))
 
@@ -115,7 +118,7 @@ class Linear(Environment):
         return jnp.asarray(self.features)[(stream.uniform() * len(self.features)).astype(int)]
 
     def expected(self, state: State, t: Array, context: Array) -> Array:
-        return jnp.asarray(self.fixed.means) if self.fixed else (context * self.theta).sum(axis=1)
+        return jnp.asarray(self.fixed.means) if self.fixed else self._means(context)
 
     def step(
         self, state: State, t: Array, context: Array, action: Array, stream: Stream
@@ -125,10 +128,10 @@ class Linear(Environment):
             return state, mean + self.sd * stream.normal()
         chance, low = self._chance(mean), _LOWER_OUTCOME[self.noise]
         reward = jnp.where(stream.uniform() < chance, 1.0, low)
-        return state, reward if self._trusted else jnp.where(_possible(chance), reward, jnp.nan)
+        return state, jnp.where(traits(self).trusted or _possible(chance), reward, jnp.nan)
 
     def neighbour(self, first: Array, last: Array) -> Environment:
-        return Flipped(self, first, last, around=0.5 if self.noise == "bernoulli" else 0.0)
+        return Flipped(self, first, last, around=0.5 if self.support is Support.COINS else 0.0)
 
     def total(self, arm: Array, rounds: Rounds, stream: Stream) -> Array:
         assert self.fixed
@@ -147,27 +150,16 @@ class Linear(Environment):
 
     @property
     def support(self) -> Support:  # type: ignore[override]
-        return Support.COINS if self.noise == "bernoulli" else Support.UNBOUNDED
+        return Support.COINS if _LOWER_OUTCOME.get(self.noise) == 0 else Support.UNBOUNDED
 
-    @property
-    def _fixed_means(self) -> FixedMeans | None:
-        return self.fixed if type(self) is Linear else None
-
-    @property
-    def _sums(self) -> Sums | None:
-        return self if self._fixed_means else None
-
-    @property
-    def _arm_features(self) -> Any:
-        return self.features if self._fixed_means else None
-
-    @property
-    def _how_to_bound(self) -> str:
-        return "give the problem noise='bernoulli' (--noise bernoulli)"
-
-    @property
-    def _trusted(self) -> bool:
-        return type(self) is Linear and self.checked
+    def _traits(self) -> Traits:
+        advice, own = (
+            "give the problem noise='bernoulli' or 'logistic' (--noise)",
+            type(self) is Linear,
+        )
+        has = super()._traits().but(trusted=own and self.checked, how_to_bound=advice)
+        fixed = has.but(fixed_means=self.fixed, sums=self, arm_features=self.features)
+        return fixed if own and self.fixed else has
 
     @property
     def _sampler(self) -> Callable[[Array, Stream], Array] | None:
@@ -187,6 +179,10 @@ class Linear(Environment):
             return np.asarray(_contexts(self, stream, jnp.arange(count)))
 
         return outside_any_trace(draw)
+
+    def _means(self, features: Any) -> Any:
+        scores = (features * self.theta).sum(axis=1)
+        return jax.nn.sigmoid(scores) if self.noise == "logistic" else scores
 
     def _chance(self, mean: Any) -> Any:
         """Of the reward 1."""
@@ -222,9 +218,9 @@ def _possible(chance: Any) -> Any:
     return (chance >= -_ROUNDING) & (chance <= 1 + _ROUNDING)
 
 
-@jax.jit
+@jit_afresh
 def _contexts(problem: Linear, stream: Stream, rounds: Array) -> Array:
-    return jax.vmap(lambda t: problem.context(None, t, stream.at(t)))(rounds)
+    return jax.vmap(lambda t: problem.context(None, t, stream.at(t).fresh()))(rounds)
 
 
 def _noise(noise: Any) -> dict[str, Any]:
@@ -234,6 +230,6 @@ def _noise(noise: Any) -> dict[str, Any]:
         return {"noise": "gaussian", "sd": noise}
     if isinstance(noise, bool) or not (isinstance(noise, Real) and 0 <= float(noise) < math.inf):
         raise InputError(
-            f"noise must be 'signs', 'bernoulli' or a standard deviation, not {noise!r}"
+            f"noise must be 'signs', 'bernoulli', 'logistic' or a standard deviation, not {noise!r}"
         )
     return {"noise": "gaussian", "sd": float(noise)}

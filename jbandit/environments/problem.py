@@ -2,13 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 
-from jbandit.core.environment import Environment, Forwarding, first_round
+from jbandit.core.environment import Environment, Forwarding
 from jbandit.core.plan import State
-from jbandit.core.policy import Policy, abilities
-from jbandit.core.setting import Graph, Partition, Setting
+from jbandit.core.policy import Policy, abilities, with_inner
+from jbandit.core.rounds import first_round
+from jbandit.core.setting import Graph, Partition, Setting, form_of
+from jbandit.core.spaces import OneArm
+from jbandit.core.traits import traits
 from jbandit.environments.arms import check_arms, partition
+from jbandit.environments.census import Census, census
 from jbandit.environments.fixed import environment_of
 from jbandit.environments.rewards import (
     Bernoulli,
@@ -83,8 +88,14 @@ class Problem(Forwarding):
         if len(kinds) > 1:
             raise InputError(f"a problem has one kind of feedback, not {' and '.join(kinds)}")
         environment = environment_of(example)
-        arms = len(example.means) if isinstance(example, Rewards) else first_round(example).arms
-        check_arms(arms, names := example.names)
+        space = (
+            OneArm(len(example.means))
+            if isinstance(example, Rewards)
+            else first_round(example).space
+        )
+        if kinds != ["bandit"] and not isinstance(space, OneArm):
+            raise InputError(f"{kinds[0]} feedback is for actions that are one arm")
+        check_arms(arms := space.arms, names := example.names)
         sources = [source for source in map(source_of, (rewards, graph)) if source]
         if graph is not None:
             from jbandit.environments.graphs import graph_over  # SciPy is slow to import
@@ -105,14 +116,22 @@ class Problem(Forwarding):
     def init(self, stream: Stream) -> State:
         if self._by_run:
             raise InputError("a problem with a Prior cannot be a part of another environment")
-        return super().init(stream)
+        return self.environment.init(stream)
 
     def __repr__(self) -> str:
-        return f"<Problem: {self.arms} {self._label} arms, {self.feedback} feedback>"
+        return f"<Problem: {self.arms} {traits(self).label} arms, {self.feedback} feedback>"
 
     @property
     def arms(self) -> int:
         return len(self.names)
+
+    def census(self, horizon: int) -> Census:
+        """The most rounds of one person, and the number of silos."""
+        if not self._by_run:
+            return census(self, horizon)
+        found: list[Census] = []  # with a prior's arrays traced, so that neither can rest on them
+        jax.eval_shape(lambda drawn: found.append(census(drawn, horizon)), self.environment)
+        return found[0]
 
     def setting_for(self, policy: Policy, horizon: int) -> Setting:
         """What this policy may know. A policy that needs other feedback is refused."""
@@ -123,14 +142,34 @@ class Problem(Forwarding):
                 f"{policy.name} needs {_WAY_TO_GIVE[policy.feedback]}, "
                 f"but the problem has {self.feedback} feedback"
             )
-        setting = Setting(self.names, np.int64(horizon))
+        can, first = abilities(policy), first_round(self.environment)
+        _check_fit(policy, self.action_space() or first.space)
+        setting = Setting(
+            self.names,
+            np.int64(horizon),
+            features=traits(self).arm_features if can.sees_features else None,
+            context_form=form_of(first.shown) if can.sees_context or can.sees_features else None,
+            details_form=form_of(first.details),
+            silos=self.census(horizon).silos,
+            _space=None if isinstance(first.space, OneArm) else self.action_space(),
+        )
         if policy.feedback != "bandit":
             setting = setting.replace(graph=self.graph, groups=self.groups)
-        if (can := abilities(policy)).sees_context or can.sees_features:
-            setting = setting.with_contexts_like(first_round(self.environment).shown)
-        if can.sees_features:
-            setting = setting.replace(features=self.environment._arm_features)
         return policy.prepare(setting)
+
+
+def _check_fit(policy: Policy, space: Any) -> None:
+    can, label = abilities(policy), policy.label
+    if not isinstance(space, can.spaces) or (can.reasons and not isinstance(space, OneArm)):
+        kinds = " or ".join(kind.__name__ for kind in ((OneArm,) if can.reasons else can.spaces))
+        own = ". Your policy lists the kinds that it takes in action_spaces" * (not can.built_in)
+        raise InputError(
+            f"{label} takes actions of {kinds or 'no kind'}, but this problem's are {space}; "
+            f"{space.played_by}{own}"
+        )
+    outer, *inner = (abilities(one).federated for one in with_inner(policy))
+    if any(inner) or (outer and can.reasons):
+        raise InputError(f"{label}: a federated policy cannot be wrapped, and cannot stop")
 
 
 def as_problem(given: object) -> Problem:

@@ -141,7 +141,7 @@ class Beta(Rewards):
 
     def draw(self, arm: Array, t: Array, stream: Stream) -> Array:
         # Gamma(s) is Gamma(s + 1) · U^(1/s). Logarithms keep small shapes from underflowing.
-        shapes = self.shapes[arm]
+        shapes, stream = self.shapes[arm], stream.take()
         logs = ln(gamma(stream.at(0), shapes + 1)) + ln(stream.at(1).uniform(2)) / shapes
         return jax.nn.sigmoid(logs[0] - logs[1])
 

@@ -5,8 +5,9 @@ import math
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
+from jbandit._jax.haste import loop
 from jbandit._jax.settings import is_traced
 from jbandit.core.parameters import Numbers
 from jbandit.errors import InputError
@@ -44,7 +45,7 @@ class Sphere(Sampler):
     """
 
     def __call__(self, theta: Array, stream: Stream) -> Array:
-        return _unit(stream.quick_normal((int(self.arms), len(theta))))
+        return _unit(stream.normal((int(self.arms), len(theta))))
 
     def cosines(self) -> tuple[float, float]:
         return -1, 1
@@ -64,7 +65,7 @@ class Planted(Sampler):
     gap: float = 0.1
 
     def __call__(self, theta: Array, stream: Stream) -> Array:
-        arms, axis, d = int(self.arms), _unit(theta), len(theta)
+        arms, axis, d, stream = int(self.arms), _unit(theta), len(theta), stream.take()
 
         def stray(cosines: Array) -> Array:
             return (cosines < -_PLANTED) | (cosines > _PLANTED - jnp.minimum(self.gap, _PLANTED))
@@ -79,10 +80,10 @@ class Planted(Sampler):
             )
 
         start = jnp.asarray(2), jnp.ones(arms)
-        cosines = lax.while_loop(lambda carry: stray(carry[1]).any(), redraw, start)[1]
+        cosines = loop(lambda carry: stray(carry[1]).any(), redraw, start, passes=32)[1]
         planted = jnp.arange(arms) == (stream.at(0).uniform() * arms).astype(int)
         cosines = jnp.where(planted, _PLANTED, cosines)[:, None]
-        rows = stream.at(1).quick_normal((arms, d))
+        rows = stream.at(1).normal((arms, d))
         across = _unit(rows - (rows * axis).sum(axis=1, keepdims=True) * axis)
         return cosines * axis + jnp.sqrt(1 - cosines * cosines) * across
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit._jax.haste import counted, loop
+
 _DEPENDENT = 1e-8  # the share of a column that is left, under which earlier columns explain it
 _SLACK = 1.05  # of a design's largest variance over the best possible
 
@@ -43,7 +45,7 @@ def g_optimal(rows: Array, among: Array, best: Callable[[Array], Array]) -> tupl
         row = best(_squares(z))
         return weights + (place == row) / rank, _shrunk(z, z[row], 1 / _squares(z[row]))
 
-    weights = lax.fori_loop(0, rank.astype(int), pick, (jnp.zeros(len(rows)), z))[0]
+    weights = counted(rank.astype(int), pick, (jnp.zeros(len(rows)), z), passes=min(rows.shape))[0]
 
     def improve(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         weights, z = carry
@@ -53,10 +55,11 @@ def g_optimal(rows: Array, among: Array, best: Callable[[Array], Array]) -> tupl
         z = _shrunk(z, z[row], shrink) / jnp.sqrt(1 - step)
         return (1 - step) * weights + step * (place == row), z
 
-    weights, z = lax.while_loop(
+    weights, z = loop(
         lambda carry: _squares(carry[1]).max() > _SLACK * rank,
         improve,
         (weights, whitened(z, weights)),
+        passes=4 * min(rows.shape),
     )
     return weights, _squares(z).max()
 

@@ -79,6 +79,13 @@ _kl_upper.defjvps(
 )
 
 
+def just_under_kl_upper(p: Array, level: Array) -> Array:
+    """A quick guess at `kl_upper`, from its series at a small level. It is seldom too high."""
+    variance = jnp.maximum(p * (1 - p), level)
+    rise = jnp.sqrt(2 * variance * level) * (1 - level / (4 * variance))
+    return jnp.minimum(p + rise + 2 / 3 * (1 - 2 * p) * level, 1 - 1e-9)
+
+
 def d_epsilon(x: ArrayLike, y: ArrayLike, epsilon: ArrayLike) -> Array:
     """The private divergence of Azize et al. (2025): the least ε·(z − x) + kl(z, y) over z ≥ x.
 

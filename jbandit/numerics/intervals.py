@@ -15,9 +15,10 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
 
+from jbandit._jax.haste import CALLS
+
 Ends: TypeAlias = tuple[Array, Array]  # as floats, so that every type has its infinities
 
-_CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr"}
 # These rise with all their operands, if the indices among those are certain.
 _RISING = {
     *("add", "max", "min", "reduce_sum", "reduce_max", "reduce_min", "cumsum", "sign"),
@@ -78,8 +79,8 @@ def _run(program: ClosedJaxpr, inputs: Sequence[_Bounded]) -> list[_Bounded]:
 
 def _apply(equation: JaxprEqn, inputs: list[_Bounded]) -> list[_Bounded]:
     primitive, params = equation.primitive, equation.params
-    if primitive.name in _CALLS:
-        return _run(params[_CALLS[primitive.name]], inputs)
+    if primitive.name in CALLS:
+        return _run(params[CALLS[primitive.name]], inputs)
     found = primitive.bind(*(x.example for x in inputs), **params)
     examples = found if primitive.multiple_results else [found]
     if all(x.ends is None for x in inputs):

@@ -9,8 +9,8 @@ from jbandit.plot.canvas import axes
 from jbandit.plot.fonts import literal
 from jbandit.plot.layout import Panel, finished, make_logarithmic
 from jbandit.plot.series import Series, fixed_in_all, series
+from jbandit.results.measures import Mean
 from jbandit.results.result import Result
-from jbandit.results.statistics import interval
 from jbandit.results.titles import settings_text
 
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo", "+++", "---")
@@ -25,7 +25,7 @@ def pulls(
     log: bool = False,
     confidence: float = 0.95,
 ) -> Figure:
-    """Mean pulls of each "arm" or "group", with intervals; of the twenty most pulled, if more.
+    """Mean pulls of each "arm" or "group", with error bars; of the twenty most pulled, if more.
 
     Bars start at 0. With `log`, their axis is logarithmic but for its lowest part.
     """
@@ -36,14 +36,14 @@ def pulls(
     if variable is None or variable not in all_series[0].data:
         raise InputError(f"by must be 'arm', or 'group' for a problem with groups, not {by!r}")
     part = bars(all_series, variable, axes(ax), "mean pulls", log, confidence)
-    return finished([part], [settings_text(fixed_in_all(result))])
+    return finished([part], [settings_text(fixed_in_all(result))], Mean().spread(confidence))
 
 
 def bars(
     all_series: list[Series], variable: str, ax: Axes, label: str, log: bool, confidence: float
 ) -> Panel:
     """Bars for a variable that has one value for each arm or group."""
-    bands = [interval(one.data[variable], confidence) for one in all_series]
+    bands = [Mean().estimate(one.data[variable], confidence) for one in all_series]
     (by,) = map(str, bands[0].mean.dims)
     overall = np.nansum([np.abs(band.mean.values) for band in bands], axis=0)
     shown = np.sort(np.argsort(-overall, kind="stable")[:_MOST_BARS])

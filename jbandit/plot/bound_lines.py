@@ -62,6 +62,8 @@ class BoundLine:
             raise InputError("the bounds are for rewards of which higher is better")
         if means.ndim > 1:
             raise InputError("a bound needs fixed means: choose one problem with sel(problem=...)")
+        if FACTS[self._name].for_sets:
+            return {"means": means.values, "choose": _size_of_sets(self._name, problem)}
         graph = {"graph": _adjacency(problem, means.size)} if "graph" in self._needs else {}
         return {"means": _rewards_for(self._name, problem, means.values)} | graph
 
@@ -82,6 +84,13 @@ def _rewards_for(name: str, problem: xr.Dataset, means: np.ndarray) -> Any:
     if also == "bounded" and not {"changing", "unbounded"} & problem.attrs.keys():
         return means
     raise InputError(f"the {name} bound does not hold for these {kind} rewards, so it is not drawn")
+
+
+def _size_of_sets(name: str, problem: xr.Dataset) -> int:
+    kinds = [problem.attrs.get(f"{part}.kind", "") for part in ("space", "environment.rewards")]
+    if [kind.strip('"').rpartition(".")[2] for kind in kinds] != ["ArmSet", "Bernoulli"]:
+        raise InputError(f"the {name} bound holds only for Sets(Bernoulli(means), choose=m)")
+    return int(problem["space.size"])
 
 
 def _adjacency(problem: xr.Dataset, arms: int) -> Any:

@@ -13,7 +13,6 @@ from jbandit.plot.fonts import literal
 from jbandit.plot.layout import Panel, finished, laid_out, log_axes, make_logarithmic
 from jbandit.plot.series import Series, fixed_in_all, series
 from jbandit.results.measures import Mean, Measure, measure_of
-from jbandit.results.rare_runs import warn_of_rare_runs
 from jbandit.results.result import Result
 from jbandit.results.statistics import Interval
 from jbandit.results.titles import number_text, settings_text
@@ -29,7 +28,7 @@ def regret(
     measure: str | Measure | None = None,
     panels: str | None = None,
 ) -> Figure:
-    """Mean regret against the round, with confidence bands.
+    """Mean regret against the round, with bands of as many standard errors as `confidence` asks.
 
     Many curves get a panel for each swept value. On your own axes they get a shade for each.
 
@@ -58,7 +57,7 @@ def regret(
             notes += [BELOW_A_BOUND] * _draw_by_round(part, line, rounds, means)
         part.ax.set(xlabel="round", ylabel=literal(measure.words))
         scale(part.ax, log)
-    return finished(parts, notes)
+    return finished(parts, notes, measure.spread(confidence))
 
 
 def _draw_by_round(
@@ -82,9 +81,7 @@ def _draw_by_round(
 
 def plotted(result: Result, wanted: str | Measure | None, bounds: Iterable[str]) -> Measure:
     measure = measure_of(result, wanted)
-    if isinstance(measure, Mean):
-        warn_of_rare_runs(result, measure.of)
-    elif bounds:
+    if bounds and not isinstance(measure, Mean):
         raise InputError(f"the bounds are on the mean regret, and not on the {measure.words}")
     return measure
 

@@ -70,7 +70,7 @@ def final_regret(
             notes += [BELOW_A_BOUND] * (line.asymptotic and any(y < curve[x] for x, y in means))
         if "y" in log if log is not None else _spans_decades(heights(part.ax)):
             scale(part.ax, "y")
-    return finished(parts, notes)
+    return finished(parts, notes, measure.spread(confidence))
 
 
 def _draw_final(

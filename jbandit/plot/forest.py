@@ -12,7 +12,9 @@ from jbandit.plot.fonts import typeset
 from jbandit.plot.layout import Panel, finished
 from jbandit.plot.series import COLOURS, MARKERS, fixed_in_all
 from jbandit.results.axes import swept
+from jbandit.results.measures import Mean
 from jbandit.results.result import Result
+from jbandit.results.statistics import errors_in
 from jbandit.results.titles import settings_text, title_of
 
 
@@ -48,10 +50,11 @@ def ratios(
                 table[table.policy == label],
                 (rivals.index(label) + 1) / (len(rivals) + 1),
             )
+            factor = np.exp(errors_in(confidence) * rows.ratio_se / rows.ratio)
             ax.errorbar(
                 rows.ratio,
                 rows.case.map(order.index) + 0.7 * (shift - 0.5),
-                xerr=np.nan_to_num([rows.ratio - rows.ratio_low, rows.ratio_high - rows.ratio]),
+                xerr=np.nan_to_num([rows.ratio * (1 - 1 / factor), rows.ratio * (factor - 1)]),
                 fmt=MARKERS[hue % len(MARKERS)],
                 markersize=4,
                 color=COLOURS[hue % len(COLOURS)],
@@ -64,4 +67,5 @@ def ratios(
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set_xticks([], minor=True)
-    return finished([Panel(ax, [], {})], [settings_text(fixed_in_all(result))], inside=0)
+    notes = [settings_text(fixed_in_all(result))]
+    return finished([Panel(ax, [], {})], notes, Mean().spread(confidence), inside=0)

@@ -85,12 +85,22 @@ def make_logarithmic(ax: Axes, which: Literal["x", "y"], values: Iterable[float]
         ax.set(**{f"{which}lim": (0, None)})
 
 
-def finished(parts: Sequence[Panel], notes: Iterable[str] = (), *, inside: int = 3) -> Figure:
-    """Add a heading of these notes, and the legend, which stands `inside` up to so many entries."""
+def finished(
+    parts: Sequence[Panel], notes: Iterable[str] = (), spread: str = "", *, inside: int = 3
+) -> Figure:
+    """Add a heading of these notes, and the legend, which stands `inside` up to so many entries.
+
+    `spread` says what the bands or the bars show, and is the legend's title.
+    """
     ax, notes = parts[0].ax, list(dict.fromkeys(filter(None, notes)))
     figure = ax.figure.figure  # the whole figure, even from a subfigure
     entries = _entries(parts)
-    look: dict[str, Any] = {"fontsize": "small", "frameon": False}
+    look: dict[str, Any] = {
+        "fontsize": "small",
+        "title": spread,
+        "title_fontsize": "x-small",
+        "frameon": False,
+    }
     letters = int(figure.get_figwidth() * 150 / matplotlib.rcParams["font.size"])  # in a line
     across = max(letters // (max(map(len, entries), default=0) + 7), 1)
     legend = list(entries.values()), list(entries)
@@ -108,7 +118,8 @@ def finished(parts: Sequence[Panel], notes: Iterable[str] = (), *, inside: int =
             look |= {"bbox_to_anchor": (1, 1), "ncols": 1 + len(entries) // 24}
             ax.legend(*legend, loc="upper left", **look)
         elif entries:
-            ax.legend(*legend, fontsize="small", framealpha=0.85, edgecolor="none")
+            look |= {"frameon": True, "framealpha": 0.85, "edgecolor": "none"}
+            ax.legend(*legend, **look)
         if notes and not ax.get_title():
             room = int(letters * ax.get_position().width)
             ax.set_title(_wrapped(notes, room), fontsize="small", loc="left")

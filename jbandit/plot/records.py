@@ -11,8 +11,8 @@ from jbandit.plot.curves import draw_band, scale
 from jbandit.plot.fonts import literal
 from jbandit.plot.layout import Panel, finished, log_axes
 from jbandit.plot.series import COLOURS, Series, fixed_in_all, series
+from jbandit.results.measures import Mean
 from jbandit.results.result import Result
-from jbandit.results.statistics import interval
 from jbandit.results.titles import settings_text
 
 
@@ -24,7 +24,7 @@ def record(
     log: bool | str = False,
     confidence: float = 0.95,
 ) -> Figure:
-    """The mean of a recorded variable against the round, with confidence bands.
+    """The mean of a recorded variable against the round, with bands of standard errors.
 
     A value for each arm gives a colour to each of the eight most pulled arms, and a dash to each
     policy. A final one gives bars. `log` is as for `regret`, or else for the bars.
@@ -37,14 +37,14 @@ def record(
     notes = [settings_text(fixed_in_all(result))]
     if dims in (["run", "arm"], ["run", "group"]):
         part = bars(all_series, name, axes(ax), literal(f"mean {name}"), bool(log), confidence)
-        return finished([part], notes)
+        return finished([part], notes, Mean().spread(confidence))
     if dims[:2] != ["run", "round"] or len(dims) > 3:
         raise InputError(f"{name!r} has the axes {dims}; a plot takes round and at most one more")
     ax = axes(ax)
     rounds = all_series[0].data["round"].values
     if len(dims) == 2:
         for one in all_series:
-            draw_band(ax, rounds, interval(one.data[name], confidence), one)
+            draw_band(ax, rounds, Mean().estimate(one.data[name], confidence), one)
     else:
         by = dims[2]
         shown = np.arange(all_series[0].data.sizes[by])
@@ -56,8 +56,10 @@ def record(
                 values = one.data[name].isel({by: place})
                 who = f"{one.text}, " * (len(all_series) > 1) + f"{by} {values[by].item()}"
                 curve = Series(who, {}, one.data, hue, variant)
-                draw_band(ax, rounds, interval(values, confidence), curve)
+                draw_band(ax, rounds, Mean().estimate(values, confidence), curve)
         notes += [f"{len(COLOURS)} of {len(shown):,} {by}s"] * (len(shown) > len(COLOURS))
     ax.set(xlabel="round", ylabel=literal(f"mean {name}"))
     scale(ax, log_axes(log))
-    return finished([Panel(ax, all_series * (len(dims) == 2), {})], notes)
+    return finished(
+        [Panel(ax, all_series * (len(dims) == 2), {})], notes, Mean().spread(confidence)
+    )

@@ -15,6 +15,7 @@ from jbandit.plot.fonts import typeset
 from jbandit.pytree import fields_of
 from jbandit.results.axes import axis_of, has_axis, parameters, points
 from jbandit.results.result import Result
+from jbandit.results.tables import guarantees
 from jbandit.results.titles import settings_text, title_of
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -77,9 +78,10 @@ def series(result: Result, keep: str | None = None, panels: str | None = None) -
     found = []
     for hue, (label, data) in enumerate(result.items()):
         own = {k: v for k, v in _fixed(data, keep).items() if k not in shared}
-        # A label of the user's own is left to say what sets the policy apart.
+        # A label of the user's own is left to say what sets the policy apart, but for its δ.
         named = title_of(label) != label or label == data.attrs["policy"]
-        name = ", ".join(filter(None, (title_of(label), settings_text(own) * named)))
+        said = {k: v for k, v in own.items() if named or k == "delta"}
+        name = ", ".join(filter(None, (title_of(label), settings_text(said))))
         across = panels and axis_of(data, panels)
         for at in points(data, keep):
             point = {dim: value for dim, value in at.items() if dim != across}
@@ -109,13 +111,21 @@ def distinct_points(curves: list[Series]) -> list[dict[str, Any]]:
 
 
 def fixed_in_all(result: Result, keep: str | None = None) -> dict[str, Any]:
-    """What has one value in every policy that has it, and so belongs in the figure's heading."""
+    """What has one value in every policy, and so belongs in the figure's heading.
+
+    A baseline with no privacy does not keep a budget out of it.
+    """
     fixed = [(data, _fixed(data, keep)) for data in result.values()]
+
+    def exempt(data: xr.Dataset, name: str) -> bool:
+        private = name in data.coords or (guarantees(data) != "none").any()
+        return name in ("epsilon", "rho") and not private
+
     return {
         name: value
         for _, own in fixed
         for name, value in own.items()
-        if all(name not in data.coords or other.get(name) == value for data, other in fixed)
+        if all(other.get(name) == value or exempt(data, name) for data, other in fixed)
     }
 
 

@@ -20,7 +20,7 @@ def audit(report: AuditReport, *, ax: Axes | None = None) -> Figure:
     δ, or the most that ρ allows.
     """
     ax, event = axes(ax), report.event
-    seen = np.unique(np.append(report.statistics[report.statistics >= 0], event.threshold))
+    seen = np.union1d(report.statistics[report.statistics >= 0], [event.threshold])
     thresholds = np.concatenate([[seen[0] - 1], seen, [seen[-1] + 1]])
     for name, colour, values in zip("AB", COLOURS[1::-1], report.statistics, strict=True):
         kept = np.sort(values[values >= 0])

@@ -24,7 +24,7 @@ class EXP3(SamplingPolicy):
     Cesa-Bianchi, Freund and Schapire (2002).
     """
 
-    name = "exp3"
+    name, title = "exp3", "EXP3"
 
     def chances(self, state: Tally, t: Array) -> Array:
         arms, horizon = state.setting.arms, state.setting.horizon
@@ -39,7 +39,7 @@ class TsallisINF(SamplingPolicy):
     Zimmert and Seldin (2021).
     """
 
-    name = "tsallis-inf"
+    name, title = "tsallis-inf", "Tsallis-INF"
 
     def chances(self, state: Tally, t: Array) -> Array:
         losses = state.counts - state.sums
@@ -58,7 +58,7 @@ class DPEXP3Lap(LocalPolicy):
 
     epsilon: Param
 
-    name = "dp-exp3-lap"
+    name, title = "dp-exp3-lap", "DP-EXP3-Lap"
 
     def wiring(self) -> tuple[Policy, Array, str]:
         return _EXP3OnReports(self.epsilon), self.epsilon, "laplace"

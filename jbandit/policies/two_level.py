@@ -70,7 +70,7 @@ class TwoLevelElimination(Elimination):
     Hu (2021), Algorithm 12.
     """
 
-    name = "two-level-elimination"
+    name, title = "two-level-elimination", "Two-Level-Elimination"
     accepts = Support.UNBOUNDED
     feedback = "groups"
 
@@ -88,7 +88,7 @@ class DPTwoLevelElimination(TwoLevelElimination):
 
     epsilon: Param
 
-    name = "dp-two-level-elimination"
+    name, title = "dp-two-level-elimination", "DP-Two-Level-Elimination"
 
 
 class Standings(Record):
@@ -114,13 +114,13 @@ class TwoLevelUCB(PlanPolicy):
 
     epsilon: Param = math.inf
 
-    name = "two-level-ucb"
+    name, title = "two-level-ucb", "Two-Level-UCB"
     feedback = "groups"
 
     def init(self, setting: Setting, rng: Rng) -> GroupEpochs:
         groups = setting.groups.count
         arm_order = Order.draw(rng.draws, setting.arms).lineup()
-        orders = setting, arm_order, Order.draw(rng.draws.at(0), groups)
+        orders = setting, arm_order, Order.draw(rng.draws, groups)
         everyone, untried = jnp.ones(setting.arms, bool), jnp.full(groups, jnp.inf)
         return GroupEpochs(*orders, _standings(*orders, everyone, jnp.zeros(groups, int), untried))
 
@@ -170,14 +170,13 @@ class NestedUCB(Policy):
     The baseline of Hu (2021), section 5.2.2.
     """
 
-    name = "nested-ucb"
+    name, title = "nested-ucb", "Nested-UCB"
     accepts = Support.UNBOUNDED
     feedback = "groups"
 
     def init(self, setting: Setting, rng: Rng) -> NestedState:
-        zeros = jnp.zeros(setting.groups.count)
-        learner = Tally(setting, Order.draw(rng.draws.at(0), len(zeros)), zeros, zeros)
-        return NestedState(learner, Tally.start(setting, rng))
+        arms, zeros = Tally.start(setting, rng), jnp.zeros(setting.groups.count)
+        return NestedState(Tally(setting, Order.draw(rng.draws, len(zeros)), zeros, zeros), arms)
 
     def select(self, state: NestedState, t: Array, rng: Rng) -> Array:
         group = UCB1().select(state.learner, t, rng)

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jbandit.privacy.mechanisms import GaussianMechanism, Mechanism, QuickGaussian, as_mechanism
+from jbandit.privacy.mechanisms import GaussianMechanism, Mechanism, as_mechanism
 from jbandit.privacy.tree import TreeNoise, through_tree
 from jbandit.pytree import Record, require_shape
 from jbandit.random.streams import Shape, Stream
@@ -116,7 +116,7 @@ class LocalCounter(Counter):
     def start(
         cls, shape: Shape, horizon: ArrayLike, rho: ArrayLike, *, sensitivity: ArrayLike = 1.0
     ) -> Self:
-        horizon, mechanism = jnp.asarray(horizon, int), QuickGaussian(jnp.asarray(rho, float))
+        horizon, mechanism = jnp.asarray(horizon, int), GaussianMechanism(jnp.asarray(rho, float))
         return cls(jnp.zeros(shape), 0 * horizon, horizon, mechanism.for_sensitivity(sensitivity))
 
     @property
@@ -169,7 +169,7 @@ class SquareRootCounter(Counter):
         # Poles and zeros that take turns at even ratios give the half power of the running sum.
         rates = 0.6 * (1.2 * jnp.maximum(horizon, 100)) ** np.linspace(-1, 0, 2 * _SECTIONS)
         length = jnp.sqrt(_energy(rates[::2], rates[1::2], horizon))
-        mechanism = QuickGaussian(jnp.asarray(rho, float)).for_sensitivity(sensitivity * length)
+        mechanism = GaussianMechanism(jnp.asarray(rho, float)).for_sensitivity(sensitivity * length)
         sums, echo = (zeros,) * _SECTIONS, (zero,) * _SECTIONS
         return cls(
             zeros,

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from jbandit.errors import InputError, suggestion
 from jbandit.limits import MAX_HORIZON, whole_number
 
-Notion = Literal["local", "shuffle", "global", "joint", "sequential", "instantaneous"]
+Notion = Literal["local", "shuffle", "global", "joint", "silo", "sequential", "instantaneous"]
 Protected = Literal["rewards", "contexts and rewards"]
 
 USUAL_DELTA = 1e-5  # at which a zCDP guarantee is also stated as an ε
@@ -15,10 +15,11 @@ USUAL_DELTA = 1e-5  # at which a zCDP guarantee is also stated as an ε
 
 @dataclasses.dataclass(frozen=True)
 class Guarantee:
-    """(ε, δ)-differential privacy, or ρ-zCDP, under one of six notions. ε = ∞ promises nothing.
+    """(ε, δ)-differential privacy, or ρ-zCDP, under one of seven notions. ε = ∞ promises nothing.
 
     - global: the sequence of pulls hides any one round's whole reward vector.
     - joint: everybody else's pulls hide any one person's context and reward.
+    - silo: all that leaves a silo, and the other silos' pulls, hide any one of its people.
     - sequential: the sequence of pulls hides any one observed reward.
     - instantaneous: any single pull hides any one observed reward.
     - shuffle: the policy sees a batch of noisy reports only once they are shuffled, or securely
@@ -28,7 +29,7 @@ class Guarantee:
     Post-processing costs nothing, and side knowledge does not weaken a guarantee.
 
     Attributes:
-        notion: one of those six words.
+        notion: one of those seven words.
         epsilon: the bound on the log ratio of any event's chances.
         delta: how far an event's chance may exceed that bound.
         stated_rho: the ρ that `zcdp` was given. Read `rho` instead.
@@ -61,6 +62,11 @@ class Guarantee:
             )
         if self.notion == "joint":
             object.__setattr__(self, "protects", "contexts and rewards")
+        if self.epsilon is None or self.delta is None:
+            raise InputError(
+                "a guarantee needs numbers for ε and δ, and one is None; give that parameter of "
+                "the policy a value or a default, or leave δ out for a pure guarantee"
+            )
         if not (self.epsilon >= 0 and 0 <= self.delta <= 1 and self.stated_rho >= 0):
             raise InputError(f"a guarantee needs ε ≥ 0, ρ ≥ 0 and δ in [0, 1], not {self!r}")
 
@@ -119,6 +125,11 @@ class Guarantee:
         _check_notion(notion)
         if notion == self.notion:
             return self
+        if "silo" in (notion, self.notion):  # a silo's own pulls may rest on its raw data
+            local = self.notion == "local"
+            return (
+                dataclasses.replace(self, notion=notion) if local else Guarantee(notion, math.inf)
+            )
         if notion == "joint" and not self.hides_contexts:
             return Guarantee(notion, math.inf)
         one_pull = "instantaneous" in (notion, self.notion)

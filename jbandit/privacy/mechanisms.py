@@ -12,7 +12,6 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jbandit._jax.fusion import stored
 from jbandit.numerics.logarithms import ln
 from jbandit.pytree import Record
 from jbandit.random.order import Order
@@ -101,7 +100,22 @@ def randomised_response(reward: ArrayLike, epsilon: ArrayLike, noise: Stream) ->
     """Report 1 with probability (r·e^ε + 1 − r)/(1 + e^ε), else 0: ε-DP for r in [0, 1]."""
     reward, epsilon = jnp.broadcast_arrays(reward, epsilon)
     reward, epsilon, noise = _enter("randomised response", reward, epsilon, noise, None)
-    return stored((noise.uniform() < response_probability(reward, epsilon)).astype(float))
+    return (noise.uniform() < response_probability(reward, epsilon)).astype(float)
+
+
+def hemisphere(vector: Array, epsilon: ArrayLike, noise: Stream, directions: Stream) -> Array:
+    """An ε-DP report of a vector of length at most 1, with that vector as its mean.
+
+    It lies on a sphere (Duchi, Jordan and Wainwright 2018). A line is drawn from `directions`,
+    which may be public, and randomised response picks one of its ends. A longer vector is clipped.
+    """
+    line, length = directions.normal(vector.shape), jnp.sqrt((vector * vector).sum())
+    toward = jnp.minimum(length, 1) * jnp.sign((vector * line).sum())
+    end = 2 * randomised_response((1 + toward) / 2, epsilon, noise) - 1
+    halves = math.lgamma(vector.size / 2) - math.lgamma((vector.size + 1) / 2)
+    mean_cosine = math.exp(halves) / math.sqrt(math.pi)
+    radius = 1 / (mean_cosine * (1 - 2 * response_probability(0, epsilon)))
+    return line * (end * radius / jnp.sqrt((line * line).sum()))
 
 
 def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
@@ -111,7 +125,7 @@ def response_probability(reward: ArrayLike, epsilon: ArrayLike) -> Array:
 
 
 def _exponential(noise: Stream) -> Array:
-    return stored(-ln(noise.uniform()))
+    return -ln(noise.uniform())
 
 
 def _with_noise(
@@ -132,7 +146,7 @@ def _enter(
 ) -> tuple[Array, Array, Stream]:
     """Give each element its name, and show the release to any watcher."""
     value = jnp.asarray(value, float)
-    noise = noise.covering(value.shape)
+    noise = noise.take().covering(value.shape)
     if watcher := noise.watcher:
         noise = noise.replace(watcher=None)
         value, scale, among = jnp.broadcast_arrays(value, scale, True if among is None else among)
@@ -213,13 +227,6 @@ class GaussianMechanism(Mechanism):
 
     def _draw(self, noise: Stream) -> Array:
         return noise.normal()
-
-
-class QuickGaussian(GaussianMechanism):
-    """The same noise by a faster sampler, for what no released seed rests on."""
-
-    def _draw(self, noise: Stream) -> Array:
-        return noise.quick_normal()
 
 
 def as_mechanism(epsilon: ArrayLike | Mechanism) -> Mechanism:

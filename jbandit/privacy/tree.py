@@ -77,5 +77,5 @@ def tree_counter(values: Array, epsilon: ArrayLike | Mechanism, noise: Stream) -
     positions = jnp.arange(1, len(values) + 1)
     running = jnp.cumsum(jnp.pad(jnp.asarray(values, float), (1, 0)))
     sums = running[positions] - running[positions & (positions - 1)]
-    nodes = mechanism(sums, noise.spread(len(values)), shared_by=len(values).bit_length())
+    nodes = mechanism(sums, noise.take().spread(len(values)), shared_by=len(values).bit_length())
     return lax.scan(lambda tree, x: tree.advance(0, *x), TreeNoise.start(1), (positions, nodes))[1]

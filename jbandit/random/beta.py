@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
 from jbandit._jax.fusion import stored
+from jbandit._jax.haste import loop
 from jbandit.numerics.divergences import kl
 from jbandit.numerics.logarithms import ln
 from jbandit.random.streams import Stream
@@ -32,7 +33,7 @@ def gamma(stream: Stream, shape: Array) -> Array:
     # A proposal for a bad shape would never be accepted, so a sure one stands in for it.
     grid = jnp.where(offset < _SURE, offset, _SURE).ravel()
     grid = jnp.pad(grid, (0, rows * columns - shape.size), constant_values=_SURE)
-    streams = jax.tree.map(lambda x: jnp.broadcast_to(x, columns), stream.spread(columns))
+    streams = jax.tree.map(lambda x: jnp.broadcast_to(x, columns), stream.take().spread(columns))
     steps = _accepted_steps(streams, grid.astype(jnp.float32).reshape(rows, columns))
     return offset * (1 + steps.ravel()[: shape.size].reshape(shape.shape).astype(float)) ** 3
 
@@ -42,24 +43,26 @@ def gamma(stream: Stream, shape: Array) -> Array:
 def _accepted_steps(streams: Stream, offsets: Array) -> Array:
     """Propose until every entry of the grid is accepted. Each column has its own stream.
 
-    Few proposals are rejected, but a large grid nearly always holds some. So a retry makes just
-    one new proposal a column, for its first rejected entry.
+    Nearly all first proposals pass a squeeze, but a large grid always holds some that do not. So a
+    retry takes just the first such entry of each column: it tests that in full, and proposes anew.
     """
     rows, offsets = len(offsets), stored(offsets)
     row = jnp.arange(rows, dtype=jnp.int32)[:, None]
 
-    def first_rejected(steps: Array) -> tuple[Array, Array]:
+    def first_open(steps: Array) -> tuple[Array, Array]:
         marked = jnp.where(jnp.isnan(steps), row, rows), offsets
         return lax.reduce(marked, (jnp.int32(rows), jnp.float32(1)), _earlier, (0,))
 
     def retry(carry: Any) -> Any:
         attempt, steps, (pending, offset) = carry
-        steps = jnp.where(row == pending, _propose(streams, offset, attempt), steps)
-        return attempt + 1, steps, first_rejected(steps)
+        attempts = jnp.stack([pending, jnp.broadcast_to(attempt, pending.shape)])
+        old, new = _tested(*_propose(streams, offset, attempts), offset)
+        steps = jnp.where(row == pending, jnp.where(jnp.isnan(old), new, old), steps)
+        return attempt + 1, steps, first_open(steps)
 
-    steps = _propose(streams, offsets, row)
-    start = jnp.int32(rows), steps, first_rejected(steps)
-    return lax.while_loop(lambda carry: carry[2][0].min() < rows, retry, start)[1]
+    steps = _squeezed(*_propose(streams, offsets, row), offsets)
+    start = jnp.int32(rows), steps, first_open(steps)
+    return loop(lambda carry: carry[2][0].min() < rows, retry, start, passes=2, at_most=12)[1]
 
 
 @_accepted_steps.def_vmap
@@ -78,25 +81,30 @@ def _earlier(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Arr
     return lax.min(a[0], b[0]), lax.select(b[0] < a[0], b[1], a[1])
 
 
-def _propose(streams: Stream, offset: Array, attempt: Array) -> Array:
-    """A step y such that offset · (1 + y)³ is the draw, or NaN if the proposal is rejected.
+def _propose(streams: Stream, offset: Array, attempt: Array) -> tuple[Array, Array]:
+    """A step y such that offset · (1 + y)³ is the proposal, and the uniform number for its test.
 
     float32 is enough because y, not 1 + y, carries the precision. Short kernels overlap better
     in a CPU's pipeline than one long one, hence `stored` between the stages.
     """
     first, second = map(_fraction, streams.bits(attempt))
-    step = stored(lax.erf_inv(2 * first - 1) * lax.rsqrt(4.5 * offset))
+    return stored(lax.erf_inv(2 * first - 1) * lax.rsqrt(4.5 * offset)), second
 
-    def tested() -> Array:
-        accepted = (step > -1) & (jnp.log(second) < 3 * offset * _log_remainder(step))
-        return stored(jnp.where(accepted, step, jnp.nan))
 
-    if step.size > _ROWS:
-        return tested()
-    # A few proposals mostly all pass a squeeze, which needs no logarithm: ln u ≤ u − 1, and the
-    # remainder is over −y⁴/(4 + 4·min(y, 0)). With 0.9 for ¾, no rounding can matter.
-    sure = (1 - second) * (1 + jnp.where(step < 0, step, 0)) > 0.9 * offset * step**4
-    return lax.cond(sure.all(), lambda: step, tested)
+def _tested(step: Array, uniform: Array, offset: Array) -> Array:
+    """The step, or NaN if it is rejected."""
+    accepted = (step > -1) & (jnp.log(uniform) < 3 * offset * _log_remainder(step))
+    return stored(jnp.where(accepted, step, jnp.nan))
+
+
+def _squeezed(step: Array, uniform: Array, offset: Array) -> Array:
+    """The step if it surely passes that test, and else NaN.
+
+    ln u ≤ u − 1, and the remainder is over −y⁴/(4 + 4·min(y, 0)). With 0.8 for ¾, no rounding can
+    matter.
+    """
+    sure = (1 - uniform) * (1 + jnp.where(step < 0, step, 0)) > 0.8 * offset * step**4
+    return stored(jnp.where(sure, step, jnp.nan))
 
 
 def _log_remainder(y: Array) -> Array:

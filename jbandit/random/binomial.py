@@ -12,18 +12,19 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
-from jbandit._jax.fusion import stored
+from jbandit._jax.haste import counted, loop
 from jbandit.numerics.logarithms import ln, ln1p
 from jbandit.random.streams import Stream
 
 _ATTEMPTS = 4
+_ONE_BY_ONE = 12
 _WALK = 24  # a count with a mean under 10 reaches this once in 10,000 draws or less
 
 
 def binomial(stream: Stream, trials: Array, p: Array) -> Array:
     """One Binomial(trials, p) draw, as a float. `vmap` it for more."""
     n, rarer = jnp.asarray(trials, float), jnp.asarray(jnp.minimum(p, 1 - p), float)
-    count = _counts(*jax.tree.map(lambda x: jnp.reshape(x, 1), (stream, n, rarer)))[0]
+    count = _counts(*jax.tree.map(lambda x: jnp.reshape(x, 1), (stream.take(), n, rarer)))[0]
     return jnp.where(p > 0.5, n - count, count)
 
 
@@ -31,12 +32,38 @@ def binomial(stream: Stream, trials: Array, p: Array) -> Array:
 @jax.jit  # traced once for each shape, not at every use
 def _counts(streams: Stream, n: Array, p: Array) -> Array:
     """A draw for each element of flat arrays, with p ≤ ½."""
-    # Under `vmap`, idle lanes may pass any numbers at all. They must not spin in a loop.
-    few = ~(n * p >= 10)
-    first = stored(streams.uniform(attempt=jnp.where(few, 0, 1).astype(jnp.int32)))
+    if len(n) <= _ONE_BY_ONE:
+
+        def draw(place: Array | int, counts: Array) -> Array:
+            return counts.at[place].set(_count(*jax.tree.map(lambda x: x[place], (streams, n, p))))
+
+        return counted(len(n), draw, 0 * n, passes=len(n)) if len(n) > 1 else draw(0, n)
+    few = _few(n, p)
+    first = streams.uniform(attempt=jnp.where(few, 0, 1).astype(jnp.int32))
     walked = jnp.where(few & (p > 0), n, 0)
     small = lax.cond((walked > 0).any(), lambda: _by_inversion(first, walked, p), lambda: 0 * first)
     return jnp.where(few, small, _by_rejection(streams, first, n, p, few))
+
+
+def _few(n: Array, p: Array) -> Array:
+    """Under `vmap`, idle lanes may pass any numbers at all. They must not spin in a loop."""
+    return ~(n * p >= 10)
+
+
+def _count(stream: Stream, n: Array, p: Array) -> Array:
+    """The same draw for one element, in far less code to compile."""
+
+    def propose(mark: Array) -> Array:
+        number = -mark.astype(jnp.int32)
+        u, v = stream.uniform(attempt=number + jnp.arange(2, dtype=jnp.int32))
+        return _propose(u, v, n, p, number + 2)
+
+    def walk() -> Array:
+        return _walk(stream.uniform(), n, p, passes=_WALK)
+
+    few = _few(n, p)
+    small = lax.cond(few & (p > 0) & (n > 0), walk, lambda: jnp.zeros(()))
+    return loop(lambda mark: mark < 0, propose, jnp.where(few, small, -1.0), passes=5, at_most=12)
 
 
 @_counts.def_vmap
@@ -54,22 +81,28 @@ def _by_inversion(uniform: Array, n: Array, p: Array) -> Array:
     for k in range(_WALK):
         count += left > mass
         mass, left = mass * (odds * (n - k) * (1 / (k + 1))), left - mass
-    count = stored(jnp.minimum(count, n))
+    count = jnp.minimum(count, n)
+    far = _walk(uniform, jnp.where(count < _WALK, 0, n), p, passes=0)
+    return jnp.where(count < _WALK, count, far)
+
+
+def _walk(uniform: Array, n: Array, p: Array, passes: int) -> Array:
+    """The same in a loop, for as far as it takes."""
 
     def further(k: Array, mass: Array, left: Array) -> Array:
-        return (count >= _WALK) & (left > mass) & (k < n) & (mass > 0)
+        return (left > mass) & (k < n) & (mass > 0)
 
     def step(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         k, mass, left = carry
-        return k + further(*carry), mass * odds * (n - k) / (k + 1), left - mass
+        return k + further(*carry), mass * (odds * (n - k) / (k + 1)), left - mass
 
-    far = lax.while_loop(lambda c: further(*c).any(), step, (0 * count, at_zero, uniform))[0]
-    return jnp.where(count < _WALK, count, far)
+    odds, start = p / (1 - p), (0 * n, jnp.exp(n * ln1p(-p)), uniform)
+    return loop(lambda carry: further(*carry).any(), step, start, passes=passes)[0]
 
 
 def _by_rejection(streams: Stream, first: Array, n: Array, p: Array, skip: Array) -> Array:
     """Propose once for all. Then gather the few that failed, and give each several attempts."""
-    size, turn = len(n), 2 * jnp.arange(min(_ATTEMPTS, len(n)), dtype=jnp.int32)[:, None]
+    size, turn = len(n), 2 * jnp.arange(_ATTEMPTS, dtype=jnp.int32)[:, None]
     slots = -(-size // 7)  # about so many of the proposals fail
 
     def retry(drawn: Array) -> Array:
@@ -78,15 +111,14 @@ def _by_rejection(streams: Stream, first: Array, n: Array, p: Array, skip: Array
         stream, some_n, some_p, marks = jax.tree.map(
             lambda x: x.at[place].get(mode="clip"), (streams, n, p, drawn)
         )
-        stream, marks = jax.tree.map(stored, (stream, marks))
         number = turn - marks.astype(jnp.int32)
         u, v = stream.uniform(attempt=number + jnp.arange(2, dtype=jnp.int32)[:, None, None])
-        proposals = stored(_propose(u, v, some_n, some_p, number + 2))
+        proposals = _propose(u, v, some_n, some_p, number + 2)
         found = functools.reduce(lambda x, later: jnp.where(x < 0, later, x), proposals)
         return drawn.at[place].set(found, mode="drop")
 
-    drawn = stored(jnp.where(skip, 0, _propose(first, streams.uniform(attempt=2), n, p, 3)))
-    return lax.while_loop(lambda drawn: drawn.min() < 0, retry, drawn)
+    drawn = jnp.where(skip, 0, _propose(first, streams.uniform(attempt=2), n, p, 3))
+    return loop(lambda drawn: drawn.min() < 0, retry, drawn, passes=4)
 
 
 def _propose(u: Array, v: Array, n: Array, p: Array, next_attempt: Array | int) -> Array:

@@ -14,8 +14,10 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jbandit._jax.branching import enclosing_loops
 from jbandit._jax.fusion import stored, stored_together
-from jbandit._jax.settings import require_float64
+from jbandit._jax.settings import is_traced, require_float64
+from jbandit.errors import InputError
 from jbandit.numerics.logarithms import ln
 from jbandit.pytree import Record, static
 from jbandit.random.seeds import Key, root_words
@@ -25,6 +27,7 @@ Shape = int | tuple[int, ...]
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _SINE: list[Any] = [(-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1)]
 _CHILD = 3  # takes the place of an address's length, 0 to 2, when a new key is derived
+_LAST_TURN = 2**14 - 1
 Kind: TypeAlias = Literal["Laplace", "Gaussian", "Report Noisy Max", "randomised response"]
 
 
@@ -66,11 +69,28 @@ class Watcher:
         return release.value, release.scale
 
 
+class _Turns:
+    """Counts, while tracing, the draws that a fresh stream has given."""
+
+    def __init__(self) -> None:
+        self.taken, self.loops = 0, enclosing_loops()
+
+
+# With the count among its constants, a jitted helper is traced again for each draw that it makes.
+jax.tree_util.register_pytree_node(
+    _Turns, lambda turns: ((), (turns, turns.taken)), lambda constants, _: constants[0]
+)
+
+
 class Stream(Record):
     """A family of random numbers. The same address gives the same draw; others are independent.
 
     An address is a sequence of integers from 0 to 2⁵⁰. Arrays of them broadcast, and give an
     array of draws. Take one kind of draw from an address: two kinds would share their bits.
+
+    The streams that a policy or an environment is handed are *fresh*: each draw from one is
+    independent of the last, and of all its addresses. A loop or a `vmap` traces its body once, so
+    there each pass needs an address of its own, and a draw without one is refused.
 
     Attributes:
         key0: the first word of the key.
@@ -89,15 +109,45 @@ class Stream(Record):
     key1: Array
     address: tuple[Array, ...] = ()
     watcher: Watcher | None = static(default=None)
+    _turns: _Turns | None = None
 
     @classmethod
     def from_seed(cls, seed: Key) -> Self:
         """The stream of a whole number from 0, or of a JAX key. Either may be traced."""
         return cls(*root_words(seed))
 
+    def fresh(self) -> "Stream":
+        """A stream whose successive draws are independent. The first is this one's own."""
+        return self.replace(_turns=_Turns())
+
+    def take(self, attempt: Array | int = 0) -> "Stream":
+        """The plain stream for one draw, or for one call of a sampler that makes several."""
+        if not (turns := self._turns):
+            return self
+        if enclosing_loops() > turns.loops and not is_traced(attempt):
+            raise InputError(
+                "every pass of this loop or vmap would draw the same number; give each its own "
+                "address, as in rng.draws.at(i).uniform(), or draw an array before it"
+            )
+        if turns.taken == _LAST_TURN:
+            raise InputError(
+                f"a stream gives {_LAST_TURN:,} draws a call; ask for an array of them"
+            )
+        turns.taken += 1
+        return self._turn(turns.taken - 1)
+
+    def plain(self) -> "Stream":
+        """The stream behind this one's addresses, which always gives the same draw."""
+        return self._turn(_LAST_TURN) if self._turns else self
+
+    def _turn(self, number: int) -> "Stream":
+        """It goes in the bits of the key that no address varies."""
+        key0 = self.key0 ^ np.uint32(number << 18) if number else self.key0
+        return Stream(key0, self.key1, self.address, self.watcher)
+
     def at(self, *address: ArrayLike) -> "Stream":
         """The stream under this address. The counter holds two numbers; more cost a new key."""
-        stream = self
+        stream = self.plain()
         for number in address:
             if len(stream.address) == 2:
                 stream = stream.rekeyed()
@@ -110,7 +160,7 @@ class Stream(Record):
 
     def rekeyed(self) -> "Stream":
         """An independent stream with an empty address, to use many times at full speed."""
-        key0, key1 = self._encrypt(_CHILD | len(self.address) << 2)
+        key0, key1 = self.plain()._encrypt(_CHILD | len(self.address) << 2)
         return Stream(key0, key1, (), self.watcher)
 
     def spread(self, shape: Shape) -> "Stream":
@@ -131,12 +181,16 @@ class Stream(Record):
         """Two uint32 words. A rejection sampler numbers its attempts, from 0 to 511."""
         if self.watcher:
             self.watcher.drawn()
-        return self._encrypt(len(self.address) | attempt << 4)
+        return self.take(attempt)._encrypt(len(self.address) | attempt << 4)
+
+    def key(self) -> Array:
+        """A JAX key, for a library that wants one. It is one draw. XLA then plays the runs."""
+        return jax.random.wrap_key_data(jnp.stack(self.bits(), axis=-1), impl="threefry2x32")
 
     def uniform(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
         """Uniform on the open interval (0, 1), from 52 bits."""
         require_float64()
-        return _fraction(*self.spread(shape).bits(attempt))
+        return _fraction(*self.take(attempt).spread(shape).bits(attempt))
 
     def laplace(self, shape: Shape = ()) -> Array:
         """Laplace with scale 1."""
@@ -144,12 +198,11 @@ class Stream(Record):
         return stored(jnp.sign(signed) * -ln(jnp.abs(signed)))
 
     def normal(self, shape: Shape = ()) -> Array:
-        """Normal with mean 0 and variance 1."""
-        return stored(math.sqrt(2) * lax.erf_inv(2 * self.uniform(shape) - 1))
+        """Normal with mean 0 and variance 1, by Box and Muller's method."""
+        own = self.take()
+        return stored(jnp.sqrt(-2 * ln(own.uniform(shape))) * own.cosine(shape, attempt=1))
 
-    def quick_normal(self, shape: Shape = ()) -> Array:
-        """As `normal`, by Box and Muller's method, which takes a third of the time."""
-        return stored(jnp.sqrt(-2 * ln(self.uniform(shape))) * self.cosine(shape, attempt=1))
+    quick_normal = normal
 
     def cosine(self, shape: Shape = (), *, attempt: Array | int = 0) -> Array:
         """The cosine of a uniform angle. It sums a series, as XLA's sine does not vectorise."""
@@ -175,7 +228,7 @@ class Rng(Record):
     """The randomness that a policy may use.
 
     Attributes:
-        draws: the stream for the policy's own choices. It is fresh in every call of every round.
+        draws: the stream for the policy's own choices. Every draw from it is a new one.
         privacy: the stream behind `noise`, which is the same in all rounds.
     """
 
@@ -192,7 +245,8 @@ class Rng(Record):
 
     def in_round(self, t: Array) -> "Rng":
         """What this call would have been given in round t, for a wrapper that replays a round."""
-        return self.replace(draws=self.draws.replace(address=self.draws.address[:-1]).at(t))
+        before = self.draws.replace(address=self.draws.address[:-1], _turns=None)
+        return self.replace(draws=before.at(t).fresh())
 
 
 class RunStreams(Record):
@@ -212,10 +266,10 @@ class RunStreams(Record):
         return cls(*map(Stream, keys.key0, keys.key1))
 
     def for_init(self) -> Rng:
-        return Rng(self.start, self.privacy)
+        return Rng(self.start.fresh(), self.privacy)
 
     def for_select(self, t: Array) -> Rng:
-        return Rng(self.selecting.at(t), self.privacy)
+        return Rng(self.selecting.at(t).fresh(), self.privacy)
 
     def for_update(self, t: Array) -> Rng:
-        return Rng(self.updating.at(t), self.privacy)
+        return Rng(self.updating.at(t).fresh(), self.privacy)

@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
-NO_NAME = {"", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL", *_ERRORS}
-_MISSING = {name.lower() for name in NO_NAME} | {"-", "?", ".", "–", "—"}
-_WORDS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
-    ["false", "f", "no", "n"], 0.0
-)
+from jbandit.environments.arms import NO_NAME
+
+_MISSING = {name.lower() for name in NO_NAME}
+_WORDS = dict(zip(("false", "true", "f", "t", "no", "yes", "n", "y"), (0.0, 1.0) * 4, strict=True))
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)")
 _MARKUP = re.compile(r"\x1b\[[\d;]*m|</?(?:[abipu]|br|em|strong|span|div|td)>|&nbsp;|\*\*")
+Pieces = dict[int, list[np.ndarray]]  # of each column, in order
 
 
 class Row(NamedTuple):
@@ -82,18 +81,15 @@ class Skipped:
     """A count of what was passed over, by kind, with the first line of each kind."""
 
     def __init__(self) -> None:
-        self._kinds: dict[str, tuple[int, int]] = {}
+        self.kinds: dict[str, tuple[int, int]] = {}
 
     def add(self, kind: str, line: int, count: int = 1) -> None:
         """`kind` has {s} where its plural takes an s."""
-        before, first = self._kinds.get(kind, (0, line))
-        self._kinds[kind] = before + count, min(first, line)
-
-    def count(self, kind: str) -> int:
-        return self._kinds.get(kind, (0, 0))[0]
+        before, first = self.kinds.get(kind, (0, line))
+        self.kinds[kind] = before + count, min(first, line)
 
     def __iter__(self) -> Iterator[str]:
-        for kind, (count, line) in self._kinds.items():
+        for kind, (count, line) in self.kinds.items():
             where = f"line {line:,}" if count == 1 else f"the first on line {line:,}"
             yield f"skipped {count:,} {kind.format(s='s' * (count > 1))} ({where})"
 

@@ -1,148 +1,125 @@
-"""Splitting text into rows and cells."""
+"""Text as rows and cells: its delimiter and its comments."""
 
 import csv
 import io
 import itertools
 import re
-from collections import Counter, deque
+import statistics
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
-from jbandit.errors import InputError
+import pandas as pd
+
+from jbandit.errors import InputError, flag
 from jbandit.readers.cells import Row, Skipped, is_value
 from jbandit.readers.files import File
-from jbandit.readers.options import Layout, flag
+from jbandit.readers.options import Layout
 
 _SAMPLE = 2000
+_CELLS_AT_ONCE = 2**21
 _MARKS = "\t;|, "
-_HINT = re.compile(r'"?sep=(.)"?\n?')  # Excel's way to name the delimiter
-_SIGNS = "#", "%", "`", "~", "---"  # which are found much faster than the pattern
-_UNUSUAL = re.compile(r"\n(?:[^\S\n]*[#%`~]|[|: ]*---)")
+_HINT = re.compile(r'"?sep=(.)"?$', re.M)  # Excel's way to name the delimiter
 _MARKDOWN = re.compile(r"```\w*\s*|~~~\s*|\|?(\s*:?-{3,}:?\s*\|)+(\s*:?-{3,}:?\s*)?\s*")
-
-Quickly: TypeAlias = Callable[
-    ["Text", str, int], tuple[Any, int]
-]  # and the characters that it took
+_UNUSUAL = re.compile(r"\n((?:[^\S\n]*[#%`~]|[|: ]*---).*)")
+_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # as later ones are
 
 
 class Text:
     """Rows of names and numbers. A subclass can read comments and lines in its own way."""
 
-    comment = re.compile(r"#([\s#].*)?\n?")  # not #1 or #N/A
+    comment = re.compile(r"#([\s#].*)?")  # not #1 or #N/A
 
-    def __init__(self, file: File, layout: Layout) -> None:
-        self.file, self._comments = file, layout.get("comments")
-        every = itertools.chain.from_iterable(map(io.StringIO, file.blocks()))
-        sample = list(itertools.islice(every, _SAMPLE))
-        self._hint = _HINT.fullmatch(sample[0]) if sample else None
-        sample = [line for line in sample[bool(self._hint) :] if not _MARKDOWN.fullmatch(line)]
-        plain = [line for line in sample if not self.comment.fullmatch(line)]
-        given = layout.get("delimiter") or (self._hint and self._hint[1])
-        lines = list(map(self.rewritten, plain if len(plain) > 1 else sample))
-        self.delimiter = (
-            {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
-            if given
-            else _delimiter(lines)
-        )
-        if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
-            raise InputError(f"{file.path}: the delimiter must be one character, 'tab' or 'space'")
-        marked = [self.split(line) for line in sample if self.comment.fullmatch(line)]
-        self.is_data = self.judge([cells for cells in map(self.split, plain) if cells], marked)
+    def __init__(self, file: File, layout: Layout, skipped: Skipped) -> None:
+        self.path, text = file.path, self.rewritten(file.text())
+        hint = _HINT.match(text)
+        text = text[hint.end() :] if hint else text
+        lines = (line[0] for line in itertools.islice(re.finditer("(?m)^.*", text), _SAMPLE))
+        sample = list(itertools.filterfalse(_MARKDOWN.fullmatch, lines))
+        plain = list(itertools.filterfalse(self.comment.fullmatch, sample))
+        given = layout.get("delimiter") or (hint and hint[1])
+        given = given or _delimiter(plain if len(list(filter(None, plain))) > 1 else sample)
+        self.delimiter = mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+        if len(mark.encode()) != 1 or mark in '"\r\n':
+            raise InputError(f"{self.path}: the delimiter must be one plain mark, 'tab' or 'space'")
+        is_data = self.judge(list(filter(None, map(self.split, plain))))
+        self.dropped = {1} if hint else set[int]()  # lines, which are left empty
+        place, line, comments = 0, 0, layout.get("comments")
 
-    def judge(
-        self, plain: list[list[str]], marked: list[list[str]]
-    ) -> Callable[[list[str]], bool | None]:
-        """How to tell whether a line that looks like a comment is data; None if it is open."""
-        width = usual_width([len(cells) for cells in plain or marked])
+        def kept(found: re.Match[str]) -> str:
+            nonlocal place, line
+            place, line = found.end(), line + text.count("\n", place, found.end())
+            markdown = _MARKDOWN.fullmatch(found[1])
+            looks_it = self.comment.fullmatch(found[1]) or (comments and found[1][0] == "#")
+            if not markdown and (comments is False or not looks_it or found[1].count('"') % 2):
+                return found[0]
+            if not (markdown or comments) and is_data(self.split(found[1])):
+                raise InputError(
+                    f"{self.path}, line {line}: {found[1].strip()[:40]!r} could be a comment or "
+                    f"data; say which with {flag('comments', True)} or {flag('comments', False)}"
+                )
+            skipped.add("line{s} of Markdown" if markdown else "comment line{s}", line)
+            self.dropped.add(line)
+            return "\n"
 
-        def has_values(cells: list[str]) -> bool:
-            return len(cells) == width and any(map(is_value, cells[1:]))
+        if any(x in text for x in (*"#%`~", "---")):
+            text = _UNUSUAL.sub(kept, text := f"\n{text}")[1:]
+        self._content = text.rstrip(f"\n{mark}").encode()
 
-        alone = not any(map(has_values, plain))  # with no other data, it must be the data
-        named = not all(is_value(cells[0]) for cells in plain[1:] or plain)
+    def judge(self, plain: list[list[str]]) -> Callable[[list[str]], bool]:
+        """How to tell, from the other rows, whether what looks like a comment could be data."""
+        widths = statistics.multimode(map(len, plain[-1000:]))
+        return lambda cells: len(cells) in widths and any(map(is_value, cells[1:]))
 
-        def is_data(cells: list[str]) -> bool | None:
-            """A name may well be "# 1", but "# old" is a row that was put aside."""
-            could_be_a_name = named and re.fullmatch(r"#[\s#]*\d*", cells[0])
-            return has_values(cells) and (alone or (None if could_be_a_name else False))
-
-        return is_data
-
-    def rewritten(self, line: str) -> str:
-        return line
+    def rewritten(self, text: str) -> str:
+        return text
 
     def split(self, line: str) -> list[str]:
+        return next(self._rows([line[: csv.field_size_limit()]]), Row(0, [])).cells
+
+    def rows(self) -> Iterator[Row]:
+        """A NUL, as a last line, shows whether every quotation mark was closed."""
+        for row in self._rows(itertools.chain(map(bytes.decode, io.BytesIO(self._content)), "\0")):
+            if (last := "".join(row.cells[-1:])).endswith("\0") and row.cells != ["\0"]:
+                raise InputError(f"{self.path}, line {row.line}: a quotation mark is never closed")
+            if last != "\0" and row.line not in self.dropped:
+                yield row
+
+    def frames(self, first: int, width: int, words: Iterable[int], mark: str) -> Iterator[Any]:
+        """The lines from the first on, in so many columns. The last is to catch a long row.
+
+        Words become categories only once they are parsed, or pandas would take 1.10 for 1.1.
+        """
         try:
-            cells: list[str] = next(self._reader([self._prepared(line).rstrip("\n")]), [])
-        except csv.Error:
-            return []
-        return Row.of(0, cells).cells
+            for frame in pd.read_csv(
+                io.BytesIO(self._content),
+                sep=r"\s+" if self.delimiter == " " else self.delimiter,
+                skiprows=first - 1,
+                names=range(width),
+                index_col=False,
+                dtype=dict.fromkeys(words, object) | {width - 1: "category"},
+                decimal=mark,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                na_filter=False,
+                low_memory=False,
+                chunksize=_CELLS_AT_ONCE // width + 1,
+                **_EXACT,
+            ):
+                frame = frame.astype(dict.fromkeys(words, "category"))
+                frame.index += first
+                yield frame.drop(self.dropped, errors="ignore") if self.dropped else frame
+        except pd.errors.ParserError as error:
+            raise InputError(f"{self.path}: {str(error).rpartition(': ')[2].strip()}") from None
 
-    def scan(self, skipped: Skipped, quickly: Quickly | None = None) -> Iterator[Any]:
-        """Every row but the comments. `quickly` may make a DataFrame of the start of a block."""
-        blocks, pending, line = self.file.blocks(), deque[str](), 1
-
-        def lines() -> Iterator[str]:
-            while True:
-                pending.extend(
-                    () if pending else io.StringIO(next(blocks, ""))
-                )  # a cell may run on
-                if not pending:
-                    raise csv.Error("a quotation mark is never closed")
-                yield self._prepared(pending.popleft())
-
-        reader = self._reader(lines())
-        for block in blocks:
-            usual = not any(map(block.__contains__, _SIGNS)) or not _UNUSUAL.search("\n" + block)
-            frame, taken = quickly(self, block, line) if quickly and usual else (None, 0)
-            if taken:
-                line += block.count("\n", 0, taken - 1) + 1
-                yield frame
-            pending.extend(io.StringIO(block[taken:]))
-            while pending:
-                if self._dropped(pending[0], line, skipped):
-                    pending.popleft()
-                    line += 1
-                    continue
-                before = reader.line_num
-                try:
-                    yield Row.of(line, next(reader))
-                except csv.Error as error:
-                    hint = "; is a quotation mark never closed?" * ("limit" in str(error))
-                    raise InputError(f"{self.file.path}, line {line}: {error}{hint}") from None
-                line += reader.line_num - before
-
-    def _reader(self, lines: Iterable[str]) -> Any:
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-
-    def _prepared(self, line: str) -> str:
-        line = self.rewritten(line)
-        return line.replace("\t", " ").strip() + "\n" if self.delimiter == " " else line
-
-    def _dropped(self, line: str, number: int, skipped: Skipped) -> bool:
-        if number == 1 and self._hint:
-            return True
-        if _MARKDOWN.fullmatch(line):
-            skipped.add("line{s} of Markdown", number)
-            return True
-        if self._comments is False or not (
-            self.comment.fullmatch(line) or (self._comments and line[0] == "#")
-        ):
-            return False
-        data = False if self._comments else self.is_data(self.split(line))
-        if data is None:
-            raise InputError(
-                f"{self.file.path}, line {number}: {line.strip()[:40]!r} could be a comment or "
-                f"data; say which with {flag('comments', True)} or {flag('comments', False)}"
-            )
-        if not data:
-            skipped.add("comment line{s}", number)
-        return not data
-
-
-def usual_width(widths: list[int]) -> int:
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width), default=0)
+    def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        try:
+            yield from map(Row.of, itertools.count(1), reader)
+        except csv.Error as error:
+            where = f"{self.path}, line {reader.line_num}"
+            raise InputError(f"{where}: {error}; is a quotation mark never closed?") from None
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -150,7 +127,7 @@ def _delimiter(lines: list[str]) -> str:
 
     A later one wins if it cuts every line evenly, the first too, and this one does not.
     """
-    text = re.sub(r'"[^"]*"', "_", "".join(lines))
+    text = re.sub(r'"[^"]*"', "_", "\n".join(lines))
     sample = [line.strip(" \t") for line in text.split("\n") if line.strip()]
     counts = {mark: sum(mark in line for line in sample) for mark in _MARKS}
     if sum(" " in line and not re.search("[\t;|,]", line) for line in sample) > 3 and counts["\t"]:

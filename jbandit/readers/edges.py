@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 
 from jbandit.environments.arms import whole_name
-from jbandit.errors import InputError, counted
+from jbandit.errors import InputError, counted, flag
 from jbandit.readers.cells import gist, parse
-from jbandit.readers.options import flag
+
+Entry = tuple[str, str | None, object]  # two nodes and a weight, or a node and None if it is alone
 
 
 @dataclasses.dataclass
@@ -22,31 +23,24 @@ class Edges:
     undirected: bool  # whether a directed edge may be taken to go both ways
     notes: list[str] = dataclasses.field(default_factory=list)
     zeros: int = 0
-    symmetrised: bool = False
 
-    def directed(self, where: str = "") -> None:
+    def directed(self, where: str = ": the graph") -> None:
         if not self.undirected:
-            raise InputError(
-                f"{self.path}{where or ': the graph'} is directed, but feedback goes both ways; "
-                f"to read every edge so, give {flag('undirected')}"
-            )
-        if not self.symmetrised:
-            self.symmetrised = True
-            self.notes.append("took directed edges to go both ways")
+            cause = f"{self.path}{where} is directed, but feedback goes both ways"
+            raise InputError(f"{cause}; to read every edge so, give {flag('undirected')}")
+        self.notes = list(dict.fromkeys([*self.notes, "took directed edges to go both ways"]))
 
-    def graph(self, entries: Iterable[tuple[str, str | None, object]]) -> nx.Graph:
-        """From two nodes and a weight for each edge, or a node and None for one that is alone."""
-        graph, zeros = nx.Graph(), 0
+    def graph(self, entries: Iterable[Entry], nodes: Iterable[str] = ()) -> nx.Graph:
+        graph = nx.empty_graph(list(nodes))
         for first, second, weight in entries:
             graph.add_node(first)
             if second is not None and weight is not None and parse(str(weight).strip()) == 0:
                 graph.add_node(second)
-                zeros += 1
+                self.zeros += 1
             elif second is not None:
                 graph.add_edge(first, second)
         if not graph:
             raise InputError(f"{self.path} holds a graph with no nodes")
-        self._note_zeros(zeros)
         numbers = {node: whole_name(node) for node in graph}
         odd = {node: number for node, number in numbers.items() if number != node}
         if odd and None not in odd.values():
@@ -61,7 +55,7 @@ class Edges:
         weights = scipy.sparse.csr_array(weights)
         if weights.shape[0] != weights.shape[1] or np.isnan(weights.data).any():
             raise InputError(f"{self.path}: an adjacency matrix must be square, with no NaN")
-        self._note_zeros(int(np.count_nonzero(weights.data == 0)))
+        self.zeros += int(np.count_nonzero(weights.data == 0))
         joined = weights != 0
         if (joined != joined.T).nnz:
             self.directed()
@@ -73,10 +67,6 @@ class Edges:
             nodes, edges = graph.shape[0], int(scipy.sparse.triu(graph != 0, 1).sum())
         else:
             nodes, edges = len(graph), graph.number_of_edges() - nx.number_of_selfloops(graph)
+        self.notes += [f"skipped {counted(self.zeros, 'edge')} of weight 0"] * bool(self.zeros)
         found = f"{counted(nodes, 'node')} and {counted(edges, 'edge')}, as {graph_format}"
         return found, {"nodes": nodes, "edges": edges}
-
-    def _note_zeros(self, zeros: int) -> None:
-        self.zeros = zeros
-        if zeros:
-            self.notes.append(f"skipped {counted(zeros, 'edge')} of weight 0")

@@ -1,16 +1,15 @@
 """Rows that may sum up the others. Each is a question to the user, and is never dropped."""
 
-import functools
 import itertools
 import math
 import re
 import statistics
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from jbandit.readers.cells import Row, is_missing, key, parse
-from jbandit.readers.options import flag
+from jbandit.errors import flag
+from jbandit.readers.cells import Pieces, Row, key, parse
 from jbandit.readers.sheet import Sheet
 
 _SUMMARY = re.compile(
@@ -24,7 +23,7 @@ def is_summary(cell: str) -> bool:
     return bool(_SUMMARY.fullmatch(key(cell)))
 
 
-def sums_up(label: str, cell: str, others: list[str], *, last: bool, high: float) -> bool:
+def _sums_up(label: str, cell: str, others: list[str], last: bool, high: float) -> bool:
     """Whether a cell under such a label is what the label says of the other cells.
 
     After the last row of data that may be a weighted average, or anything too high for a reward.
@@ -36,11 +35,9 @@ def sums_up(label: str, cell: str, others: list[str], *, last: bool, high: float
         return value == len(others) or (last and value > high)
     average = statistics.median if key(label).startswith("median") else statistics.fmean
     summaries, rounding = (math.fsum(values), average(values)), 0.005 * ("%" not in cell)
-    if len(values) > 1 and any(
-        math.isclose(value, x, rel_tol=0.005, abs_tol=rounding) for x in summaries
-    ):
-        return True
-    return last and value not in values and (min(values) < value < max(values) or value > high)
+    close = len(values) > 1 and np.isclose(value, summaries, 0.005, rounding).any()
+    inside = min(values) < value < max(values)
+    return bool(close) or (last and value not in values and (inside or value > high))
 
 
 def refuse(sheet: Sheet, row: Row, cause: str, after: int) -> None:
@@ -51,9 +48,7 @@ def refuse(sheet: Sheet, row: Row, cause: str, after: int) -> None:
         raise sheet.error(row, f"{cause}, or is it data? Either {ways}")
 
 
-def refuse_labelled(
-    sheet: Sheet, rows: list[Row], labels: Iterable[int], column: int, high: float
-) -> None:
+def refuse_labelled(sheet: Sheet, rows: list[Row], labels: Any, column: int, high: float) -> None:
     """Stop at a row with a label such as Total, if its number bears that out."""
     marks = {n: row.get(c) for c in labels for n, row in enumerate(rows) if is_summary(row.get(c))}
     data = [row for n, row in enumerate(rows) if n not in marks]
@@ -61,42 +56,35 @@ def refuse_labelled(
         row, label = rows[number], marks[number]
         last = bool(data) and row.line > data[-1].line
         for some in (data, rows[before + 1 : number] or data):
-            if sums_up(label, row.get(column), [r.get(column) for r in some], last=last, high=high):
+            if _sums_up(label, row.get(column), [r.get(column) for r in some], last, high):
                 refuse(sheet, row, f"is {label!r} a footer", len(rows) - number - 1)
 
 
-def refuse_sums(sheet: Sheet, counts: np.ndarray) -> None:
-    """Stop at a row, under any label, whose every count is the sum of the other rows' counts."""
-    halves = (2 * counts == np.nansum(counts, axis=0)).all(axis=1)
-    if halves.sum() == 1 and len(counts) > 2:
-        row = int(halves.argmax())
-        refuse(sheet, sheet.rows[row], "does this row hold the totals", len(counts) - row - 1)
-
-
-def refuse_totals(
-    sheet: Sheet, tail: list[Row], columns: list[int], before: list[np.ndarray]
+def refuse_sums(
+    sheet: Sheet, rows: list[Row], values: np.ndarray, fewest: int = 2, averages: bool = False
 ) -> None:
-    """Stop at a last row that holds the sums or the averages of these columns."""
-    rough = np.array([[parse(row.get(c)) for c in columns] for row in tail], float)
-    for after in (1, 0)[len(tail) < 2 :]:  # a row of averages may follow one of totals
-        last, others = rough[-1 - after], np.concatenate([*before, rough[: -1 - after]])
-        if len(others) < 3 or np.isnan(others).all(axis=0).any() or (abs(rough) > 1e100).any():
+    """Stop at a row, under any label, that holds the sums or the averages of so many others.
+
+    `values` has a row for each row of the file, and ends with these. The last two are set against
+    those above them, as averages may follow totals, and the largest against all the rest.
+    """
+    values, count = np.where(abs(values) < 1e100, values, np.nan), len(values)
+    largest = count - 1 - int(np.nan_to_num(values[::-1, -1][: len(rows)]).argmax())
+    cases = [(n, values[:n]) for n in (count - 2, count - 1) if n >= max(count - len(rows), 0)]
+    for place, others in [*cases, (largest, np.delete(values, largest, axis=0))]:
+        if len(others) < fewest or np.isnan(others).all(axis=0).any():
             continue
-        whole = np.array_equal(others, others.round(), equal_nan=True)
-        close = functools.partial(np.allclose, last, rtol=1e-9, atol=0.005 if whole else 1e-9)
-        if close(np.nansum(others, axis=0)) and (last > np.nanmax(others, axis=0)).any():
-            refuse(sheet, tail[-1 - after], "does this row hold the totals", after)
-        elif close(np.nanmean(others, axis=0)) and not (others == last).any(axis=0).all():
-            refuse(sheet, tail[-1 - after], "does this row hold the averages", after)
+        whole, own = np.array_equal(others, others.round(), equal_nan=True), values[place]
+        found = {"totals": np.nansum(others, axis=0), "averages": np.nanmean(others, axis=0)}
+        new = {"totals": (own > np.nanmax(others, axis=0)).any()}
+        new["averages"] = averages and place >= count - 2 and not (others == own).any(axis=0).all()
+        for kind, summary in found.items():
+            if new[kind] and np.allclose(own, summary, 1e-9, 0.005 if whole else 1e-9):
+                after = count - 1 - place
+                refuse(sheet, rows[-1 - after], f"does this row hold the {kind}", after)
 
 
-def refuse_lone_total(
-    sheet: Sheet, tail: list[Row], columns: list[int], before: list[np.ndarray]
-) -> None:
-    """Stop at a last row that holds these columns' sums, or a number under outcomes in words."""
-    *above, last = (np.array([parse(row.get(c)) for c in columns], float) for row in tail)
-    words = not any(is_missing(row.get(columns[0])) for row in tail) and np.isnan(above).all()
-    sums = np.nansum(np.vstack([0 * last, *before, *above]), axis=0)
-    summed = np.allclose(last, sums) and last.max() > np.nanmax([1, *np.ravel(above)])
-    if above and (summed or (words and not np.isnan(last).any())):
-        refuse(sheet, tail[-1], "does this row hold the totals", 0)
+def numbers_in(rows: list[Row], columns: list[int], above: Pieces) -> np.ndarray:
+    """These columns as row × column, with NaN for words."""
+    found = (np.append(np.hstack(above[c]), [parse(row.get(c)) for row in rows]) for c in columns)
+    return np.column_stack([column.astype(float) for column in found])

@@ -7,12 +7,12 @@ import numpy as np
 from jbandit.environments.arms import whole_name
 from jbandit.errors import InputError
 from jbandit.readers.cells import Row, is_value, key, parse
-from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet
 
 END_HEADING = re.compile(
     r"(from|to|source|target|src|dst|dest|u|v)( ?(node|id|node ?id))?|(node|id|vertex) ?[12ab]"
 )
+_SMALL = re.compile(r"[0-9]{1,12}")
 
 
 def only_reading(sheet: Sheet) -> str:
@@ -31,18 +31,13 @@ def only_reading(sheet: Sheet) -> str:
         if len(weights) > 2 and (binary or (symmetric and (hollow or widest > 3))):
             if binary or widest > 3 or not all(map(whole_name, rows[0].cells[:2])):
                 return "matrix"
-            raise _ambiguous(sheet, rows[0], ["edgelist", "matrix"])
+            raise _ambiguous(sheet, rows[0], "matrix")
     if header_row(sheet) is not None:
         return "edgelist"
     if _could_be_counts(rows):
-        raise sheet.error(
-            rows[0],
-            "is this an edge, or the numbers of nodes and edges? Say which with "
-            f"{flag('graph_format', 'edgelist')} or {flag('graph_format', 'headed-edgelist')}",
-        )
-    if widest <= 2:
-        return "edgelist"
-    return _list_reading(sheet)
+        cause = "is this an edge, or the numbers of nodes and edges? Say which"
+        raise sheet.error(rows[0], cause, graph_format=["edgelist", "headed-edgelist"])
+    return "edgelist" if widest <= 2 else _list_reading(sheet)
 
 
 def _list_reading(sheet: Sheet) -> str:
@@ -57,42 +52,26 @@ def _list_reading(sheet: Sheet) -> str:
     weights = widths <= {2, 3} and all(parse(cell) is not None for cell in further)
     if complete and not weights:
         return "adjlist"
+    nodes = not weights and (len(widths) > 1 or not ends.isdisjoint(further))
     if all(map(whole_name, ends)):
-        nodes = all(map(whole_name, further)) and (
-            complete or (len(widths) > 1 and len(firsts) == len(rows))
-        )
-    else:
-        nodes = not weights and (len(widths) > 1 or not ends.isdisjoint(further))
+        ragged = len(widths) > 1 and len(firsts) == len(rows)
+        nodes = all(map(whole_name, further)) and (complete or ragged)
     if nodes or max(widths) > 3:
-        first_long = next(row for row in sheet.rows if len(row.cells) > 2)
-        raise _ambiguous(sheet, first_long, ["edgelist", "adjlist"])
+        raise _ambiguous(sheet, next(row for row in sheet.rows if len(row.cells) > 2), "adjlist")
     return "edgelist"
 
 
-def _ambiguous(sheet: Sheet, row: Row, readings: list[str]) -> InputError:
-    words = {
-        "edgelist": "an edge list with further columns",
-        "adjlist": "adjacency lists",
-        "matrix": "an adjacency matrix",
-    }
-    options = " or ".join(flag("graph_format", reading) for reading in readings)
-    return sheet.error(
-        row,
-        f"this could be {' or '.join(map(words.__getitem__, readings))}; say which with {options}, "
-        f"or pick an edge's ends with {flag('graph_columns')}",
-    )
+def _ambiguous(sheet: Sheet, row: Row, other: str) -> InputError:
+    words = {"adjlist": "adjacency lists", "matrix": "an adjacency matrix"}[other]
+    cause = f"this could be an edge list with further columns, or {words}; say which"
+    return sheet.error(row, cause, graph_format=["edgelist", other], graph_columns=None)
 
 
 def _could_be_counts(rows: list[Row]) -> bool:
-    first = rows[0].cells
-    if (
-        len(rows) < 2
-        or len(first) < 2
-        or not all(re.fullmatch(r"[0-9]{1,12}", cell) for cell in first)
-    ):
+    first, nodes = rows[0].cells, {cell for row in rows[1:] for cell in row.cells[:2]}
+    if len(rows) < 2 or len(first) < 2 or not all(map(_SMALL.fullmatch, first)):
         return False
-    nodes = {cell for row in rows[1:] for cell in row.cells[:2]}
-    highest = max((int(n) for n in nodes if re.fullmatch(r"[0-9]{1,12}", n)), default=0)
+    highest = max(map(int, filter(_SMALL.fullmatch, nodes)), default=0)
     counts = first[1] if len(first) == 2 or first[0] != first[1] else first[2]
     return int(counts) == len(rows) - 1 and int(first[0]) >= max(len(nodes), highest)
 
@@ -123,11 +102,9 @@ def header_row(sheet: Sheet, *, usual_only: bool = False) -> int | None:
         titled = not above or len(above[-1].cells) == 1 or row.line > above[-1].line + 1
         weighted = any(heads_numbers(row, later, column) for column in range(2, len(row.cells)))
         over_numbers = (weighted and titled) or (len(row.cells) > 1 and all(map(numbered, later)))
-        words = set(filter(None, row.cells))
-        heads = (usual and titled) or (
-            over_numbers and len(later) > len(above) * (not titled) and not usual_only
-        )
-        if heads and all(words.isdisjoint(r.cells) for r in later):
+        words = set(row.cells) - {""}
+        over_numbers = over_numbers and len(later) > len(above) * (not titled) and not usual_only
+        if ((usual and titled) or over_numbers) and not any(words & {*r.cells} for r in later):
             return position
     return None
 
@@ -138,13 +115,8 @@ def square(sheet: Sheet) -> tuple[list[str], np.ndarray] | None:
     top, side, size = cells[0], [row[0] for row in cells[1:]], len(cells) - 1
     corner = top[0] if len(top) > size else ""
     counting = [[str(n + start) for n in range(size)] for start in (0, 1)]
-    names: list[str] = []
-    if (
-        size
-        and len(cells[1]) == size + 1
-        and parse(corner) is None
-        and (side == top[-size:] or (not corner and side in counting))
-    ):
+    names, labelled = list[str](), side == top[-size:] or (not corner and side in counting)
+    if size and len(cells[1]) == size + 1 and parse(corner) is None and labelled:
         names, cells = top[-size:], [row[1:] for row in cells[1:]]
     elif len(top) == size and all(top):
         names, cells = top, cells[1:]

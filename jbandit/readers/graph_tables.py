@@ -1,26 +1,19 @@
 """Graphs in rows and cells: edge lists, adjacency lists and adjacency matrices."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from jbandit.environments.arms import whole_name
+from jbandit.environments.arms import NO_NAME, whole_name
 from jbandit.environments.graphs import IN_ORDER
-from jbandit.errors import InputError, listing
-from jbandit.readers.cells import NO_NAME, key
+from jbandit.errors import InputError, flag, listing
+from jbandit.readers import graph_layouts as layouts
+from jbandit.readers.cells import key
 from jbandit.readers.delimited import Text
-from jbandit.readers.edges import Edges
+from jbandit.readers.edges import Edges, Entry
 from jbandit.readers.files import File
 from jbandit.readers.footers import is_summary, refuse
-from jbandit.readers.graph_layouts import (
-    END_HEADING,
-    has_usual_headings,
-    header_row,
-    only_reading,
-    square,
-)
-from jbandit.readers.options import Layout, flag
+from jbandit.readers.options import Layout
 from jbandit.readers.sheet import Sheet
 
 _NO_END = re.compile(r"weight|w|type|count|n|value|strength|label|time|timestamp|date|year")
@@ -35,33 +28,25 @@ def _bare(line: str) -> str:
         weight = _WEIGHT.search(found[2])
         # The exponent keeps a whole number from being taken for a node.
         cell = found[1] + weight[1] + "e0" * weight[1].isdecimal() if weight else ""
-        return line[: found.start()] + cell + "\n"
+        return line[: found.start()] + cell
     return line
 
 
 class _GraphText(Text):
-    comment = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?])[#%].*\n?")
+    comment = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?])[#%].*")
 
-    def rewritten(self, line: str) -> str:
-        return _bare(line) if "#" in line or "{" in line else line
+    def rewritten(self, text: str) -> str:
+        return "\n".join(_bare(x) if "#" in x or "{" in x else x for x in text.split("\n"))
 
-    def judge(
-        self, plain: list[list[str]], marked: list[list[str]]
-    ) -> Callable[[list[str]], bool | None]:
-        rows = [cells for cells in plain if not has_usual_headings(cells)]
+    def judge(self, plain: list[list[str]]) -> Callable[[list[str]], bool]:
+        rows = [cells for cells in plain if not layouts.has_usual_headings(cells)]
         numbered = bool(rows) and all(whole_name(cells[0]) for cells in rows[len(rows) > 1 :])
-        widths = {2, *map(len, plain)} - {1}
-        ends = [cell for cells in rows for cell in cells[:2]]
-        nodes = set(ends)
-        ends += [cell for cells in marked for cell in cells[1:2]]
-        tags = {cell[0] for cell in ends if len(cell) > 1}  # the first characters of names
+        widths, nodes = {2, *map(len, plain)} - {1}, {x for cells in rows for x in cells[:2]}
+        tagged = any(node.startswith("#") for node in nodes)
 
-        def is_data(cells: list[str]) -> bool | None:
-            if numbered or len(cells) not in widths or not cells[0].strip("#%"):
-                return False
-            if has_usual_headings([cells[0].lstrip("#% "), *cells[1:]]):
-                return False
-            return cells[0][0] in tags or (None if cells[1] in nodes else False)
+        def is_data(cells: list[str]) -> bool:
+            named = not numbered and len(cells) in widths and bool(cells[0].strip("#%"))
+            return named and (tagged or cells[1].startswith("#") or cells[1] in nodes)
 
         return is_data
 
@@ -76,24 +61,23 @@ def read(
         sheet.take_header(0)
     elif columns:
         sheet.find_headings(*columns)
-    reading = given or ("edgelist" if columns or sheet.headed else only_reading(sheet))
-    ends: list[int] = []
+    reading = given or ("edgelist" if columns or sheet.headed else layouts.only_reading(sheet))
+    ends, weight = list[int](), None
     if reading == "matrix":
         graph = _matrix(sheet, edges)
     elif reading == "adjlist":
         graph = edges.graph(_neighbours(sheet))
     else:
         unsaid = not sheet.headed and layout.get("header") is None
-        if unsaid and (position := header_row(sheet)) is not None:
+        if unsaid and (position := layouts.header_row(sheet)) is not None:
             sheet.take_header(position)
         ends, weight = _edge_columns(sheet, columns)
         graph = edges.graph(_edges(sheet, ends, weight, edges))
-        if weight is not None and edges.zeros:
-            edges.notes.append(
-                f"weights are {sheet.where(weight)}; {flag('graph_columns')} can leave them out"
-            )
+    found = edges.summary(graph, reading)
     sheet.notes += edges.notes
-    return sheet.finished(graph, *edges.summary(graph, reading), ends=ends)
+    if weight is not None and edges.zeros:
+        sheet.notes.append(f"weights are {sheet.where(weight)}; see {flag('graph_columns')}")
+    return sheet.finished(graph, *found, ends=ends)
 
 
 def _edge_columns(sheet: Sheet, given: Sequence[str | int] | None) -> tuple[list[int], int | None]:
@@ -107,32 +91,20 @@ def _edge_columns(sheet: Sheet, given: Sequence[str | int] | None) -> tuple[list
         return [0, 1], 2
     columns = sheet.columns()
     heading = {column: key(sheet.header.get(column)) for column in columns}
-    ends = [column for column in columns if END_HEADING.fullmatch(heading[column])]
+    ends = [column for column in columns if layouts.END_HEADING.fullmatch(heading[column])]
     if len(ends) != 2:
         ends = [column for column in columns if not _NO_END.fullmatch(heading[column])]
-        nodes = {row.get(column) for row in sheet.rows for column in ends[:2]}
-        rivals = [
-            c
-            for c in ends[2:]
-            if 2 * sum(row.get(c) in nodes for row in sheet.rows) >= len(sheet.rows)
-            and 2 * len({row.get(c) for row in sheet.rows}) >= len(nodes)  # unlike a rating
-        ]
-        if len(columns) > 2 and (rivals or len(ends) < 2):
-            raise sheet.error(
-                sheet.header,
-                f"which two of {listing(map(sheet.label, columns), 8)} are an edge's ends? "
-                f"Name them with {flag('graph_columns')}",
-            )
-        ends = ends[:2] if len(ends) >= 2 else [*columns, columns[-1] + 1][:2]
+    if len(ends) != 2 and len(columns) > 2:
+        cause = f"which two of {listing(map(sheet.label, columns), 8)} are the ends? Name them"
+        raise sheet.error(sheet.header, cause, graph_columns=None)
+    ends = ends if len(ends) == 2 else [*columns, columns[-1] + 1][:2]
     return ends, next((c for c in columns if heading[c] == "weight" and c not in ends), None)
 
 
-def _edges(
-    sheet: Sheet, ends: list[int], weight: int | None, edges: Edges
-) -> Iterator[tuple[str, str | None, str | None]]:
+def _edges(sheet: Sheet, ends: list[int], weight: int | None, edges: Edges) -> Iterator[Entry]:
     first, second = ends
     kind = next((c for c, heading in enumerate(sheet.header.cells) if key(heading) == "type"), None)
-    if not any(row.get(second) for row in sheet.rows):
+    if not any(sheet.cells(second)):
         raise sheet.error(None, "no line holds an edge: expected two nodes on a line")
     *above, last = sheet.rows
     numbered = all(whole_name(row.get(end) or "0") for row in above for end in ends)
@@ -140,14 +112,14 @@ def _edges(
         refuse(sheet, last, f"is {last.get(first)!r} a footer", 0)
     for row in sheet.rows:
         u, v = row.get(first), row.get(second)
-        if u in NO_NAME or (v in NO_NAME and len(row.cells) > second) or "-" in (u, v):
+        if u in NO_NAME or (v in NO_NAME and len(row.cells) > second):
             raise sheet.error(row, "an end of this edge is missing")
         if kind is not None and row.get(kind).lower() == "directed":
             edges.directed(f", line {row.line}: this edge")
         yield u, v or None, None if weight is None else row.get(weight)  # alone, it is isolated
 
 
-def _neighbours(sheet: Sheet) -> Iterator[tuple[str, str | None, None]]:
+def _neighbours(sheet: Sheet) -> Iterator[Entry]:
     for row in sheet.rows:
         node, *others = row.cells
         if not NO_NAME.isdisjoint(row.cells):
@@ -157,18 +129,13 @@ def _neighbours(sheet: Sheet) -> Iterator[tuple[str, str | None, None]]:
 
 
 def _matrix(sheet: Sheet, edges: Edges) -> Any:
-    if (grid := square(sheet)) is None:
-        raise sheet.error(
-            None,
-            "an adjacency matrix is a full square of numbers, with any names in the same order "
-            "along its top and side",
-        )
-    names, weights = grid
-    matrix = edges.matrix(weights)
+    if (grid := layouts.square(sheet)) is None:
+        cause = "an adjacency matrix is a full square of numbers, with any names in the same order"
+        raise sheet.error(None, f"{cause} along its top and side")
+    names, matrix = grid[0], edges.matrix(grid[1])
     if not names:
         return matrix
-    alone = ((name, None, None) for name in names)
     joined = ((names[u], names[v], None) for u, v in zip(*matrix.nonzero(), strict=True))
-    graph = edges.graph(itertools.chain(alone, joined))
+    graph = edges.graph(joined, names)
     graph.graph[IN_ORDER] = True
     return graph

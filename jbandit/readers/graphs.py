@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from jbandit.environments.rewards import Source
-from jbandit.errors import InputError, suggestion
+from jbandit.errors import InputError, flag, suggestion
 from jbandit.readers import graph_tables
 from jbandit.readers.edges import Edges
 from jbandit.readers.files import MAX_BYTES, MAX_PARSED_BYTES, File, check_bytes, opened
 from jbandit.readers.graph_formats import PARSERS
-from jbandit.readers.options import GRAPH_FORMATS, Layout, flag
+from jbandit.readers.options import GRAPH_FORMATS, Layout
 from jbandit.readers.sheet import reported
 
 _OPENINGS = {
@@ -41,36 +41,32 @@ def read_graph(
     """Read a graph for `Problem(graph=...)`.
 
     A matrix with no names gives a sparse matrix, and all else a networkx graph. An edge of weight
-    0 is no edge, and other weights are ignored. docs/files.md has every format and option.
+    0 is no edge, and other weights are ignored. The manual has every format and option.
     """
     if graph_format not in (None, *GRAPH_FORMATS):
         advice = suggestion(str(graph_format), GRAPH_FORMATS)
         raise InputError(f"there is no graph format {graph_format!r}; {advice}")
-    edges = Edges(str(path), undirected)
-    with opened(path, layout) as file:
-        if graph_format is None and not file.is_workbook:
-            graph_format = _recognised(file)
-        if graph_format not in PARSERS:
-            return graph_tables.read(file, layout, graph_format, graph_columns, edges)
-        check_bytes(path, file.size, MAX_BYTES if graph_format == "mtx" else MAX_PARSED_BYTES)
-        content: str | bytes
-        if graph_format in ("graphml", "gexf") and not layout.get("encoding"):
-            content, file.notes = file.start().lstrip(), []  # XML declares its own encoding
-        else:
-            content = "".join(file.blocks()).lstrip()
-        try:
-            graph = PARSERS[graph_format][1](content, edges)
-        except InputError:
-            raise
-        except Exception as error:  # networkx lets whatever a malformed file causes escape
-            raise InputError(f"{path} is not valid {PARSERS[graph_format][0]}: {error}") from None
+    edges, file = Edges(str(path), undirected), opened(path, layout)
+    if graph_format is None and not file.is_workbook:
+        graph_format = _recognised(file)
+    if graph_format not in PARSERS:
+        return graph_tables.read(file, layout, graph_format, graph_columns, edges)
+    check_bytes(path, len(file.content), MAX_BYTES if graph_format == "mtx" else MAX_PARSED_BYTES)
+    declared = graph_format in ("graphml", "gexf") and not layout.get("encoding")  # XML's encoding
+    name, parser = PARSERS[graph_format]
+    try:
+        graph = parser((file.content if declared else file.text()).lstrip(), edges)
+    except InputError:
+        raise
+    except Exception as error:  # networkx lets whatever a malformed file causes escape
+        raise InputError(f"{path} is not valid {name}: {error}") from None
     source = Source(str(path), *edges.summary(graph, graph_format), {}, file.notes + edges.notes)
     return reported(graph, source, layout)
 
 
 def _recognised(file: File) -> str | None:
     """Every format opens in ASCII, whatever the encoding of its names."""
-    opening = file.start(2**14).replace(b"\0", b"").decode("ascii", "ignore").lstrip().lower()
+    opening = file.content[: 2**14].replace(b"\0", b"").decode("ascii", "ignore").lstrip().lower()
     openings = (_OPENINGS | _LACKING).items()
     found = next((k for k, v in openings if re.match(v, opening.replace("\r", "\n"), re.S)), None)
     if found in _LACKING:

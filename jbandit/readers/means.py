@@ -1,28 +1,21 @@
 """Files of means, or of successes and trials."""
 
 import os
-from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
-from jbandit.environments.arms import rescaled
+from jbandit.environments.arms import is_no_name, rescaled
 from jbandit.environments.gaussian import Gaussian
 from jbandit.environments.rewards import Bernoulli, Rewards
-from jbandit.errors import InputError, counted, warn
-from jbandit.readers import footers
-from jbandit.readers.cells import NO_NAME, column_of, gist, parse
+from jbandit.errors import InputError, counted, flag
+from jbandit.readers import footers, means_layout
+from jbandit.readers.cells import column_of, parse
 from jbandit.readers.files import opened
-from jbandit.readers.means_layout import (
-    find_mean_column,
-    find_means_header,
-    find_name_column,
-    is_one_row,
-    refuse_a_lost_first_row,
-)
-from jbandit.readers.numbers import ANY_SIZE, NumberReader
-from jbandit.readers.options import Layout, flag
+from jbandit.readers.names import Arms
+from jbandit.readers.numbers import ANY_SIZE, NumberReader, Scale
+from jbandit.readers.options import Layout
 from jbandit.readers.sheet import EMPTY_ROWS, Sheet, arm_headings
 
 
@@ -37,6 +30,7 @@ def read_means(
     reward_range: tuple[float, float] | None = None,
     lower_is_better: bool = False,
     skip_missing: bool = False,
+    spellings: Literal["merge", "keep"] | None = None,
     sd: Any = None,
     **layout: Unpack[Layout],
 ) -> Rewards:
@@ -44,44 +38,39 @@ def read_means(
 
     Counts that stand in several rows for one arm are added up. With `sd`, the arms are Gaussian,
     and the means may be any numbers. A column is given by its heading, or by its number from 1.
-    docs/files.md has every option.
+    The manual has every option.
     """
     ratio = [c for c in (successes_column, trials_column, failures_column) if c is not None]
     if ratio and (len(ratio) != 2 or successes_column is None or mean_column or reward_range):
-        raise InputError(
-            f"{flag('successes_column')} and {flag('trials_column')} go together, or else that and "
-            f"{flag('failures_column')}. They take the place of a mean column and a range"
-        )
+        beside = f"{flag('trials_column')} or {flag('failures_column')}"
+        raise InputError(f"{flag('successes_column')} and {beside} go together, and alone")
     if sd is not None and (ratio or reward_range is not None or lower_is_better):
         raise InputError("Gaussian means are read as they stand, with no counts, range or turning")
-    reward_range = reward_range if sd is None else ANY_SIZE
+    scale = Scale(reward_range if sd is None else ANY_SIZE, None, lower_is_better)
 
     def as_arms(means: np.ndarray, names: list[str] | None) -> Rewards:
-        means = numbers.oriented(means, lower_is_better)
+        means = scale.oriented(means, sheet.notes)
         if sd is not None:
             return Gaussian(means, sd, names=names)
         return Bernoulli(rescaled(means, reward_range), names=names)
 
-    with opened(path, layout) as file:
-        sheet = Sheet(file, layout, whole=True)
-    find_means_header(sheet)
-    numbers = NumberReader(sheet, "mean", reward_range, skip_missing=skip_missing)
+    sheet = Sheet(opened(path, layout), layout, whole=True)
+    means_layout.find_header(sheet)
+    numbers = NumberReader(sheet, "mean", scale, skip_missing)
     columns, given = sheet.columns(), ratio or ([] if mean_column is None else [mean_column])
-    if not given and arm_column is None and is_one_row(sheet, columns, numbers):
+    if not given and arm_column is None and means_layout.is_one_row(sheet, columns, numbers):
         return _read_row(sheet, columns, numbers, as_arms)
 
     if len(columns) == 1 and columns[0] > 0 and sheet.rows[0].get(columns[0] - 1):
         columns.insert(0, columns[0] - 1)  # the index holds the names
     names = [] if arm_column is None else [sheet.column(arm_column)]
-    used = [sheet.column(column) for column in given]
-    used = used or [
-        find_mean_column(sheet, [c for c in columns if c not in names] or columns, numbers)
-    ]
-    names = names or find_name_column(sheet, columns, used)
+    rest = [column for column in columns if column not in names] or columns
+    used = list(map(sheet.column, given)) or [means_layout.mean_column(sheet, rest, numbers)]
+    names = names or means_layout.name_column(sheet, columns, used)
     if len({*names, *used}) < len(names + used):
         raise sheet.error(None, "one column cannot serve for two things")
     if not given:
-        refuse_a_lost_first_row(sheet, used[0])
+        means_layout.refuse_a_lost_first_row(sheet, used[0])
     footers.refuse_labelled(sheet, sheet.rows, names or range(min(used)), used[-1], numbers.high)
     _count_gaps(sheet, alone=len(columns) == 1 and not skip_missing)
 
@@ -90,17 +79,20 @@ def read_means(
     reader.finish()
     if ratio:
         values[:, 1] += values[:, 0] * (failures_column is not None)
-        footers.refuse_sums(sheet, values)
+        footers.refuse_sums(sheet, sheet.rows, values)
     elif names:
-        _refuse_an_unlabelled_summary(
-            sheet, values[:, 0], [c for c in columns if c not in names + used]
-        )
+        _refuse_a_summary(sheet, values[:, 0], [c for c in columns if c not in names + used])
     table = pd.DataFrame(values, [row.line for row in sheet.rows])
     for line in table.index[table.isna().any(axis=1)]:
         sheet.skipped.add("row{s} with no mean", line)
     table, labels = table.dropna(), column_of(sheet.rows, names[0]) if names else None
     if labels is not None:
         labels = _checked_names(sheet, labels[table.index], may_repeat=bool(ratio))
+        if ratio:  # whose rows are added up by name
+            spelt = Arms(sheet, names[0], skip_missing, spellings)
+            places = spelt.read(labels, names[0]).astype(int)
+            labels = pd.Series(np.array(list(spelt.places), object)[places], labels.index)
+            spelt.finish()
     means = _ratios(sheet, table, labels, skip_missing) if ratio else table[0]
     if means.empty:
         raise sheet.error(None, "no row has a mean")
@@ -108,23 +100,18 @@ def read_means(
     sheet.note_unused(names + used)
     beside = "trials" if failures_column is None else "failures"
     uses = {"successes": used[:1], beside: used[1:]} if ratio else {"means": used}
-    return sheet.finished(
-        arms, counted(len(means), "arm"), {"arms": len(means)}, names=names, **uses
-    )
+    count = len(means)
+    return sheet.finished(arms, counted(count, "arm"), {"arms": count}, names=names, **uses)
 
 
-def _read_row(
-    sheet: Sheet, columns: list[int], numbers: NumberReader, as_arms: Callable[..., Rewards]
-) -> Rewards:
-    (row,) = sheet.rows
-    means = {c: numbers.read(column_of([row], c), c)[0] for c in columns}
+def _read_row(sheet: Sheet, columns: list[int], numbers: NumberReader, as_arms: Any) -> Rewards:
+    means = {c: numbers.read(column_of(sheet.rows, c), c)[0] for c in columns}
     numbers.finish()
     columns = [column for column, mean in means.items() if not np.isnan(mean)]
     arms = as_arms(np.array([means[column] for column in columns]), arm_headings(sheet, columns))
     sheet.note_unused(columns)
-    return sheet.finished(
-        arms, f"{counted(len(columns), 'arm')} in one row", {"arms": len(columns)}, means=columns
-    )
+    found = f"{counted(len(columns), 'arm')} in one row"
+    return sheet.finished(arms, found, {"arms": len(columns)}, means=columns)
 
 
 def _count_gaps(sheet: Sheet, *, alone: bool) -> None:
@@ -134,26 +121,21 @@ def _count_gaps(sheet: Sheet, *, alone: bool) -> None:
     spaced = len(inside) >= len(sheet.rows) - 1 > 1 and not any(row.span for row in inside)
     marked = [row for row in sheet.gaps if row.line > first and row.span == 1 and sheet.delimiter]
     if alone and (lost := marked or inside * (not spaced)):
-        raise sheet.error(
-            lost[0],
-            f"the mean is missing; fill it in, or skip such rows with {flag('skip_missing')}",
-        )
+        raise sheet.error(lost[0], "the mean is missing; fill it in, or skip it", skip_missing=None)
     for row in inside:
         sheet.skipped.add(EMPTY_ROWS, row.line)
 
 
-def _refuse_an_unlabelled_summary(sheet: Sheet, means: np.ndarray, others: list[int]) -> None:
-    """It stands apart, or is the average of the rest by a column whose total it holds."""
+def _refuse_a_summary(sheet: Sheet, means: np.ndarray, others: list[int]) -> None:
+    """With no label, it stands apart, or averages the rest by a column whose total it holds."""
     rows = sheet.rows
-    apart = len(rows) > 2 and rows[-1].line > rows[-2].line + 1 and rows[1].line == rows[0].line + 1
-    if apart and np.isclose(means[-1], [means[:-1].sum(), means[:-1].mean()], rtol=0.005).any():
-        footers.refuse(sheet, rows[-1], "does this row sum up the others", 0)
+    if len(rows) > 2 and rows[-1].line > rows[-2].line + 1 and rows[1].line == rows[0].line + 1:
+        footers.refuse_sums(sheet, rows[-1:], means[:, None], averages=True)
     for column in others if np.ptp(means) else ():
         sizes = np.array([parse(row.get(column).replace(",", "")) for row in rows], float)
-        if 0 < sizes.sum() < np.inf and np.isclose(
-            means[sizes.argmax()], means @ sizes / sizes.sum(), 0.02
-        ):
-            footers.refuse_sums(sheet, sizes[:, None])
+        average = means @ sizes / sizes.sum() if 0 < sizes.sum() < np.inf else np.nan
+        if np.isclose(means[sizes.argmax()], average, 0.02):
+            footers.refuse_sums(sheet, rows, sizes[:, None])
 
 
 def _ratios(sheet: Sheet, counts: pd.DataFrame, names: pd.Series | None, skip: bool) -> pd.Series:
@@ -173,11 +155,8 @@ def _ratios(sheet: Sheet, counts: pd.DataFrame, names: pd.Series | None, skip: b
 def _checked_names(sheet: Sheet, names: pd.Series, *, may_repeat: bool) -> pd.Series:
     lines: dict[str, int] = {}
     for line, name in names.items():
-        if name in NO_NAME:
+        if is_no_name(name, names.values):
             raise sheet.error(line, f"the arm's name is missing ({name!r})")
         if lines.setdefault(name, line) != line and not may_repeat:
             raise sheet.error(line, f"arm {name!r} is on line {lines[name]} too")
-    spelt = {gist(name): name for name in lines}
-    if may_repeat and (twins := [name for name in lines if spelt[gist(name)] != name]):
-        warn(f"{sheet.path}: {twins[0]!r} and {spelt[gist(twins[0])]!r} are counted as two arms")
     return names

@@ -1,6 +1,7 @@
 """Reading cells as means or rewards, without guessing."""
 
 import contextlib
+import dataclasses
 import re
 from collections.abc import Iterable
 
@@ -8,20 +9,44 @@ import numpy as np
 import pandas as pd
 
 from jbandit.environments.arms import checked_range
-from jbandit.environments.features import FOR_WORDS
-from jbandit.errors import InputError, listing
+from jbandit.errors import InputError, flag, listing
 from jbandit.limits import MAX_FEATURE_SIZE
 from jbandit.readers.cells import by_distinct, gist, is_missing, parse
-from jbandit.readers.options import flag
 from jbandit.readers.sheet import Sheet
 
 ANY_SIZE = -MAX_FEATURE_SIZE, MAX_FEATURE_SIZE
 
-_GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}].*)?") for mark in ".,"
-}
+_WAYS = {"reward": ["success"], "value": ["word_columns"], "mean": [], "count": []}
+_GROUPED = {x: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{x}\d{{3}})+([^\d\{x}].*)?") for x in ".,"}
 _GROUPED_WHOLE = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_FRACTION = re.compile(r"[+-]?\d*([.,])\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Scale:
+    """What outcomes mean as rewards. Every reader of rewards takes these options."""
+
+    reward_range: tuple[float, float] | None = None
+    success: str | Iterable[str] | None = None
+    lower_is_better: bool = False
+
+    def __post_init__(self) -> None:
+        if self.success is not None and self.reward_range is not None:
+            raise InputError("a success value makes every reward 0 or 1, so give no range with it")
+
+    @property
+    def successes(self) -> dict[str, str] | None:
+        """By their gists."""
+        listed = self.success if isinstance(self.success, list | tuple | set) else [self.success]
+        return None if self.success is None else {gist(str(x)): str(x) for x in listed}
+
+    def oriented(self, values: np.ndarray, notes: list[str]) -> np.ndarray:
+        """Values in the range, with its better end on top."""
+        low, high = ends = checked_range(self.reward_range)
+        notes += [f"rescaled from [{low:g}, {high:g}] to [0, 1]"] * (ends not in ((0, 1), ANY_SIZE))
+        notes += ["turned over, since lower is better"] * self.lower_is_better
+        return np.clip(low + (high - values), low, high) if self.lower_is_better else values
 
 
 class NumberReader:
@@ -30,25 +55,10 @@ class NumberReader:
     `hint` ends the complaint about a cell that is there, but is no clear number in range.
     """
 
-    def __init__(
-        self,
-        sheet: Sheet,
-        what: str,
-        reward_range: tuple[float, float] | None,
-        *,
-        success: str | Iterable[str] | None = None,
-        skip_missing: bool = False,
-        hint: str = "",
-    ) -> None:
-        if success is not None and reward_range is not None:
-            raise InputError("a success value makes every reward 0 or 1, so give no range with it")
-        self._sheet, self._what, self._skip_missing, self._hint = sheet, what, skip_missing, hint
-        self._range_given, (self.low, self.high) = (
-            reward_range is not None,
-            checked_range(reward_range),
-        )
-        listed = success if isinstance(success, list | tuple | set) else [success]
-        self._successes = None if success is None else {gist(str(x)): str(x) for x in listed}
+    def __init__(self, sheet: Sheet, what: str, scale: Scale, skip: bool, hint: str = "") -> None:
+        self._sheet, self._what, self._skip_missing, self._hint = sheet, what, skip, hint
+        self.low, self.high = checked_range(scale.reward_range)
+        self._range_given, self._successes = scale.reward_range is not None, scale.successes
         self._outcomes: dict[str, str] = {}
         self._decimal = {mark} if (mark := sheet.layout.get("decimal")) else set()
         self._doubts: dict[tuple[str, bool], tuple[int, str]] = {}  # first cells such as 1,250
@@ -58,24 +68,28 @@ class NumberReader:
     @classmethod
     def of_counts(cls, sheet: Sheet, skip_missing: bool) -> "NumberReader":
         """A count is whole, so 12,500 and 12.500 are both twelve and a half thousand."""
-        return cls(sheet, "count", (0, 2**53), skip_missing=skip_missing)
+        return cls(sheet, "count", Scale((0, 2**53)), skip_missing)
 
     def read(self, cells: pd.Series, column: int) -> np.ndarray:
         """The values of some cells of a column, by line. One that may be skipped is NaN."""
-        mark, parsed = self.plain_mark(column), cells.dtype.kind in "if"
-        if parsed or (mark == "." and "_" not in "".join(map(str, cells))):  # Python reads 0_1
-            with contextlib.suppress(ValueError):
-                values = cells.to_numpy(float)
-                if self.low <= values.min() and values.max() <= self.high:
+        parsed = cells.dtype.kind in "if"  # by pandas, which was given the plain mark
+        if parsed or (self.plain_mark(column) == "." and "_" not in "".join(map(str, cells))):
+            with contextlib.suppress(ValueError):  # Python would read 0_1
+                if ((self.low <= (values := cells.to_numpy(float))) & (values <= self.high)).all():
                     return values
-        cells = cells.astype(str).str.replace(".", mark) if parsed else cells
+        if cells.dtype.kind == "f":
+            cells = cells.astype(str).str.replace(".", min(self._decimal, default="."))
         return by_distinct(cells, lambda cell, line: self._value(cell, line, column), float)
 
     def plain_mark(self, column: int) -> str | None:
-        """The decimal mark, once cells such as 0.5 leave nothing in doubt."""
-        special = self._successes is not None or self._what == "count"
-        special |= "%" in self._sheet.header.get(column)
-        return None if special or len(self._decimal) != 1 else min(self._decimal)
+        """The decimal mark, if cells such as 0.5 among the first rows leave nothing in doubt."""
+        if self._successes is not None or self._what == "count" or "%" in self._sheet.label(column):
+            return None
+        if not self._decimal:
+            found = filter(None, map(_FRACTION.fullmatch, self._sheet.cells(column)))
+            self._decimal |= {x[1] for x in found if not _THOUSANDS.fullmatch(x[0])}
+        marks = self._decimal or ({"."} if self._sheet.delimiter == "," else set())
+        return min(marks) if len(marks) == 1 else None
 
     def finish(self) -> None:
         sheet = self._sheet
@@ -84,52 +98,27 @@ class NumberReader:
         for (mark, in_range), (line, cell) in self._doubts.items():
             foreign = mark == "," and sheet.delimiter != ";" and self.high > 1
             if mark not in self._decimal | assumed and (in_range or foreign or self._whole):
-                value, other = parse(cell) or 0, "," if mark == "." else "."
-                raise sheet.error(
-                    line,
-                    f"{cell!r} could be {value:g} or {value * 1000:g}; give the decimal mark "
-                    f"with {flag('decimal', mark)} or {flag('decimal', other)}",
-                )
-        for column, first in self._bare_percentages.items():
-            if first:
-                raise sheet.error(
-                    first[0],
-                    f"is {first[1]!r} {sheet.where(column)} a percentage? Say so by a range of "
-                    f"0,100 or 0,1 with {flag('reward_range')}{self._hint}",
-                )
-        if self._successes is not None:
-            if absent := [v for k, v in self._successes.items() if k not in self._outcomes]:
+                cause = f"{cell!r} could be {(value := parse(cell) or 0):g} or {value * 1000:g}"
+                raise sheet.error(line, f"{cause}; give the decimal mark", decimal=[".", ","])
+        for line, cell in filter(None, self._bare_percentages.values()):
+            cause = f"is {cell} a percentage? Say so by a {flag('reward_range')} of 0,100 or 0,1"
+            raise sheet.error(line, cause + self._hint)
+        if successes := self._successes:
+            for absent in (word for k, word in successes.items() if k not in self._outcomes):
                 values = listing(self._outcomes.values(), 8)
-                raise sheet.error(
-                    None, f"no {self._what} is {absent[0]!r}; the values are {values}"
-                )
-            others = [v for k, v in self._outcomes.items() if k not in self._successes]
-            sheet.notes.append(
-                f"{listing(self._successes.values())} is 1, and {listing(others) or 'nothing'} is 0"
-            )
-
-    def oriented(self, values: np.ndarray, lower_is_better: bool) -> np.ndarray:
-        """The values with the better end of their range on top."""
-        if (self.low, self.high) not in ((0, 1), ANY_SIZE):
-            self._sheet.notes.append(f"rescaled from [{self.low:g}, {self.high:g}] to [0, 1]")
-        if not lower_is_better:
-            return values
-        self._sheet.notes.append("turned over, since lower is better")
-        return np.clip(self.low + (self.high - values), self.low, self.high)
+                raise sheet.error(None, f"no {self._what} is {absent!r}; the values are {values}")
+            others = listing(word for k, word in self._outcomes.items() if k not in successes)
+            sheet.notes.append(f"{listing(successes.values())} is 1, and {others or 'nothing'} 0")
 
     def _value(self, cell: str, line: int, column: int) -> float:
         sheet, where = self._sheet, self._sheet.where(column)
         if is_missing(cell) and gist(cell) not in (self._successes or ()):
             if self._skip_missing:
                 return np.nan
-            raise sheet.error(
-                line,
-                f"the {self._what} {where} is missing; fill it in, or skip such rows with "
-                f"{flag('skip_missing')}",
-            )
+            cause = f"the {self._what} {where} is missing; fill it in, or skip such rows"
+            raise sheet.error(line, cause, skip_missing=None)
         if self._successes is not None:
-            outcome = gist(cell)
-            if len(self._outcomes) < 100 or outcome in self._successes:
+            if (outcome := gist(cell)) in self._successes or len(self._outcomes) < 100:
                 self._outcomes.setdefault(outcome, cell)
             return float(outcome in self._successes)
         value = self._number(cell, line, where)
@@ -138,9 +127,8 @@ class NumberReader:
         if "%" in cell and 1 < self.high < MAX_FEATURE_SIZE:
             raise sheet.error(line, f"{cell!r} means {value:g}; drop the % signs or the range")
         if "%" in sheet.header.get(column) and "%" not in cell and not self._range_given:
-            self._bare_percentages.setdefault(column, (line, cell))
-            if value > 1:
-                self._bare_percentages[column] = None
+            first = self._bare_percentages.get(column, (line, f"{cell!r} {where}"))
+            self._bare_percentages[column] = None if value > 1 else first
             value = parse(f"{value!r}%") or 0.0
         if not self.low <= value <= self.high:
             advice = f"; state the range with {flag('reward_range')}" * (not self._range_given)
@@ -155,31 +143,18 @@ class NumberReader:
         grouped = self._what == "count" and not mark and _GROUPED_WHOLE.fullmatch(plain)
         if grouped and (grouped[2] or grouped[1] == sheet.delimiter or not plain.endswith("000")):
             self._decimal.add(mark := "," if grouped[1] == "." else ".")
-        if mark:
-            other = "," if mark == "." else "."
-            if other in plain and not _GROUPED[other].fullmatch(plain):
+        if mark and (other := "," if mark == "." else ".") in plain:
+            if not _GROUPED[other].fullmatch(plain):
                 cause = f"{cell!r} {where} is no number with the decimal mark {mark!r}"
                 raise sheet.error(line, cause + self._hint)
             plain = plain.replace(other, "")
         if (value := parse(plain)) is None:
-            cause = f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; "
-            raise sheet.error(line, cause + self._advice(cell, line) + self._hint)
+            ways = ["decimal"] if re.fullmatch(r"[\d.,]+", cell) else ["footer", *_WAYS[self._what]]
+            cause = f"{cell!r} {where} is not a number, TRUE/FALSE or yes/no; mend it, or give"
+            raise sheet.error(line, f"{cause} {' or '.join(map(flag, ways))}{self._hint}")
         if doubt := _THOUSANDS.fullmatch(plain):
             self._doubts.setdefault((doubt[1], self.low <= 1000 * value <= self.high), (line, cell))
-        elif marks := set(plain) & set(".,"):
-            self._decimal |= marks
         else:
-            self._whole |= abs(value) >= 100
+            self._decimal |= (marks := set(plain) & set(".,"))
+            self._whole |= not marks and abs(value) >= 100
         return value
-
-    def _advice(self, cell: str, line: int) -> str:
-        if any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
-            return f"give the decimal mark with {flag('decimal')}"
-        ways = ["mend it"]
-        if line > self._sheet.rows[0].line:
-            ways.append(f"skip a footer with {flag('footer')}")
-        if self._what == "reward":
-            ways.append(f"name the good outcome with {flag('success')}")
-        if self._what == "value":
-            ways.append(f"with {flag('feature_columns')} {FOR_WORDS}")
-        return ", or ".join(ways)

@@ -1,4 +1,4 @@
-"""The options that every reader takes, and how a message names one."""
+"""The options that every reader takes."""
 
 from typing import TypedDict
 
@@ -43,11 +43,3 @@ def check_layout(layout: Layout) -> None:
         raise InputError(f"the decimal mark is '.' or ',', not {layout['decimal']!r}")
     if (footer := layout.get("footer")) is not None:
         whole_number("the footer's number of rows", footer, 0, 1000)
-
-
-def flag(option: str, value: object = None) -> str:
-    """An option as it is written on the command line and in Python."""
-    if value is None:
-        return f"--{option.replace('_', '-')} ({option}=)"
-    word = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
-    return f"--{option.replace('_', '-')} {word} ({option}={value!r})"

@@ -1,15 +1,18 @@
 """A file as a header over rows, whether it is text or a workbook."""
 
+import functools
 import re
+import statistics
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from jbandit.environments.rewards import Loaded, Source, attach
-from jbandit.errors import InputError, listing, suggestion
+from jbandit.errors import InputError, flag, listing, suggestion
 from jbandit.readers.cells import Row, Skipped, is_value, key
-from jbandit.readers.delimited import Text, usual_width
+from jbandit.readers.delimited import Text
 from jbandit.readers.files import WAY_ROUND, File
-from jbandit.readers.options import Layout, flag
+from jbandit.readers.options import Layout
 from jbandit.readers.workbooks import Workbook
 
 MAX_ROWS = 5_000_000  # of a file that is held whole
@@ -25,42 +28,39 @@ class Sheet:
 
     def __init__(self, file: File, layout: Layout, *, whole: bool, text: type[Text] = Text) -> None:
         self.path, self.layout, self.header = file.path, layout, Row(0, [])
+        self.skipped, self._whole, self.headed = Skipped(), whole, False
         if file.is_workbook:
             self.source: Text | Workbook = Workbook(file, layout)
         elif layout.get("sheet") is not None:
             raise InputError(f"{file.path} is not a workbook, so it has no sheets")
         else:
-            self.source = text(file, layout)
+            self.source = text(file, layout, self.skipped)
         self.delimiter, self.notes = self.source.delimiter, file.notes
-        self.skipped, self.scanned = Skipped(), Skipped()
         self.rows, self.gaps, cells = list[Row](), list[Row](), 0  # gaps are the empty rows
-        for row in self.source.scan(self.scanned):
+        for row in self.source.rows():
             cells += row.span
             (self.rows if row.cells else self.gaps).append(row)
             if len(self.rows) + len(self.gaps) > MAX_ROWS or cells > MAX_CELLS:
                 limit = f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells"
                 raise self.error(None, f"it holds more than the limit of {limit}; {WAY_ROUND}")
-            if not whole and (
-                len(self.rows) > _HEAD_ROWS or (cells > _HEAD_CELLS and len(self.rows) > 3)
-            ):
+            if not whole and len(self.rows) > (_HEAD_ROWS if cells < _HEAD_CELLS else 3):
                 break
         else:
             del self.rows[self.before_footer([row.line for row in self.rows], whole) :]
         if not self.rows:
             raise self.error(None, "the file is empty")
 
-    def error(self, row: Row | int | None, cause: str) -> InputError:
+    def error(self, row: Row | int | None, cause: str, **ways: Any) -> InputError:
+        """It ends with the options that are the way round, each with a list of values or None."""
         line = row.line if isinstance(row, Row) else row
-        return InputError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+        flags = " or ".join(flag(name, x) for name in ways for x in ways[name] or [None])
+        where = f"{self.path}, line {line}" if line else self.path
+        return InputError(f"{where}: {cause}{f' with {flags}' * bool(flags)}")
 
     @property
     def width(self) -> int:
         """The usual number of cells in a row."""
-        return usual_width([len(row.cells) for row in self.rows[:1000]])
-
-    @property
-    def headed(self) -> bool:
-        return self.header.line > 0
+        return max(statistics.multimode(len(row.cells) for row in self.rows[:1000]))
 
     def find_header(self, is_data: Callable[[Row], bool]) -> None:
         """Split off a header, if there is one above the data, and drop any title above that."""
@@ -84,9 +84,20 @@ class Sheet:
         self.take_header(likeness.index(max(likeness)))
         return True
 
+    def take_numbered_header(self, high: float) -> bool:
+        """Headings that count from 0 or 1 are pandas's or R's, unless they could be data."""
+        first, given = self.rows[0], self.layout.get("header")
+        numbered = [cell for cell in first.cells if cell]
+        if given is not None or len(numbered) < 2 or not _count(numbered):
+            return False
+        if first.cells[0] and int(numbered[-1]) <= high:
+            raise self.error(first, "is this a header or data? Say which", header=[True, False])
+        self.take_header(0)
+        return True
+
     def take_header(self, position: int) -> None:
         self.header = header = self.rows[position]
-        rows = [row for row in self.rows[position + 1 :] if not self.repeats_header(row)]
+        rows = [r for r in self.rows[position + 1 :] if not self.repeats_header(r, self._whole)]
         if not rows:
             raise self.error(header, "there are no rows of data under this header")
         if position:
@@ -96,80 +107,79 @@ class Sheet:
         one_more = all(len(row.cells) == header.span + 1 for row in rows)
         if one_more and [row.cells[0] for row in rows] == [str(n + 1) for n in range(len(rows))]:
             header = Row(header.line, ["", *header.cells], header.span + 1)
-        self.header, self.rows = header, rows
+        self.header, self.rows, self.headed = header, rows, True
 
-    def repeats_header(self, row: Row) -> bool:
+    def repeats_header(self, row: Row, note: bool = True) -> bool:
         """As where two files were joined. Headings that are numbers may well be data too."""
         headings = set(self.header.cells) - {""}
         if set(row.cells) - {""} != headings or any(map(is_value, headings)):
             return False
         if row.cells != self.header.cells[-len(row.cells) :]:
             raise self.error(row, "the headings come again in another order; read the parts apart")
-        self.scanned.add("repeat{s} of the header", row.line)
+        if note:
+            self.skipped.add("repeat{s} of the header", row.line)
         return True
 
     def columns(self) -> list[int]:
         """The columns that hold data: not empty ones, and not an index from R or pandas."""
-        width = self.most_cells
         for row in self.rows:
-            self.check_width(row, width)
-        columns = [
-            c for c in range(width) if self.header.get(c) or any(r.get(c) for r in self.rows)
-        ]
+            self.check_width(row)
+        columns = [c for c in range(self.most_cells) if self.header.get(c) or any(self.cells(c))]
         while self.headed and len(columns) > 1 and self._is_index(columns[0]):
             del columns[0]
         return columns
 
     def column(self, name: str | int) -> int:
         """The column with this heading, or else with this number, from 1."""
-        headings, name = self.header.cells, str(name)
-        found = [c for c, heading in enumerate(headings) if heading == name]
-        found = found or [c for c, heading in enumerate(headings) if key(heading) == key(name)]
+        headings, text = self.header.cells, str(name)
+        found = [c for c, heading in enumerate(headings) if heading == text]
+        found = found or [c for c, heading in enumerate(headings) if key(heading) == key(text)]
+        placed = [c for c in range(self.most_cells) if str(c + 1) == text]
         if len(found) > 1:
-            numbers = " or ".join(str(column + 1) for column in found)
-            raise self.error(
-                self.header, f"{len(found)} columns are called {name!r}; ask for {numbers}"
-            )
-        if not found and name.isascii() and name.isdecimal() and 1 <= int(name) <= self.most_cells:
-            return int(name) - 1
-        if not found:
+            ways = " or ".join(str(column + 1) for column in found)
+            raise self.error(self.header, f"{len(found)} columns are called {text!r}; give {ways}")
+        if found and placed and found != placed and not isinstance(name, str):
+            ways = f"give {text!r} for the first, or {self.label(*placed)!r} for the second"
+            raise self.error(self.header, f"is {text} a heading or a column's number? {ways}")
+        if not found + placed:
             known = [heading for heading in headings if heading]
-            advice = suggestion(name, known) if known else "with no header, give its number"
-            if len(known) < 2:
-                advice += f"; or is the delimiter wrong? Give it with {flag('delimiter')}"
-            raise self.error(self.header, f"there is no column {name!r}; {advice}")
-        return found[0]
+            advice = suggestion(text, known) if known else "with no header, give its number"
+            advice += f"; or is the {flag('delimiter')} wrong?" * (len(known) < 2)
+            raise self.error(self.header, f"there is no column {text!r}; {advice}")
+        return (found + placed)[0]
+
+    def cells(self, column: int) -> list[str]:
+        return [row.get(column) for row in self.rows]
 
     def label(self, column: int) -> str:
         """A column's heading, or else its number."""
         return self.header.get(column) or str(column + 1)
 
     def where(self, column: int) -> str:
-        heading = self.header.get(column)
-        return f"in column {heading!r}" if heading else f"in column {column + 1}"
+        return f"in column {self.header.get(column) or column + 1!r}"
 
     def note_unused(self, used: list[int]) -> None:
         others = set(range(self.most_cells)) - set(used)
-        if unused := [self.label(c) for c in sorted(others) if any(r.get(c) for r in self.rows)]:
+        if unused := [self.label(c) for c in sorted(others) if any(self.cells(c))]:
             self.notes.append(f"did not use the column{'s' * (len(unused) > 1)} {listing(unused)}")
 
     def finished(
         self, loaded: Loaded, found: str, counts: dict[str, int], **columns: list[int]
     ) -> Loaded:
         used = {use: [self.label(column) for column in some] for use, some in columns.items()}
-        notes = [*self.notes, *self.scanned, *self.skipped]
+        notes = [*self.notes, *self.skipped]
         return reported(loaded, Source(str(self.path), found, counts, used, notes), self.layout)
 
-    @property
+    @functools.cached_property
     def most_cells(self) -> int:
+        """Ask only once the header is settled."""
         return max(len(self.header.cells), self.header.span) if self.headed else self.width
 
-    def check_width(self, row: Row, width: int) -> None:
-        if len(row.cells) > width:
-            advice = "; is a decimal comma unquoted?" if self.delimiter == "," else "."
-            if self.delimiter:
-                advice += f" If the delimiter is not {self.delimiter!r}, give {flag('delimiter')}"
-            raise self.error(row, f"{len(row.cells)} cells, but {width} columns{advice}")
+    def check_width(self, row: Row) -> None:
+        if len(row.cells) > self.most_cells:
+            advice = f"; is a decimal comma unquoted, or the {flag('delimiter')} wrong?"
+            cause = f"{len(row.cells)} cells, but {self.most_cells} columns"
+            raise self.error(row, cause + advice * bool(self.delimiter))
 
     def before_footer(self, lines: list[int], note: bool) -> int:
         """How many of the last rows, which stand on these lines, are data."""
@@ -183,16 +193,17 @@ class Sheet:
 
     def _is_index(self, column: int) -> bool:
         name = self.header.get(column).lower()
-        if not name or name.startswith("unnamed:"):
-            return True
-        return counts_up(self, column) and bool(_INDEX_NAMES.fullmatch(name))
+        unnamed = not name or name.startswith("unnamed:")
+        return unnamed or (counts_up(self, column) and bool(_INDEX_NAMES.fullmatch(name)))
 
 
 def counts_up(sheet: Sheet, column: int) -> bool:
     """Whether a column holds 0, 1, 2, … or 1, 2, 3, …."""
-    cells = [row.get(column) for row in sheet.rows]
-    counted = any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
-    return counted and len(cells) > 2
+    return len(sheet.rows) > 2 and _count(sheet.cells(column))
+
+
+def _count(cells: list[str]) -> bool:
+    return any(all(cell == str(n) for n, cell in enumerate(cells, start)) for start in (0, 1))
 
 
 def reported(loaded: Loaded, source: Source, layout: Layout) -> Loaded:

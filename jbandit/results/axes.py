@@ -64,7 +64,7 @@ def exists(values: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
 
 
 def engine_name(leaps: np.ndarray) -> str:
-    """The engine of all these points, or "fastest" if that chose differently among them."""
+    """The engine of all these points, or "fastest" if the faster one differs among them."""
     return "leap" if leaps.all() else "fastest" if leaps.any() else "rounds"
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,23 @@ import xarray as xr
 from jbandit.errors import InputError, suggestion
 from jbandit.results.statistics import interval
 from jbandit.results.tables import flat, stacked
+from jbandit.results.unseen import Unseen
+
+_TINY = 1e-300
+
+
+class Side(NamedTuple):
+    values: xr.DataArray  # a number for each run
+    unseen: Unseen
 
 
 def compared(
-    firsts: Mapping[str, xr.DataArray],
-    second: xr.DataArray,
+    firsts: Mapping[str, Side],
+    second: Side,
     confidence: float,
     pool: Sequence[str],
 ) -> pd.DataFrame:
-    """Each array has a number for each run. All the rows are one family for the correction."""
+    """All the rows are one family for the correction."""
     frames = {}
     for label, first in firsts.items():
         frames[label] = flat(columns := _columns(label, first, second, confidence, pool))
@@ -27,15 +36,15 @@ def compared(
 
 
 def _columns(
-    label: str, first: xr.DataArray, second: xr.DataArray, confidence: float, pool: Sequence[str]
-) -> dict[str, xr.DataArray]:
+    label: str, one: Side, other: Side, confidence: float, pool: Sequence[str]
+) -> dict[str, Any]:
     """The ratio's interval is the delta method's, on its logarithm.
 
     A run's influences are averaged over what is pooled, since one seed serves every problem.
     """
     from scipy.stats import ttest_1samp  # slow to import
 
-    first, second = xr.align(first.astype(float), second.astype(float), join="inner")
+    first, second = xr.align(one.values.astype(float), other.values.astype(float), join="inner")
     if not (difference := first - second).size:
         raise InputError(f"{label} shares no runs or no parameter values with its rival")
     axes = [str(dim) for dim in difference.dims if dim != "run"]
@@ -50,10 +59,19 @@ def _columns(
     found = interval(difference, confidence)
     with warnings.catch_warnings(action="ignore"):  # of runs that are all alike
         p = ttest_1samp(tested.transpose(*found.mean.dims, "run").values, 0, axis=-1).pvalue
-    ends = {"ratio": ratio.mean, "ratio_low": ratio.low, "ratio_high": ratio.high}
+    # Unseen runs move a ratio or a difference furthest if they move its two sides apart.
+    (less, more), (fewer, further) = ((x.fillna(0) for x in side.unseen) for side in (one, other))
+    down, up = less + further, more + fewer
+    shrink: Any = np.log((1 + further / theirs) / (1 - less / ours).clip(_TINY))
+    grow: Any = np.log((1 + more / ours) / (1 - fewer / theirs).clip(_TINY))
+    down, up, shrink, grow = (x.mean(pool, skipna=False) for x in (down, up, shrink, grow))
+    middle: Any = np.exp(ratio.mean)
     return {
-        **found._asdict(),
-        **{name: np.exp(end) for name, end in ends.items()},  # type: ignore[dict-item]
+        **found._replace(low=found.low - down, high=found.high + up)._asdict(),
+        "ratio": middle,
+        "ratio_se": middle * ratio.se,
+        "ratio_low": np.exp(ratio.low - shrink),
+        "ratio_high": np.exp(ratio.high + grow),
         "p": found.mean.copy(data=p).where((tested != 0).any("run"), 1.0),
     }
 

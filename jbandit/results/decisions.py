@@ -12,6 +12,7 @@ from jbandit.results.axes import parameters, points, trimmed
 from jbandit.results.outputs import TIMED_REGRETS
 from jbandit.results.statistics import Estimate, mean_of, quantile_of, share_of
 from jbandit.results.tables import stacked
+from jbandit.results.unseen import chance_of_unseen
 
 COLUMNS = ["quantity", "of", "value", "low", "high"]
 _QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
@@ -43,13 +44,19 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
             yield "chosen", arm, share_of(data["chosen"].values == place, confidence)
     if "control_arm" in data:
         yield "control", "beaten", share_of(control_beaten(data), confidence)
-    yield "size", "mean", mean_of(pulls.sum(axis=1), confidence)
+    horizon = float(data["round"][-1])
+    yield "size", "mean", _mean_up_to(horizon, pulls.sum(axis=1), confidence)
     for name, share in _QUANTILES.items():
         yield "size", name, quantile_of(pulls.sum(axis=1), share, confidence)
     for quantity, values in _by_arm(data).items():
         for arm, column in zip(arms, values.T, strict=True):
             if not (quantity.startswith("effect") and arm == data["control_arm"]):
-                found = mean_of(column, confidence)
+                counted = quantity == "patients"
+                found = (
+                    _mean_up_to(horizon, column, confidence)
+                    if counted
+                    else mean_of(column, confidence)
+                )
                 rooted = Estimate(*np.sqrt(np.clip(found, 0, None)))
                 yield quantity, arm, rooted if quantity.endswith("rmse") else found
     if "looks_analysed" in data:
@@ -57,6 +64,13 @@ def _at_one_point(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, st
     for fate in json.loads(data["fate"].attrs["fates"]) if "fate" in data else ():
         for arm, column in zip(arms, data["fate"].values.T, strict=True):
             yield fate, arm, share_of(column == fate, confidence)
+
+
+def _mean_up_to(most: float, values: np.ndarray, confidence: float) -> Estimate:
+    """For values from 0 to `most`, with an interval that allows for unseen runs."""
+    mean, low, high = mean_of(values, confidence)
+    chance = chance_of_unseen(len(values), confidence)
+    return Estimate(mean, low - chance * mean, high + chance * (most - mean))
 
 
 def _by_arm(data: xr.Dataset) -> dict[str, np.ndarray]:
@@ -79,7 +93,7 @@ def _of_a_trial(data: xr.Dataset, confidence: float) -> Iterator[tuple[str, str,
     yield "no arm", "chosen", share_of(data["chosen"].values < 0, confidence)
     if means is not None and not np.isnan(means).any():
         shares = (pulls * is_best(data, means)).sum(axis=1) / pulls.sum(axis=1)
-        yield "best arm", "share", mean_of(shares, confidence)
+        yield "best arm", "share", _mean_up_to(1, shares, confidence)
     for look in range(1, data.sizes.get("look_number", int(looks.max())) + 1):
         yield "last look", str(look), share_of(looks == look, confidence)
 

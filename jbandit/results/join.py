@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from jbandit.errors import InputError, warn
-from jbandit.results.axes import axis_of, engine_name, has_axis, parameters
+from jbandit.results.axes import axis_of, engine_name, engines, has_axis, parameters
 from jbandit.results.result import Result
 
 
@@ -49,6 +49,8 @@ def joined_notes(notes: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:
     _require_same([policy_settings(label, piece) for piece in pieces])
     # A result from an older release may lack a variable that the others have.
+    if any(piece.attrs["engine"] != "none" for piece in pieces):
+        pieces = [piece.assign(leaps=engines(piece) == "leap") for piece in pieces]
     pieces = [p.drop_vars([n for n in p if any(n not in q for q in pieces)]) for p in pieces]
     first = pieces[0]
     axes = {name: axis_of(first, name) for name in (*parameters(first), "run")}
@@ -64,6 +66,8 @@ def _join(label: str, pieces: list[xr.Dataset]) -> xr.Dataset:
     if len(varying) > 1:
         raise InputError(f"{label} differs in {' and '.join(varying)}; join along one at a time")
     (dim,) = varying
+    if dim == "run":
+        _require_same([{f"{label}'s engine": _engines(piece)} for piece in pieces])
     values = np.concatenate([np.atleast_1d(piece[dim]) for piece in pieces])
     if len(np.unique(values)) < len(values):
         raise InputError(f"{label} has a {dim} in two of the results, which would count it twice")
@@ -110,20 +114,29 @@ def shared_settings(result: Result) -> dict[str, str]:
             for key, value in problem.attrs.items()
             if key != "sources"
         }  # a file may move
-        settings |= {f"{name}'s {key}": _brief(array.values) for key, array in problem.items()}
+        settings |= {
+            f"{name}'s {key}": (digest if may_be_rows(str(key), x.values) else _brief)(x.values)
+            for key, x in problem.items()
+        }
     return settings
 
 
 def policy_settings(label: str, data: xr.Dataset) -> dict[str, str]:
-    """What a policy is, but for its parameters' values."""
-    attributes = data.attrs | ({"engine": "fastest"} if "leaps" in data else {})
-    return {f"{label}'s {key}": str(value) for key, value in attributes.items()}
+    """What a policy is, but for its parameters' values and the engine at each of them."""
+    return {f"{label}'s {key}": str(value) for key, value in data.attrs.items() if key != "engine"}
+
+
+def _engines(data: xr.Dataset) -> str:
+    return (
+        _brief(engines(data).values) if data.attrs["engine"] == "fastest" else data.attrs["engine"]
+    )
 
 
 def all_settings(result: Result) -> dict[str, str]:
     settings = shared_settings(result) | {"the policies": ", ".join(result)}
     for label, data in result.items():
         settings |= policy_settings(label, data) | {"the runs": _brief(data["run"].values)}
+        settings[f"{label}'s engine"] = _engines(data)
         for name in parameters(data):
             in_step = " in step" * (axis_of(data, name) != name)
             settings[f"{label}'s {name}"] = _brief(data[name].values) + in_step
@@ -139,14 +152,17 @@ def difference(old: dict[str, str], new: dict[str, str]) -> str | None:
             continue
         if not name.endswith(" code"):
             return f"{name}: {first} against {second}"
-        # A fingerprint is "Python 3.x: digest", and a file of format 1 has none.
-        if first.partition(":")[0] == second.partition(":")[0]:
+        # It is "source: digests", and a file of format 1 has none. A selection keeps its sweep's.
+        ours, theirs = set(first.split()), set(second.split())
+        if first.partition(":")[0] != second.partition(":")[0]:
+            unchecked.append(name)
+        elif not (ours <= theirs or theirs <= ours):
             return f"{name}: a function, or a value that it reads, is not the same"
-        unchecked.append(name)
     if unchecked:
         warn(
             f"{' and '.join(unchecked)} could be compared by name only, since one side comes from "
-            "another version of jbandit or Python; make sure that it has not changed"
+            "another version of jbandit or JAX, or calls back into Python; make sure that it has "
+            "not changed"
         )
     return None
 
@@ -156,12 +172,20 @@ def without_layout(text: str) -> str:
     return re.sub(r"\bjbandit(\.[a-z_]\w*)*\.(?=\w)", "jbandit.", text)
 
 
+def may_be_rows(name: str, values: np.ndarray) -> bool:
+    """Whether an array of a problem could hold people's data. Every result has the means."""
+    return values.ndim > 0 and not name.endswith("means")
+
+
+def digest(values: np.ndarray) -> str:
+    """What tells an array from any other, and shows none of its values."""
+    is_text = values.dtype.kind in "OU"
+    content = json.dumps(values.tolist()).encode() if is_text else values.astype(float).tobytes()
+    return f"shape {values.shape}, digest {hashlib.sha256(content).hexdigest()[:16]}"
+
+
 def _brief(values: np.ndarray) -> str:
     """Short values in full; long ones as their ends and a digest."""
-    flat = values.ravel()
-    if flat.size <= 12:
+    if values.size <= 12:
         return str(values.tolist())
-    is_text = values.dtype.kind in "OU"
-    content = json.dumps(flat.tolist()).encode() if is_text else flat.astype(float).tobytes()
-    digest = hashlib.sha256(content).hexdigest()[:16]
-    return f"{flat.size:,} values from {flat[0]} to {flat[-1]} (digest {digest})"
+    return f"values from {values.flat[0]} to {values.flat[-1]} ({digest(values)})"

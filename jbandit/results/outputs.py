@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from jbandit.core.rounds import cost, regret_of
+
 
 @dataclasses.dataclass(frozen=True)
 class Played:
@@ -20,6 +22,8 @@ class Played:
     earlier: np.ndarray  # the pulls at the checkpoint before these
     records: Mapping[str, np.ndarray]
     means: np.ndarray  # lane × arm
+    best_sets: np.ndarray | None  # likewise, where regret is against one
+    rounds: np.ndarray  # the checkpoints
     group_of: np.ndarray  # each arm's group
     totals: Mapping[str, np.ndarray]
     means_until: Callable[[np.ndarray], np.ndarray]  # lane × arm, from each lane's last round
@@ -36,11 +40,6 @@ class Played:
     def by_group(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         order, sizes = np.argsort(self.group_of), np.bincount(self.group_of)
         return combine.reduceat(values[..., order], sizes.cumsum() - sizes, axis=-1)
-
-    def cost(self, gaps: np.ndarray) -> np.ndarray:
-        # Not a matrix product: BLAS sums in an order that depends on the number of lanes.
-        pulls = self.pulls.astype(float, order="C")
-        return np.einsum("lca,la->lc", pulls, np.ascontiguousarray(gaps))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,20 +75,16 @@ def _choices(played: Played) -> np.ndarray:
 
 
 def _regret(played: Played) -> np.ndarray:
-    return (
-        played.totals["regret"]
-        if "regret" in played.totals
-        else played.cost(played.best - played.means)
-    )
+    return regret_of(played.pulls, played.totals, played.means, played.best_sets, played.rounds)
 
 
-def running_total(name: str, heading: str = "") -> Output:
-    """One that an environment lacks is a dynamic regret, which for it is the plain one."""
+def running_total(name: str, heading: str = "", *dims: str, **own_axes: int) -> Output:
+    """One that an environment lacks is a dynamic regret, or one silo's. Either is the plain one."""
 
     def compute(played: Played) -> np.ndarray:
         return played.totals[name] if name in played.totals else _regret(played)
 
-    return Output(name, ("round",), float, compute, heading)
+    return Output(name, ("round", *dims, *own_axes), float, compute, heading, own_axes=own_axes)
 
 
 def read_off(name: str, dims: tuple[str, ...], dtype: np.dtype | type, **more: Any) -> Output:
@@ -140,14 +135,14 @@ WITH_GROUPS = (
         "regret_between_groups",
         ("round",),
         float,
-        lambda e: e.cost(e.best - e.best_in_group),
+        lambda e: cost(e.pulls, e.best - e.best_in_group),
         "wrong group",
     ),
     Output(
         "regret_within_groups",
         ("round",),
         float,
-        lambda e: e.cost(e.best_in_group - e.means),
+        lambda e: cost(e.pulls, e.best_in_group - e.means),
         "in group",
     ),
     Output(

@@ -16,12 +16,13 @@ from jbandit.errors import InputError, listing, suggestion
 from jbandit.results import characteristics, storage, tables, typeset
 from jbandit.results.arrays import contents_of
 from jbandit.results.axes import at_horizon, chosen_measure, has_axis, select
-from jbandit.results.comparison import compared
+from jbandit.results.cells import cells
+from jbandit.results.comparison import Side, compared
 from jbandit.results.decisions import decisions
 from jbandit.results.files import writable, write_atomically
-from jbandit.results.measures import Mean, Measure, measure_of
-from jbandit.results.rare_runs import warn_of_rare_runs
+from jbandit.results.measures import Measure, measure_of
 from jbandit.results.titles import measure_words
+from jbandit.results.unseen import unseen
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -129,15 +130,15 @@ class Result(Mapping[str, xr.Dataset]):
     ) -> pd.DataFrame:
         """The final regret: its mean, standard error, interval (low, high) and quantiles.
 
-        `unseen` is the most that runs too rare to have come up could add to the mean. Under
-        changing means the regret is `dynamic_regret`. On a table, `external_regret` stands in
-        columns of its own.
+        The regret is the one that fits the problem: dynamic, external or plain. The interval is
+        Student's, widened for runs too rare to have come up. `unseen` is the most that those could
+        add to the mean; where that is NaN, no limit is known, and `high` does not allow for them.
 
         Args:
             measure: another variable, such as "stopped_at". With a `Quantile` or `Above`, the
                 table has that `value` and its interval.
         """
-        return tables.summary(self, self.problems, confidence, self._tabulated(measure))
+        return tables.summary(self, self.problems, confidence, measure_of(self, measure))
 
     def timings(self) -> pd.DataFrame:
         """Each policy's backend, and the seconds of one core that compiling and running took.
@@ -167,13 +168,8 @@ class Result(Mapping[str, xr.Dataset]):
         """
         swept = {dim for data in self.values() for dim in data.dims}
         table = characteristics.with_case_names(self.decisions(confidence=confidence), swept)
-        cells = characteristics.cells(table, confidence)
-        return typeset.latex(cells) if latex else typeset.markdown(cells)
-
-    def _tabulated(self, measure: str | Measure | None) -> Measure:
-        """Programs from release 0.1.0 read plain regret from the tables of a `Table`'s result."""
-        found = measure_of(self, measure)
-        return Mean(of="regret") if measure is None and found.of == "external_regret" else found
+        found = characteristics.cells(table, confidence)
+        return typeset.latex(found) if latex else typeset.markdown(found)
 
     def compare(
         self,
@@ -187,8 +183,8 @@ class Result(Mapping[str, xr.Dataset]):
         """The final regret of `first` against that of `second`, paired run by run.
 
         `mean`, `se`, `low` and `high` are those of the difference. `ratio` is that of the two
-        means, from `ratio_low` to `ratio_high`. `p` is a paired t-test's, and `p_holm` corrects it
-        for all the rows of the table.
+        means, with `ratio_se`, from `ratio_low` to `ratio_high`. Both intervals allow for unseen
+        runs. `p` is a paired t-test's, which does not, and `p_holm` corrects it for all the rows.
 
         Args:
             first: a label, a list of labels, or points of a sweep, as the arguments of `sel` in a
@@ -204,14 +200,15 @@ class Result(Mapping[str, xr.Dataset]):
             raise InputError(f"compare with one policy, not {listing(theirs)}")
         (rival,) = theirs.values()
         both = dataclasses.replace(ours, datasets={**ours, "": rival})
-        variable, pool = (
-            both._tabulated(measure).of,
-            [pool] if isinstance(pool, str) else list(pool),
-        )
-        finals = {label: at_horizon(data, variable) for label, data in ours.items()}
-        table = compared(finals, at_horizon(rival, variable), confidence, pool)
-        for side in (ours, theirs):
-            warn_of_rare_runs(side, variable)
+        variable, pool = chosen_measure(both, measure), [pool] if isinstance(pool, str) else [*pool]
+
+        def side(data: xr.Dataset, result: Result) -> Side:
+            return Side(
+                at_horizon(data, variable), unseen(data, result.problems, variable, confidence)
+            )
+
+        sides = {label: side(data, ours) for label, data in ours.items()}
+        table = compared(sides, side(rival, theirs), confidence, pool)
         return table if len(ours) > 1 or isinstance(first, list) else table.drop(columns="policy")
 
     def _chosen(self, choice: "Choice | Sequence[str]") -> "Result":
@@ -227,14 +224,15 @@ class Result(Mapping[str, xr.Dataset]):
         measure: str | Measure | None = None,
         bold: str | None = None,
     ) -> str:
-        """The final regret as a LaTeX `tabular` of "mean ± margin", which needs no package.
+        """The final regret as a LaTeX `tabular` of "mean ± standard error", which needs no package.
 
-        The margin is half the confidence interval, and both are rounded at its second digit.
+        Both are rounded at the error's second digit. Further columns give each row's guarantee, and
+        the most that unseen runs could add.
 
         Args:
             columns: an axis, such as "epsilon" or "arms", whose values each get a column.
             measure: as for `summary`. By default, the regret that fits the problem.
-            bold: "lowest" or "highest", to mark the best at each problem, horizon and budget.
+            bold: "best", "lowest" or "highest", to mark that at each problem, horizon and budget.
         """
         return typeset.latex(self._cells(columns, confidence, measure, bold))
 
@@ -254,7 +252,7 @@ class Result(Mapping[str, xr.Dataset]):
     ) -> typeset.Cells:
         measure = measure_of(self, wanted)
         summary = self.summary(confidence=confidence, measure=measure)
-        return typeset.cells(summary, measure, columns, bold)
+        return cells(summary, measure, columns, bold, confidence)
 
     def to_pandas(self, variable: str = "regret") -> pd.DataFrame:
         """A long table of one variable, such as "regret" or "pulls", or else the "summary"."""
@@ -290,5 +288,5 @@ def after_rounds(horizon: int | list[int]) -> str:
 
 
 def load(path: str | os.PathLike[str], *, verify: bool = True) -> Result:
-    """Open a saved result. `verify=False` skips the digest at the end of a file of format 2."""
+    """Open a saved result. `verify=False` skips the check for damage that makes HDF5 hang."""
     return Result(*storage.read(path, verify))

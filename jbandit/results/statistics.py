@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from jbandit.errors import InputError
 
@@ -95,6 +95,23 @@ def tail_of(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
     return (1 - confidence) / 2
+
+
+def errors_in(confidence: float) -> float:
+    """How many standard errors a normal interval has on each side.
+
+    Examples:
+        >>> round(errors_in(0.95), 2)
+        1.96
+    """
+    return float(ndtri(1 - tail_of(confidence)))
+
+
+def band(values: xr.DataArray, confidence: float) -> Interval:
+    """The mean, give or take so many standard errors. It makes no promise to cover."""
+    found = interval(values)
+    margin = errors_in(confidence) * found.se
+    return found._replace(low=found.mean - margin, high=found.mean + margin)
 
 
 def interval(values: xr.DataArray, confidence: float = 0.95) -> Interval:

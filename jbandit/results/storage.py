@@ -1,6 +1,5 @@
-"""The result file: netCDF-4, with no pickle. docs/results.md describes the formats."""
+"""The result file: netCDF-4, with no pickle. docs/reference/results.md describes the formats."""
 
-import hashlib
 import io
 import json
 import os
@@ -15,13 +14,12 @@ from xarray.backends import H5NetCDFStore
 
 from jbandit.errors import InputError
 from jbandit.results.files import writable, write_atomically
+from jbandit.results.heaps import heaps_are_whole
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # Fletcher's sum passes a block that is zeroed together with it, but zlib does not.
 _CHECKED = {"fletcher32": True, "zlib": True, "complevel": 1, "shuffle": True}
-_SEAL = b"\njbandit sha256 "  # with a digest, after the end of a file of format 2
-_SEAL_SIZE = len(_SEAL) + 64
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, RuntimeError, AttributeError)
 
 Contents = tuple[dict[str, xr.Dataset], dict[str, Any], list[xr.Dataset]]
@@ -91,11 +89,8 @@ def read(path: str | os.PathLike[str], verify: bool) -> Contents:
         raise InputError(f"{path} is not a jbandit result, or is damaged")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, which needs a newer jbandit; upgrade it")
-    if verify and not _matches_any_seal(path):
-        raise InputError(
-            f"{path} is damaged: it does not match its checksum. If you changed it on purpose, "
-            "open it with load(path, verify=False)"
-        )
+    if verify and not heaps_are_whole(path.read_bytes()):
+        raise InputError(f"{path} is a damaged result: its table of axes and texts is broken")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as opened:
             tree = opened.load()
@@ -116,13 +111,3 @@ def _format_of(path: Path) -> int | None:
             return int(np.ravel(file.attrs["jbandit_format"])[0])
     except _DAMAGE:
         return None
-
-
-def _matches_any_seal(path: Path) -> bool:
-    """Any tool that opens a file for writing removes its seal, so it may have none."""
-    with path.open("rb") as file:
-        file.seek(-_SEAL_SIZE, os.SEEK_END)
-        if not (seal := file.read()).startswith(_SEAL):
-            return True
-    digest = hashlib.sha256(memoryview(path.read_bytes())[:-_SEAL_SIZE])
-    return seal == _SEAL + digest.hexdigest().encode()

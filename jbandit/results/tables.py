@@ -7,10 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from jbandit.privacy.guarantee import Guarantee
-from jbandit.results.axes import at_horizon, chosen_measure, engines, exists
+from jbandit.results.axes import at_horizon, engines, exists
 from jbandit.results.measures import Mean, Measure
-from jbandit.results.rare_runs import unseen, warn_of_rare_runs
-from jbandit.results.statistics import interval
+from jbandit.results.unseen import covering, unseen
 
 CLAIMED = " (claimed)"
 
@@ -72,28 +71,23 @@ def summary(
     frames, variable = {}, measure.of
     for label, data in datasets.items():
         final = at_horizon(data, variable)
-        found = measure.estimate(final, confidence)
         about = {"runs": xr.DataArray(data.sizes["run"]), "engine": engines(data)}
         about["guarantee"] = guarantees(data)
         if not isinstance(measure, Mean):
+            found = measure.estimate(final, confidence)
             columns = {"value": found.mean, "low": found.low, "high": found.high} | about
             columns["measure"] = xr.DataArray(measure.words)
             frames[label] = flat(columns)
             continue
-        columns = found._asdict()
+        columns = covering(data, problems, variable, confidence)._asdict()
         quantiles = np.quantile(final.values, [0.05, 0.5, 0.95], axis=final.get_axis_num("run"))
         for name, values in zip(("q05", "median", "q95"), quantiles, strict=True):
-            columns[name] = found.mean.copy(data=values)
+            columns[name] = columns["mean"].copy(data=values)
         columns |= about
         if variable != "regret":
             columns["measure"] = xr.DataArray(variable)
-        elif (fitting := chosen_measure(datasets)) != variable:
-            beside = interval(at_horizon(data, fitting), confidence)
-            columns |= {fitting: beside.mean, f"{fitting}_se": beside.se}
-        columns["unseen"] = unseen(data, problems, variable, confidence)
+        columns["unseen"] = unseen(data, problems, variable, confidence).more
         frames[label] = flat(columns)
-    if isinstance(measure, Mean):
-        warn_of_rare_runs(datasets, variable)
     return stacked(frames, list(columns))
 
 
@@ -106,4 +100,5 @@ def csv_text(frame: pd.DataFrame) -> str:
 
     words = frame.select_dtypes(exclude="number")
     frame = frame.assign(**{name: words[name].map(as_text) for name in words})
-    return frame.rename(columns=as_text).to_csv(index=False)
+    # The writer quotes only the line breaks that it uses itself.
+    return frame.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n")

@@ -3,34 +3,10 @@
 import re
 from collections.abc import Callable
 
-# A built-in policy's label is its title in lower case, or else is among the phrases.
-_TITLES = """
-    UCB1 Elimination KL-UCB IMED MOSS Discounted-UCB EXP3 Tsallis-INF Anytime-Lazy-UCB Hybrid-UCB
-    DP-SE DP-Robust-SE Dist-DP-SE
-    AdaP-UCB AdaP-KLUCB Lazy-DP-TS DP-TS DP-KLUCB DP-IMED Paced-IMED AdaC-UCB LDP-UCB LDP-TS
-    LDP-KL-UCB LDP-UCB-Laplace DP-EXP3-Lap DP-Top-Two FTL FTNL Naive-FTNL UCB-N UCB-NE UCB-MaxN TS-N
-    TS-MaxN Alpha-Elimination DP-UCB-N Lazy-UCB-N DP-KLUCB-N Two-Level-Elimination Two-Level-UCB
-    DP-Two-Level-Elimination Nested-UCB Thompson Gaussian-TS Equal-Allocation Bayesian-Trial
-    Gradient LinUCB Lin-TS OFUL RS-OFUL Lin-Greedy Square-CB Phased-Elimination
-    DP-LinUCB DP-Lin-TS JDP-LinUCB LDP-LinUCB AdaC-OFUL
-"""
-_SPELT = {title.lower(): title.replace("Alpha", "α") for title in _TITLES.split()}
-_PHRASES = {
-    "thompson": "Thompson sampling",
-    "gaussian-ts": "Gaussian Thompson sampling",
-    "equal-allocation": "Equal allocation",
-    "bayesian-trial": "Bayesian trial",
-    "gradient": "Gradient bandit",
-    "lin-ts": "LinTS",
-    "dp-lin-ts": "DP-LinTS",
-    "lin-greedy": "Greedy",
-    "square-cb": "SquareCB",
-    "phased-elimination": "Phased elimination",
-}
-_LABEL = re.compile(
-    rf"((?:ldp-|held-|delayed-)*?)({'|'.join(_SPELT)})"
-    r"((?:-as-printed|-local|-exact-noise|-after-\d+)*)(, .*)?"
-)
+import jbandit
+
+_WRAPPERS = "ldp-|held-|delayed-|warm-|disjoint-"
+_FORMS = r"-as-printed|-in-batches|-local|-exact-noise|-per-person|-after-\d+"
 # Prices such as "$5-$10" and "US$/AU$" are no formulas.
 _FORMULA = re.compile(r"((?<![\w\\])\$(?!\s)[^$%&#|]+(?<![\s\\])\$(?!\d))")
 
@@ -42,22 +18,25 @@ def title_of(label: str) -> str:
         >>> title_of("anytime-lazy-ucb"), title_of("ftnl-as-printed"), title_of("my-ucb")
         ('Anytime-Lazy-UCB', 'FTNL as printed', 'my-ucb')
     """
-    if not (match := _LABEL.fullmatch(label)):
+    pattern = rf"((?:{_WRAPPERS})*?)({'|'.join(jbandit.POLICIES)})((?:{_FORMS})*)(, .*)?"
+    if not (match := re.fullmatch(pattern, label)):
         return label
     wrappers, name, form, rest = match.groups("")
-    joined = wrappers.title().replace("Ldp", "LDP") + _SPELT[name]
-    return _PHRASES.get(wrappers + name, joined) + form.replace("-", " ") + rest
+    title = wrappers.title().replace("Ldp", "LDP") + jbandit.POLICIES[name].title
+    return title + form.replace("-", " ") + rest
 
 
-def with_formulas(label: str, escaped: Callable[[str], str]) -> str:
-    r"""A label with its text escaped, and its formulas as they are.
+def with_formulas(
+    label: str, escaped: Callable[[str], str], formula: Callable[[str], str] = str
+) -> str:
+    r"""A label with its text escaped, and by default its formulas as they are.
 
     Examples:
         >>> with_formulas(r"ucb, $\alpha=2$, $5-$10", lambda text: text.replace("$", "USD "))
         'ucb, $\\alpha=2$, USD 5-USD 10'
     """
     parts = enumerate(_FORMULA.split(label))
-    return "".join(part if n % 2 and _is_formula(part) else escaped(part) for n, part in parts)
+    return "".join((formula if n % 2 and _is_formula(part) else escaped)(part) for n, part in parts)
 
 
 def _is_formula(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from typing import Any
 
 import jax
@@ -9,22 +10,30 @@ import numpy as np
 import xarray as xr
 
 from jbandit import __version__
-from jbandit.checks.claims import only_claimed
+from jbandit._jax.tracing import Code
+from jbandit.checks.claims import for_each_person, only_claimed
+from jbandit.core.abilities import declared
 from jbandit.core.environment import Environment
 from jbandit.core.parameters import PerArm, PerLook
 from jbandit.core.policy import Policy, abilities, with_inner
 from jbandit.core.setting import Support
 from jbandit.core.sweeps import SETTING, Sweep
+from jbandit.core.traits import traits
 from jbandit.environments.changing import Changing
+from jbandit.environments.classification import DrawsRows
+from jbandit.environments.data import Log, Table
+from jbandit.environments.linear import Linear
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Prior, Rewards
 from jbandit.pytree import Record, fields_of, is_static
 from jbandit.results.axes import engine_name
+from jbandit.results.join import digest, may_be_rows, without_layout
 from jbandit.results.result import Result
 from jbandit.results.titles import symbol
-from jbandit.simulation.fingerprints import fingerprint, stable_name
 from jbandit.simulation.hardware import usable_devices
 from jbandit.simulation.request import Entry, Request
+
+_DRAWS_OF_A_PRIOR = 64
 
 
 def described(request: Request) -> Result:
@@ -39,7 +48,7 @@ def described(request: Request) -> Result:
     return Result(
         {entry.label: _policy(request, entry, means) for entry in request.entries},
         {"horizon": horizon, "seed": request.seed, "versions": versions},
-        [_problem(problem) for problem in grid.problems],
+        [_problem(problem, _problem_code(problem, request)) for problem in grid.problems],
     )
 
 
@@ -60,9 +69,14 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
     grid, sweep = request.grid, entry.sweep
     can = abilities(sweep.policy)
     dims, shape = (*grid.swept, *sweep.axes), (*map(len, grid.swept.values()), *sweep.shape)
-    claims = [point.guarantee(s) for s in entry.settings for point in sweep.points(s.names)]
+    claims = [
+        for_each_person(point, setting, scenario.census.rounds)
+        for setting, scenario in zip(entry.settings, request.scenarios, strict=True)
+        for point in sweep.points(setting.names)
+    ]
     variables: dict[str, Any] = {
         "means": means,
+        "leaps": (dims, entry.leaps.reshape(shape)),
         "guarantee_epsilon": (dims, np.reshape([float(claim.epsilon) for claim in claims], shape)),
         "guarantee_delta": (dims, np.reshape([float(claim.delta) for claim in claims], shape)),
     }
@@ -70,32 +84,61 @@ def _policy(request: Request, entry: Entry, means: xr.Variable) -> xr.Dataset:
         c.is_zcdp for c in claims
     ):
         variables["guarantee_rho"] = dims, np.reshape([claim.stated_rho for claim in claims], shape)
-    if request.engine == "fastest":
-        variables["leaps"] = dims, entry.leaps.reshape(shape)
     if entry.settings[0].control is not None and can.reasons:
         names = np.array([s.names[s.control] for s in entry.settings], object)
         variables["control_arm"] = dims, names.repeat(sweep.size).reshape(shape)
     coordinates = {**grid.swept, **_parameters(sweep), "run": request.runs, **grid.coordinates()}
     coordinates |= {dim: np.arange(n) for o in entry.outputs for dim, n in o.own_axes.items()}
     recordings = dict(request.recorder.recordings)
-    code = [(type(policy), _static(policy)) for policy in with_inner(sweep.policy)]
-    if (digest := fingerprint(code)) or not can.proved:
-        marks = [only_claimed(p, s.arms) for s in entry.settings for p in sweep.points(s.names)]
+    if (code := _code(entry, "policy")) or not can.proved:
+        marks = [
+            only_claimed(point, setting, scenario.problem)
+            for setting, scenario in zip(entry.settings, request.scenarios, strict=True)
+            for point in sweep.points(setting.names)
+        ]
         variables["guarantee_claimed"] = dims, np.reshape(marks, shape)
     attributes = {
         "policy": sweep.policy.name,
         "parameters": json.dumps(list(sweep.values)),
-        "options": json.dumps(_options(sweep.policy), default=stable_name),
+        "options": json.dumps(_options(sweep.policy), default=_stable_name),
+        "revision": max(abilities(policy).revision for policy in with_inner(sweep.policy)) or None,
         "engine": engine_name(entry.leaps),
         "notion": claims[0].notion,
         "protects": claims[0].protects if can.sees_context else None,
         "lower_is_better": "yes" if can.minimises else None,
         "reasons": json.dumps(can.reasons) if can.reasons else None,
-        "code": digest,
+        "code": code,
         "records": json.dumps(sorted(recordings)) if recordings else None,
-        "recording code": fingerprint(sorted(recordings.items())),
+        "recording code": _code(
+            entry, "records", sorted((k, r.final, r.dims) for k, r in recordings.items())
+        ),
     }
     return xr.Dataset(variables, coordinates, _given(attributes))
+
+
+def _stated(*things: object) -> str:
+    """A trace has jbandit's own code in it too."""
+    return f"jbandit {__version__}, {Code.of(*things)}"
+
+
+def _code(entry: Entry, part: str, *more: object) -> str | None:
+    """A digest for each scenario, with the setting's arrays, which `prepare` may have made."""
+    if part not in (entry.settings[0]._code or {}):
+        return None
+    settings = (setting.replace(horizon=None) for setting in entry.settings)
+    found = [_stated((x._code or {})[part], jax.tree.leaves(x), *more) for x in settings]
+    digests = sorted({one.rpartition(" ")[2] for one in found})
+    return " ".join([found[0].rpartition(" ")[0], *digests])
+
+
+def _problem_code(problem: Problem, request: Request) -> str | None:
+    """What runs in NumPy is known by its answers: a model's means, and a prior's first draws."""
+    place = next(n for n, one in enumerate(request.scenarios) if one.problem is problem)
+    traced = (request.entries[0].settings[place]._code or {}).get("environment")
+    if isinstance(prior := problem.rewards, Prior):
+        draws = (jax.tree.leaves(prior.for_run(0, run)) for run in range(_DRAWS_OF_A_PRIOR))
+        return _stated(traced, *map(Code.of, draws))
+    return _stated(traced, request.scenarios[place].means) if traced else None
 
 
 def _parameters(sweep: Sweep) -> dict[str, Any]:
@@ -136,7 +179,7 @@ def _options(policy: Policy) -> dict[str, Any]:
     return options
 
 
-def _problem(problem: Problem) -> xr.Dataset:
+def _problem(problem: Problem, code: str | None) -> xr.Dataset:
     """All that defines a problem. For a prior, the arrays are those of one fixed draw."""
     arrays: dict[str, np.ndarray] = {}
     attributes: dict[str, Any] = {
@@ -145,19 +188,20 @@ def _problem(problem: Problem) -> xr.Dataset:
     }
     if isinstance(problem.example, Changing | Environment):
         attributes["changing"] = "yes"
-    if problem.environment.support is Support.UNBOUNDED:
+    if (has := traits(problem)).widest_gap != 1 or has.own_regret:
+        attributes["widest gap"] = f"{has.widest_gap:g}"
+    if problem.support is Support.UNBOUNDED:
         attributes["unbounded"] = "yes"
-    code: list[object] = [type(problem.example)]
     if isinstance(problem.rewards, Prior):
-        attributes["prior"] = stable_name(problem.rewards.sample)
-        code.append(problem.rewards.sample)
-    model = problem.example
+        attributes["prior"] = _stable_name(problem.rewards.sample)
+    private = _has_rows(model := problem.example)
     for name, value in (model.describe() if isinstance(model, Rewards) else _parts(model)).items():
-        if isinstance(value, np.ndarray | np.number | float | int):
+        if isinstance(value, np.ndarray) and private and may_be_rows(name, value):
+            attributes[name] = digest(value)
+        elif isinstance(value, np.ndarray | np.number | float | int):
             arrays[name] = np.asarray(value)
         elif value != ():
-            attributes[name] = json.dumps(value, default=stable_name)
-            code.append(value)
+            attributes[name] = json.dumps(value, default=_stable_name)
     if problem.sources:
         attributes["sources"] = json.dumps(list(map(dataclasses.asdict, problem.sources)))
     if problem.graph:
@@ -169,7 +213,16 @@ def _problem(problem: Problem) -> xr.Dataset:
         name: ([f"{name}_{axis}" for axis in range(array.ndim)], array)
         for name, array in arrays.items()
     }
-    return xr.Dataset(variables, attrs=_given({"code": fingerprint(code)} | attributes))
+    return xr.Dataset(variables, attrs=_given({"code": code} | attributes))
+
+
+def _has_rows(model: Record) -> bool:
+    """People share result files, so those never hold what may be a person's data."""
+    inside = jax.tree.leaves(list(vars(model).values()), lambda x: isinstance(x, Record))
+    if not declared(type(model)).built_in or isinstance(model, Table | Log | DrawsRows):
+        return True
+    pooled = isinstance(model, Linear) and np.ndim(model.features) == 3
+    return pooled or any(_has_rows(part) for part in inside if isinstance(part, Record))
 
 
 def _parts(record: Record, prefix: str = "") -> dict[str, Any]:
@@ -191,3 +244,10 @@ def _parts(record: Record, prefix: str = "") -> dict[str, Any]:
 
 def _given(attributes: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if value is not None}
+
+
+def _stable_name(value: object) -> str:
+    """Name a function or an object in a way that is the same in every process."""
+    if name := getattr(value, "__qualname__", None):
+        return without_layout(f"{value.__module__}.{name}")
+    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))

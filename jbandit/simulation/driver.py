@@ -3,12 +3,14 @@
 import dataclasses
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jbandit.core.parameters import Numbers
+from jbandit.core.traits import traits
 from jbandit.engine.backends import Backend
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.game import Run
@@ -20,15 +22,23 @@ _SLICE_SECONDS = 0.2
 _NUMBERS_AT_ONCE = {"cpu": 2**19, "other": 2**26}
 
 
-@dataclasses.dataclass
-class Way:
+class Way(NamedTuple):
     """How far a tile has come. In every array, the first axis is the lanes'."""
 
     row: int  # of its driver
     passed: int = 0  # checkpoints
-    pieces: dict[str, list[np.ndarray]] = dataclasses.field(default_factory=dict)  # of the outputs
+    pieces: Sequence[dict[str, np.ndarray]] = ()  # of the outputs
     pulls: np.ndarray | None = None  # at the last of those checkpoints
-    state: list[np.ndarray] = dataclasses.field(default_factory=list)  # the engine's, when paused
+    state: Sequence[np.ndarray] = ()  # the engine's, when paused
+
+    def after(self, reading: Reading, outputs: dict[str, np.ndarray]) -> "Way":
+        pulls = np.asarray(reading.pulls)
+        return Way(self.row, self.passed + pulls.shape[1], [*self.pieces, outputs], pulls[:, -1:])
+
+    @property
+    def outputs(self) -> dict[str, np.ndarray]:
+        names = {name for piece in self.pieces for name in piece}
+        return {k: np.concatenate([x[k] for x in self.pieces if k in x], axis=1) for k in names}
 
 
 @dataclasses.dataclass
@@ -115,7 +125,8 @@ class Driver:
 
 def _verify(lanes: Lanes, pulls: Numbers, t: int, runs: Run) -> None:
     stopped_at = np.array(0 if runs.stopped_at is None else runs.stopped_at)
-    lost = pulls.sum(axis=1) != np.where(stopped_at > 0, stopped_at, t)
+    short = pulls.sum(axis=1) != np.where(stopped_at > 0, stopped_at, t)
+    lost = short & (lanes.setting._space is None)
     found = int(np.bitwise_or.reduce(np.array(runs.faults))) or Fault.ARM * bool(lost.any())
     if found:
-        raise InputError(explain(found, lanes.policy.label, lanes.environment._label))
+        raise InputError(explain(found, lanes.policy.label, traits(lanes.environment).label))

@@ -3,25 +3,22 @@
 import collections
 import dataclasses
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
 import numpy as np
 
-from jbandit.checks.choice import Match, rounds_saved
 from jbandit.core.plan import Leap
 from jbandit.core.policy import abilities
-from jbandit.core.sweeps import Sweep
+from jbandit.core.traits import traits
 from jbandit.engine.engines import LEAP, Engine
 from jbandit.engine.lanes import Lanes
-from jbandit.errors import listing, warn
 
 _A_TILE = 3e-3
 _A_ROUND = 5e-7
 _AN_ARM = 7e-9  # in one round of one lane, or in one reading
 _A_DRAW = 4e-8  # the same, for a policy that samples every arm
-_WORTH_SAYING = 60
 # The most lanes and the most bytes of state in a tile. A CPU core wants its tile in cache, and an
 # accelerator wants one wide batch.
 _LIMITS = {"cpu": (512, 2**20), "other": (2**20, 2**29)}
@@ -32,35 +29,18 @@ _UNNOTICED_SECONDS = 0.05
 def tile_seconds(engine: Engine, lone: Lanes, checkpoints: np.ndarray, width: int) -> float:
     """The time of a tile whose lanes are all like the one in `lone`."""
     rounds, leap = float(checkpoints[-1]), abilities(lone.policy).leap
-    if engine is LEAP and leap and (fixed := lone.environment._fixed_means):
+    if engine is LEAP and leap and (fixed := traits(lone.environment).fixed_means):
         policy, means = jax.tree.map(lambda values: values[0], lone.policy), np.ravel(fixed.means)
         rounds = min(leap.cost(policy, means, lone.setting), 10 * rounds)
     arms = width * lone.setting.arms
+    entries = arms * lone.setting.action_space.pulls_a_round
     readings = 4 * len(checkpoints) * arms * _AN_ARM
-    return _A_TILE + rounds * (_A_ROUND + arms * _arm_seconds(leap)) + readings
-
-
-def seconds_forgone(sweep: Sweep, matches: Sequence[Match], leaps: np.ndarray) -> float:
-    """What `engine="fastest"` would save on one run of every point and match that plays rounds."""
-    if (leap := abilities(sweep.policy).leap) is None or leap.by_default or leaps.all():
-        return 0.0
-    an_arm = _arm_seconds(leap)
-    return sum(rounds_saved(sweep, match).sum() * match[1].arms * an_arm for match in matches)
+    return _A_TILE + rounds * (_A_ROUND + entries * _arm_seconds(leap)) + readings
 
 
 def _arm_seconds(leap: Leap[Any] | None) -> float:
     """A policy whose leaps agree with its rounds only in distribution is one that samples."""
     return _A_DRAW if leap and not leap.same_pulls else _AN_ARM
-
-
-def advise_fastest(seconds: dict[str, float]) -> None:
-    """Warn if the policies with these labels could save a minute between them."""
-    if (total := sum(seconds.values())) >= _WORTH_SAYING:
-        warn(
-            f"engine='fastest' (--engine fastest) would save about {total / 60:,.0f} min here, by "
-            f"letting {listing(label for label in seconds if seconds[label])} leap. That is exact, "
-            "but a seed then gives other runs; engine='rounds' keeps these without this warning"
-        )
 
 
 @dataclasses.dataclass

@@ -8,7 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from jbandit._jax.settings import own_settings
 from jbandit.core.environment import Environment
+from jbandit.core.rounds import best_sets
+from jbandit.core.traits import traits
+from jbandit.environments.census import Census
 from jbandit.environments.fixed import environment_of
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Prior
@@ -22,7 +26,9 @@ class Scenario:
     horizon: int
     checkpoints: np.ndarray
     environment: Environment  # stacked by run, if it is drawn from a prior
-    means: np.ndarray  # run × arm under a prior, and NaN unless regret is pulls times gaps
+    means: np.ndarray  # run × arm under a prior, and NaN unless they are fixed
+    best_sets: np.ndarray | None  # a row for each row of means, where regret is against one
+    census: Census
 
     @property
     def by_run(self) -> bool:
@@ -50,7 +56,8 @@ class Scenario:
     @property
     def sizes(self) -> dict[str, int]:
         arms, groups = self.problem.arms, len(self.problem.group_names)
-        return {"round": len(self.checkpoints), "step": self.horizon, "arm": arms, "group": groups}
+        rounds = {"round": len(self.checkpoints), "step": self.horizon}
+        return rounds | {"arm": arms, "group": groups, "silo": self.census.silos}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,10 +85,14 @@ class Grid:
     def groups(self) -> dict[str, int]:
         return _numbered(problem.group_names for problem in self.problems)
 
+    @functools.cached_property
+    def silos(self) -> int:
+        return max(problem.census(max(self.horizons)).silos for problem in self.problems)
+
     @property
     def sizes(self) -> dict[str, int]:
         rounds = {"round": len(self.checkpoints), "step": max(self.horizons)}
-        return rounds | {"arm": len(self.arms), "group": len(self.groups)}
+        return rounds | {"arm": len(self.arms), "group": len(self.groups), "silo": self.silos}
 
     @property
     def names(self) -> set[str]:
@@ -99,8 +110,12 @@ class Grid:
                 environment, shape = environment_of(prior.for_runs(seed, runs)), (len(runs), *shape)
             for horizon in self.horizons:
                 checkpoints = self.checkpoints[self.checkpoints <= horizon]
-                means = _means(environment, horizon, shape)
-                found.append(Scenario(problem, horizon, checkpoints, environment, means))
+                means, census = _means(environment, horizon, shape), problem.census(horizon)
+                with own_settings():
+                    best = jax.tree.map(np.asarray, best_sets(environment, np.atleast_2d(means)))
+                found.append(
+                    Scenario(problem, horizon, checkpoints, environment, means, best, census)
+                )
         return found
 
     def places(self, problem: Problem) -> dict[str, np.ndarray]:
@@ -124,6 +139,8 @@ class Grid:
             coordinates["arm_position"] = ("problem", "arm"), position
         if len(set(counts := [problem.arms for problem in self.problems])) > 1:
             coordinates["arms"] = "problem", counts
+        if self.silos > 1:
+            coordinates["silo"] = np.arange(self.silos)
         if self.groups:
             names = np.array([*self.groups, ""])[group]
             alike = (group == group[0]).all()
@@ -133,7 +150,7 @@ class Grid:
 
 
 def _means(environment: Environment, horizon: int, shape: tuple[int, ...]) -> np.ndarray:
-    fixed = environment._fixed_means
+    fixed = traits(environment).fixed_means
     return fixed.expected(horizon) if fixed else np.full(shape, np.nan)
 
 

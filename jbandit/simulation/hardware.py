@@ -1,5 +1,6 @@
 """The devices, cores and hosts that play. Of several hosts, each takes every n-th lane."""
 
+import contextlib
 import math
 import os
 import sys
@@ -79,6 +80,8 @@ def _from_all(arrays: list[np.ndarray]) -> list[np.ndarray]:
 
     Gloo waits 30 seconds to connect and XLA 30 minutes for a collective, and then both give up.
     So the processes first meet at the coordinator, which waits as long as all of them are alive.
+    JAX offers no stable way to meet there. If it drops this one, only those time limits return.
     """
-    with multihost_utils.live_devices(jax.devices()), own_settings():
+    meeting = getattr(multihost_utils, "live_devices", contextlib.nullcontext)
+    with meeting(jax.devices()), own_settings():
         return multihost_utils.process_allgather(arrays)

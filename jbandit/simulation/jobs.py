@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import jax
 import numpy as np
@@ -44,11 +44,17 @@ class Job:
     def lanes(self) -> int:
         return self.entry.sweep.size * len(self.request.runs)
 
-    @property
+    @functools.cached_property
     def checkpoints(self) -> np.ndarray:
         """Where the engine reads the runs, which is every round if an output needs that."""
         scenario, every_round = self.scenario, self.request.grid.every_round
         return np.arange(1, scenario.horizon + 1) if every_round else scenario.checkpoints
+
+    @functools.cached_property
+    def _clocks(self) -> dict[str | None, np.ndarray]:
+        """At which of those each kind of output is due."""
+        rounds, saved = self.checkpoints, np.isin(self.checkpoints, self.scenario.checkpoints)
+        return {"step": rounds > 0, "round": saved, None: rounds == self.scenario.horizon}
 
     def in_lanes(self, lanes: np.ndarray) -> Lanes:
         points, runs = np.divmod(lanes, len(self.request.runs))
@@ -64,49 +70,33 @@ class Job:
             recorder=self.request.recorder,
         )
 
-    def collect(self, lanes: np.ndarray, readings: Iterable[Reading], way: Way) -> Arrays:
-        """Reduce the readings as they arrive, so that they are never all in memory."""
+    def outputs(self, lanes: np.ndarray, reading: Reading, way: Way) -> Arrays:
         means, groups = np.atleast_2d(self.scenario.means), self.scenario.problem.groups
         means = -means if abilities(self.entry.sweep.policy).minimises else means
         group_of = np.asarray(groups.part) if groups else np.zeros(means.shape[1], int)
-        means, rounds = means[lanes % len(means)], self.checkpoints[way.passed :]
         earlier = np.zeros((len(lanes), 1, means.shape[1]), int) if way.pulls is None else way.pulls
-        saved = np.isin(rounds, self.scenario.checkpoints)
-        for reading in readings:
-            here, rounds = np.split(rounds, [reading.pulls.shape[1]])
-            saved_here, saved = np.split(saved, [len(here)])
-            wanted = {
-                "step": np.ones(len(here), bool),
-                "round": saved_here,
-                None: here == self.scenario.horizon,
-            }
-            for output in self.entry.outputs:
-                if (kept := wanted[output.clock]).any():
-                    some = (
-                        reading if kept.all() else jax.tree.map(lambda x, k=kept: x[:, k], reading)
-                    )
-                    played = Played(
-                        np.asarray(some.pulls),
-                        earlier,
-                        some.records,
-                        means,
-                        group_of,
-                        some.totals,
-                        functools.partial(
-                            self.scenario.means_until, lanes % len(self.request.runs)
-                        ),
-                    )
-                    way.pieces.setdefault(output.name, []).append(output.compute(played))
-            earlier = way.pulls = np.asarray(reading.pulls[:, -1:])
-            way.passed += len(here)
-        return {
-            name: np.concatenate(way.pieces[name], axis=1).reshape(len(lanes), *array.shape[1:])
-            for name, array in self.arrays.items()
-        }
+        until = functools.partial(self.scenario.means_until, lanes % len(self.request.runs))
+        here = slice(way.passed, way.passed + reading.pulls.shape[1])
+        best, found = self.scenario.best_sets, Arrays()
+        for clock, due in self._clocks.items():
+            wanted = [output for output in self.entry.outputs if output.clock == clock]
+            if wanted and (kept := due[here]).any():
+                some = reading if kept.all() else jax.tree.map(lambda x, k=kept: x[:, k], reading)
+                played = Played(
+                    **vars(some),
+                    earlier=earlier,
+                    means=means[lanes % len(means)],
+                    best_sets=None if best is None else best[lanes % len(best)],
+                    rounds=self.checkpoints[here][kept],
+                    group_of=group_of,
+                    means_until=until,
+                )
+                found |= {output.name: output.compute(played) for output in wanted}
+        return found
 
     def keep(self, lanes: np.ndarray, arrays: Arrays) -> None:
         for name, array in self.arrays.items():
-            array[lanes] = arrays[name]
+            array[lanes] = arrays[name].reshape(len(lanes), *array.shape[1:])
 
 
 def jobs_of(request: Request, entry: Entry) -> list[Job]:

@@ -5,7 +5,7 @@ import io
 import json
 import shutil
 import sys
-import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -78,11 +78,10 @@ class Journal:
         (self._folder / f"{job}-{lanes[0]}.paused").unlink(missing_ok=True)
 
     def pause(self, job: int, lanes: np.ndarray, way: Way) -> None:
-        outputs = {name: np.concatenate(pieces, axis=1) for name, pieces in way.pieces.items()}
         state = {f"state {number}": x[: len(lanes)] for number, x in enumerate(way.state)}
         state |= {} if way.pulls is None else {"pulls": way.pulls[: len(lanes)]}
         place = {"row": way.row, "passed": way.passed, "version": __version__}
-        self._write(".paused", job, lanes, outputs, **state, **place)
+        self._write(".paused", job, lanes, way.outputs, **state, **place)
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray, dict[str, np.ndarray]]]:
         """The finished tiles."""
@@ -92,25 +91,25 @@ class Journal:
         """The tiles that were under way. Another version's state may mean something else."""
         for job, lanes, outputs, more in self._read("*.paused"):
             if more["version"] == __version__:
-                pieces = {name: [array] for name, array in outputs.items()}
                 state = [array for name, array in more.items() if name.startswith("state ")]
                 row, passed = int(more["row"]), int(more["passed"])
-                yield job, lanes, Way(row, passed, pieces, more.get("pulls"), state)
+                yield job, lanes, Way(row, passed, [outputs], more.get("pulls"), state)
 
     def _write(self, kind: str, job: int, lanes: np.ndarray, outputs: Any, **more: Any) -> None:
         # Outputs have the user's names, which could be those of savez's own arguments.
         more |= {f"output {name}": array[: len(lanes)] for name, array in outputs.items()}
         np.savez(content := io.BytesIO(), job=job, lanes=lanes, **more)
-        write_atomically(self._folder / f"{job}-{lanes[0]}{kind}", content.getvalue())
+        write_atomically(self._folder / f"{job}-{lanes[0]}{kind}", _with_crc(content.getvalue()))
 
     def _read(self, pattern: str) -> Iterator[tuple[int, np.ndarray, Any, Any]]:
         for path in self._folder.glob(pattern):
-            try:
-                with np.load(path) as stored:
-                    more = dict(stored)
-                job, lanes = int(more["job"]), more["lanes"]
-            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+            content = b""
+            with contextlib.suppress(OSError):
+                content = path.read_bytes()
+            if len(content) <= 4 or content != _with_crc(content[:-4]):
                 continue  # a damaged tile is played again
+            more = dict(np.load(io.BytesIO(content[:-4])))
+            job, lanes = int(more["job"]), more["lanes"]
             names = (name for name in more if name.startswith("output "))
             yield job, lanes, {name.removeprefix("output "): more[name] for name in names}, more
 
@@ -128,9 +127,13 @@ class Journal:
                     "cannot be matched to a request; delete that folder to start again"
                 ) from None
             return False
-        kept.pop("jbandit's version", None)  # which 0.1.0 wrote; seeds outlast versions
         require_same_settings(self._folder, kept, self._settings)
         return True
+
+
+def _with_crc(content: bytes) -> bytes:
+    """The archive's own sums leave out its headers, and NumPy does not always read up to them."""
+    return content + zlib.crc32(content).to_bytes(4)
 
 
 def require_same_settings(source: Path, old: dict[str, str], new: dict[str, str]) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from jbandit.core.environment import Environment, first_round
+from jbandit.core.environment import Environment
+from jbandit.core.rounds import first_round
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
 from jbandit.engine.lanes import Lanes, shapes
@@ -18,13 +19,19 @@ from jbandit.results.outputs import TIMED_REGRETS, Output, read_off, running_tot
 
 def total_outputs(environments: Sequence[Environment]) -> list[Output]:
     """The totals of these environments. Under steady means, dynamic regret is plain regret."""
-    names = [set(first_round(environment).totals) for environment in environments]
-    some, shared = set.union(*names), set.intersection(*names)
+    shapes = [first_round(environment).totals for environment in environments]
+    some, shared = set.union(*map(set, shapes)), set.intersection(*map(set, shapes))
     if some >= TIMED_REGRETS.keys():
         raise InputError("tables and changing means have different regrets; simulate each alone")
     if uneven := some - shared - TIMED_REGRETS.keys():
         raise InputError(f"only some of the environments have the total {min(uneven)!r}")
-    return [running_total(_check_word(name)) for name in sorted(shared | some & {"dynamic_regret"})]
+    outputs = []
+    for name in sorted(shared | some & {"dynamic_regret"}):
+        shape, *others = {one[name].shape for one in shapes if name in one}
+        if others:
+            raise InputError(f"the total {name!r} has another length on some of the environments")
+        outputs.append(running_total(_check_word(name), **{f"{name}_0": n for n in shape}))
+    return outputs
 
 
 def _check_word(word: str) -> str:

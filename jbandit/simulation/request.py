@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from jbandit._jax.settings import is_traced
+from jbandit._jax.tracing import Moment
 from jbandit.checks.admission import checked_checkpoints, checked_horizon, checked_setting
 from jbandit.checks.choice import where_to_leap
 from jbandit.checks.rewards import check_rewards
+from jbandit.core.environment import BY_SILO
 from jbandit.core.policy import Policy, abilities, stops
+from jbandit.core.rounds import first_round
 from jbandit.core.setting import Setting
 from jbandit.core.sweeps import Sweep
+from jbandit.core.traits import traits
 from jbandit.engine.recording import Recorder, Wanted
 from jbandit.environments.problem import Problem, as_problem
 from jbandit.environments.rewards import Rewards
@@ -36,10 +40,9 @@ from jbandit.results.outputs import (
     Output,
     of_a_stop,
     of_looks,
+    running_total,
 )
-from jbandit.simulation.estimates import advise_fastest, seconds_forgone
 from jbandit.simulation.grid import Grid, Scenario
-from jbandit.simulation.hardware import usable_cores
 from jbandit.simulation.recordings import recorded_outputs, total_outputs
 
 
@@ -62,7 +65,6 @@ class Request:
     runs: np.ndarray
     seed: int
     recorder: Recorder
-    engine: str  # as it was asked for
     backend: str
 
 
@@ -93,12 +95,15 @@ def checked_request(
     recorder = Recorder.of(record, len(rounds))
     shared = (*ALWAYS, *WITH_GROUPS * bool(problems[0].groups), *[CHOICES] * record_pulls)
     shared += tuple(total_outputs([problem.environment for problem in problems]))
+    shared += (running_total(BY_SILO, "", "silo"),) * (grid.silos > 1)
+    if record_pulls and any(first_round(p.environment).space.example().ndim for p in problems):
+        raise InputError("record_pulls is for actions that are one arm; record view.pulls instead")
     _check_size(grid, [(lanes * sweep.size, shared) for sweep in sweeps.values()])
 
-    entries, forgone = [], {}
+    entries, moment = [], Moment()
     for label, sweep in sweeps.items():
         games = [
-            (p.environment, checked_setting(sweep, p, t))
+            (p.environment, checked_setting(sweep, p, t, recorder, moment))
             for p, t in itertools.product(problems, horizons)
         ]
         outputs = (
@@ -109,20 +114,17 @@ def checked_request(
         _check_names(label, sweep, grid, outputs)
         leaps = where_to_leap(sweep, games, engine, recorder)
         entries.append(Entry(label, sweep, leaps, [setting for _, setting in games], outputs))
-        if engine == "auto" and not recorder.names(final=False):
-            forgone[label] = seconds_forgone(sweep, games, leaps) * len(numbers) / usable_cores()
     _check_size(grid, [(lanes * entry.sweep.size, entry.outputs) for entry in entries])
     for one in problems:
         check_rewards(one, max(horizons))
-    advise_fastest(forgone)
     scenarios = grid.scenarios(seed, np.array(numbers))
-    return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, engine, backend)
+    return Request(entries, grid, scenarios, np.array(numbers), seed, recorder, backend)
 
 
 def _ending(policy: Policy, problems: list[Problem], lanes: int) -> tuple[Output, ...]:
     if not (can := abilities(policy)).reasons:
         return ()
-    fixed = filter(None, (problem.environment._fixed_means for problem in problems))
+    fixed = filter(None, (traits(problem.environment).fixed_means for problem in problems))
     vary = any(type(model).expected is not Rewards.expected for model in fixed)
     looks = of_looks(can.looks, max(p.arms for p in problems), lanes) if can.looks else ()
     return *of_a_stop(can.reasons, can.fates), *looks, *[PLAYED_MEANS] * vary

@@ -24,7 +24,7 @@ from jbandit.simulation.jobs import Job, jobs_of, with_outputs
 from jbandit.simulation.journal import Journal, require_same_settings
 from jbandit.simulation.pool import play_tiles
 from jbandit.simulation.request import Request, checked_request
-from jbandit.simulation.tiles import Arrays, Part
+from jbandit.simulation.tiles import Arrays, Tile
 
 
 def simulate(
@@ -45,7 +45,8 @@ def simulate(
 ) -> Result:
     """Play every policy on the problem, many times, on all local cores or devices.
 
-    Run i depends only on the seed, i, the policy, the problem and the engine.
+    Run i depends only on the seed, i, the policy, the problem, the horizon, the engine and the
+    backend.
 
     Args:
         policies: one policy, several, or a mapping from labels to policies. A parameter given
@@ -55,10 +56,10 @@ def simulate(
         runs: how many runs, or which: `range(1000, 2000)` extends an experiment of 1,000.
         seed: any whole number from 0.
         checkpoints: the rounds at which regret is recorded; by default about a hundred.
-        engine: "rounds", "leap", "fastest" to choose between those for each policy, problem and
-            horizon, or "auto" to leap only if the policy has a plan or the horizon is past 2³².
+        engine: "rounds", "leap", or "auto" for the one that should be faster for each policy,
+            problem and horizon. "fastest" means the same.
         backend: what compiles the engine: "native" for jbandit's own kernel on the CPU, "xla" for
-            JAX's compiler, or "auto" for the one that should be faster. The pulls are the same.
+            JAX's compiler, or "auto" for the one that should be faster.
         record: more to keep, as functions of a `View` or as `Recording`s, by name. They are read
             at each checkpoint, which takes the rounds engine unless they are final.
         record_pulls: also keep the arm of every round, as `choices`.
@@ -76,7 +77,9 @@ def simulate(
     if resume and out is None:
         raise InputError("resume needs an output file to resume from: give out=, or --out")
     path = None if out is None else writable_result(out)
-    with own_settings():
+    # The kernel is for the CPU, so nothing that it needs may take a GPU's memory.
+    device = "cpu" if backend == "native" else jax.config.values["jax_default_device"]
+    with jax.default_device(device), own_settings():
         request = checked_request(
             policies,
             problem,
@@ -90,18 +93,26 @@ def simulate(
             record_pulls,
         )
         description = described(request)
-
-    if path is None or not resume:
+    with jax.default_device(device):
+        if path and resume:
+            return _resumed(request, description, path, engine, progress)
         hardware.all_agree(True)  # hosts that cannot reach each other should fail before they play
         return _play(request, description, path, None, progress)
 
+
+def _resumed(
+    request: Request, description: Result, path: Path, engine: str, progress: bool
+) -> Result:
     settings = all_settings(description)
     journal = Journal(path, settings)
     with journal.locked() if jax.process_index() == 0 else contextlib.nullcontext():
         hardware.all_agree(True)  # the first has the lock
         if hardware.all_agree(journal.finished):
             finished = load(path)
-            require_same_settings(path, all_settings(finished), settings)
+            found = all_settings(finished)
+            if engine in ("auto", "fastest"):  # which either engine answers
+                found |= {name: x for name, x in settings.items() if name.endswith("'s engine")}
+            require_same_settings(path, found, settings)
             return finished
         journal.begin()
         result = _play(request, description, path, journal, progress)
@@ -152,8 +163,8 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
         if journal:
             journal.pause(job_of[part], lanes, way)
 
-    seconds, timings = play_tiles(
-        [Part(n, work, lanes, way) for n, (_, work, lanes, way) in enumerate(found)],
+    seconds, tiles = play_tiles(
+        [Tile(n, work, lanes, way) for n, (_, work, lanes, way) in enumerate(found)],
         keep,
         pause=pause if journal else None,
         progress=progress,
@@ -161,8 +172,11 @@ def _fill(jobs: list[Job], journal: Journal | None, progress: bool) -> dict[str,
     )
     hardware.gather([output for job in jobs for output in job.arrays.values()])
     notes = (
-        {"backends": {label: t.backend}, "timings": {label: {"compile": t.compile, "run": t.run}}}
-        for label, t in ((jobs[job_of[n]].entry.label, timings[n]) for n in sorted(timings))
+        {
+            "backends": {label: x.driver.backend.name},
+            "timings": {label: {"compile": x.compiling, "run": x.playing}},
+        }
+        for label, x in ((jobs[job_of[tile.number]].entry.label, tile) for tile in tiles)
     )
     return joined_notes([{"seconds": seconds}, *notes])
 

@@ -2,15 +2,14 @@
 
 import dataclasses
 import functools
-import math
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Protocol, TypeAlias
+from collections.abc import Hashable, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
 
+from jbandit._jax.tracing import is_users
 from jbandit._native import Unsupported
-from jbandit.core.policy import abilities
 from jbandit.engine.backends import XLA, Native
 from jbandit.engine.engines import Engine
 from jbandit.engine.lanes import Lanes, Reading, shapes
@@ -22,8 +21,8 @@ from jbandit.simulation.hardware import usable_cores, usable_devices
 Arrays: TypeAlias = dict[str, np.ndarray]
 
 _STEADY_LANES = 2**15
-_ARMS_A_LANE = 12
-_ROUNDS_FOR_WIDE_VECTORS = 2**26
+_MOST_ARMS = 96
+_LONG = {"rounds": 2, "leap": 8}  # seconds on one core, as estimated for XLA
 
 
 class Work(Protocol):
@@ -34,33 +33,28 @@ class Work(Protocol):
     @property
     def checkpoints(self) -> np.ndarray: ...
     def in_lanes(self, lanes: np.ndarray) -> Lanes: ...
-    def collect(self, lanes: np.ndarray, readings: Iterable[Reading], way: Way) -> Arrays: ...
+    def outputs(self, lanes: np.ndarray, reading: Reading, way: Way) -> Arrays:
+        """What is kept of a reading that follows this much of the way, as lane × checkpoint × …."""
 
 
 @dataclasses.dataclass
 class Tile:
+    """Some lanes of a work. `tiles_of` cuts it into smaller ones, which have a driver."""
+
     number: int  # of its work
     work: Work
     lanes: np.ndarray
-    width: int
-    driver: Driver
-    paused: Way | None = None
+    paused: Way | None = None  # if it was under way
+    width: int = 0
+    driver: Any = None
     done: float = 0.0
+    compiling: float = 0.0  # seconds, which overlap with those of other threads
+    playing: float = 0.0
 
     @property
     def padded(self) -> np.ndarray:
         """The last tile repeats a lane, so that all tiles of a job share a compilation."""
         return np.pad(self.lanes, (0, self.width - len(self.lanes)), "edge")
-
-
-@dataclasses.dataclass(frozen=True)
-class Part:
-    """The lanes of a work that are to be played."""
-
-    number: int
-    work: Work
-    lanes: np.ndarray
-    paused: Way | None = None  # if they are one tile that was under way
 
     @property
     def first(self) -> Lanes:
@@ -74,7 +68,7 @@ class Part:
         return self.work.engine, structure, tuple(map(np.shape, leaves)), tile
 
 
-def tiles_of(parts: Sequence[Part], backend: str, steady: bool) -> list[Tile]:
+def tiles_of(parts: Sequence[Tile], backend: str, steady: bool) -> list[Tile]:
     """Compile the program of these parts, cut them up, and deal the tiles to the devices.
 
     All are laid out as the longest is, so that a list of horizons takes one compilation.
@@ -89,33 +83,38 @@ def tiles_of(parts: Sequence[Part], backend: str, steady: bool) -> list[Tile]:
         own = [dataclasses.replace(driver) for driver in drivers]  # each learns its own pace
         for turn, first in enumerate(range(0, len(part.lanes), width)):
             lanes, driver = part.lanes[first : first + width], own[(part.number + turn) % len(own)]
-            tiles.append(Tile(part.number, part.work, lanes, width, driver, part.paused))
+            tiles.append(dataclasses.replace(part, lanes=lanes, width=width, driver=driver))
     return tiles
 
 
-def _suits_native(arms: int, lanes: int, widest: int) -> bool:
-    """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many."""
-    filled = min(math.ceil(lanes / worker_count("native")), 8)
+def _suits_native(first: Lanes, alone: bool) -> bool:
+    """The kernel's vectors lie across the runs. XLA's lie across the arms, if there are many.
+
+    Runs too large to share a core's cache play `alone`, which a user's code may do far slower than
+    on XLA. The backend is part of what decides a run, so the number of runs must have no say in it.
+    """
     if usable_devices()[0].platform != "cpu" or jax.config.values["jax_disable_jit"]:
         return False
-    return widest >= 8 and arms <= _ARMS_A_LANE * filled
+    return first.setting.arms <= _MOST_ARMS and not (alone and is_users(first.policy))
 
 
-def _native(part: Part, backend: str) -> tuple[list[Driver], int] | None:
+def _native(part: Tile, backend: str) -> tuple[list[Driver], int] | None:
     if backend == "xla":
         return None
     work, lanes, first = part.work, part.lanes, part.first
     widest, reading_size = _sizes(first, "cpu")
-    if backend == "auto" and not _suits_native(first.setting.arms, len(lanes), widest):
+    alone = widest < 8
+    if backend == "auto" and not _suits_native(first, alone):
         return None
     width = even_width(len(lanes), widest, worker_count("native"))
-    # Twice the lanes hide some of a round's waits, but take longer to compile.
-    long = width > 8 and len(lanes) * int(work.checkpoints[-1]) >= _ROUNDS_FOR_WIDE_VECTORS
-    vector = 16 if long and work.engine.in_step else 8
-    driver = Driver.of(Native(work.engine, vector), widest * reading_size, len(work.checkpoints))
+    # Twice the lanes hide some of a round's waits, but take longer to compile. A leap has so much
+    # code that it is worth optimising only for a long job. Neither changes a result.
+    long = tile_seconds(work.engine, first, work.checkpoints, len(lanes)) > _LONG[work.engine.name]
+    vector = 1 if alone else 16 if long and width > 8 and work.engine.in_step else 8
+    hasty, users = not (alone or long or work.engine.in_step), bool(first.setting._code)
+    native = Native(work.engine, vector, hasty, only_if_quick=backend == "auto" and users)
+    driver = Driver.of(native, widest * reading_size, len(work.checkpoints))
     try:
-        if abilities(first.policy).amplifies_rounding:
-            raise Unsupported("its importance weights let a last bit grow into other pulls")
         driver.warm_up(first, work.checkpoints)
     except Unsupported as cause:
         if backend == "auto":
@@ -127,7 +126,7 @@ def _native(part: Part, backend: str) -> tuple[list[Driver], int] | None:
     return [driver], width + -width % vector
 
 
-def _xla(part: Part, steady: bool) -> tuple[list[Driver], int]:
+def _xla(part: Tile, steady: bool) -> tuple[list[Driver], int]:
     work, devices = part.work, usable_devices()
     first = part.first.on(devices[0].platform)
     widest, reading_size = _sizes(first, devices[0].platform)

@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from jbandit._jax.settings import own_settings
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, abilities, stops
+from jbandit.core.spaces import Space
 from jbandit.errors import InputError
 from jbandit.stepping.learner import Learner
 
@@ -32,7 +33,7 @@ class Conclusion(NamedTuple):
 class Agent:
     """One run of a policy, with rewards that you supply: a `Learner` that updates in place.
 
-    `arms` is their number or their names. The other options are as for `Learner.start`.
+    `arms` is their number, their names or a `Space`. The options are as for `Learner.start`.
     Given the same rewards, an agent pulls what `simulate` pulls with that seed and run number.
 
     Attributes:
@@ -54,7 +55,7 @@ class Agent:
         self,
         policy: Policy,
         *,
-        arms: int | Iterable[Any],
+        arms: int | Iterable[Any] | Space,
         horizon: int,
         seed: int = 0,
         run: int = 0,
@@ -73,7 +74,7 @@ class Agent:
         game = _on_host(self._learner._game)
         self.horizon, self.t = int(horizon), 1
         self.guarantee = game.policy.guarantee(game.setting)
-        self._arm: int | None = None
+        self._arm: Any = None
         self._context: Any = None
 
     @property
@@ -96,30 +97,34 @@ class Agent:
             int(verdict.chosen), abilities(policy).reasons[verdict.reason], verdict.estimates
         )
 
-    def select(self, context: Any = None) -> int:
-        """The position of the arm to pull in round `t`, which shows this context."""
+    def select(self, context: Any = None) -> Any:
+        """The position of the arm to pull in round `t`, which shows this context.
+
+        Any other action is a list, such as that of a set's arms.
+        """
         if _on_host(self._learner._run.stopped_at):
             raise InputError("the policy has stopped; see its conclusion")
         if self.t > self.horizon:
             raise InputError(f"all {self.horizon:,} rounds of the horizon have been played")
-        self._arm = int(_on_host(self._learner.select(context)))
+        self._arm = _on_host(self._learner.select(context))
         self._context = copy.deepcopy(context)  # the caller may reuse its array
-        return self._arm
+        return self._arm.tolist()
 
     def update(self, reward: ArrayLike) -> None:
         """End the round with the pulled arm's reward, or with a list of every arm's.
 
-        A policy that sees other arms needs the list. What it would not see is ignored.
+        A policy that sees other arms needs the list. What it would not see is ignored. For a set
+        or a list, give the reward of each of its arms, in its order.
         """
         if self._arm is None:
             raise InputError("call select() before update()")
         self._become(self._learner._after(self._arm, reward, self._context))
         self._arm, self.t = None, self.t + 1
 
-    def allocate(self, context: Any = None) -> tuple[int, int]:
+    def allocate(self, context: Any = None) -> tuple[int, Any]:
         """Pull an arm without waiting for its outcome. Return the round and the arm."""
         t, arm = self.t, self.select(context)
-        self._become(self._learner._assigned(arm, context))
+        self._become(self._learner._assigned(self._arm, context))
         self._arm, self.t = None, t + 1
         return t, arm
 

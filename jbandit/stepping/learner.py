@@ -1,7 +1,8 @@
 """One step at a time, as a pytree."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 import jax
@@ -12,20 +13,26 @@ from jax.typing import ArrayLike
 
 from jbandit._jax.branching import choose
 from jbandit._jax.settings import is_traced, own_settings, require_float64, require_untraced
+from jbandit._jax.tracing import jit_by_code
 from jbandit.checks.admission import (
     checked_horizon,
     checked_setting,
     input_faults,
     run_number,
 )
+from jbandit.checks.code import policy_code
 from jbandit.core.environment import EARNED
 from jbandit.core.parameters import Numbers
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Verdict, abilities, stops
 from jbandit.core.setting import Setting
+from jbandit.core.spaces import OneArm, Space
 from jbandit.core.sweeps import Sweep
+from jbandit.core.traits import traits
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.game import Game, Outcome, Run
+from jbandit.engine.state import pack_like
+from jbandit.environments.brought import Brought
 from jbandit.environments.problem import problem_without_means
 from jbandit.errors import InputError, warn
 from jbandit.limits import MAX_ROUNDS
@@ -34,7 +41,6 @@ from jbandit.pytree import Record
 from jbandit.random.order import as_arms
 from jbandit.random.seeds import Key
 from jbandit.random.streams import RunStreams, Stream
-from jbandit.stepping.brought import Brought
 
 
 class Learner(Record):
@@ -47,7 +53,7 @@ class Learner(Record):
         t: the coming round, from 1.
 
     Examples:
-        >>> import jbandit as jb
+        >>> import jax, jbandit as jb
         >>> def step(learner, rewards):
         ...     arm = learner.select()
         ...     return learner.update(arm, rewards[arm]), arm
@@ -62,9 +68,6 @@ class Learner(Record):
     _game: Game
     _run: Run
     t: Array
-    _pending: Array | None = None  # slot × (round, arm), with round 0 in a free slot
-    _chances: Array | None = None  # that the policy gave the pull in each slot
-    _contexts: Any = None  # likewise
 
     @classmethod
     def start(
@@ -73,7 +76,7 @@ class Learner(Record):
         key: Key,
         run: Key = 0,
         *,
-        arms: int | Iterable[Any],
+        arms: int | Iterable[Any] | Space,
         horizon: int | float,
         graph: Any = None,
         cliques: Any = None,
@@ -87,7 +90,8 @@ class Learner(Record):
 
         Args:
             key: a seed, or a JAX key. It, `run` and the policy's parameters may be traced.
-            arms: their number, or their names.
+            arms: their number, or their names. Where an action is not one arm, its space, such as
+                `ArmSet(20, 5)` or a problem's `action_space()`.
             graph, cliques, groups: as for `Problem`.
             pending: how many pulls may wait for their outcomes, if you `allocate` and `observe`.
             unbounded: whether rewards may lie outside [0, 1].
@@ -100,8 +104,11 @@ class Learner(Record):
             Sweep.single(policy, "a learner")
             policy = policy if pending is None else Pending(policy, pending)
             sweep, number = Sweep.single(policy, "a learner"), run_number(run)
-            problem = problem_without_means(policy, arms, graph, cliques, groups)
+            count = arms.arms if isinstance(arms, Space) else arms
+            problem = problem_without_means(policy, count, graph, cliques, groups)
             brought = Brought.of(problem.arms, bool(unbounded), context, features)
+            if isinstance(arms, Space) and not isinstance(arms, OneArm):
+                brought = brought.replace(space=arms, rewards=arms.blank_outcome())
             problem = problem.replace(environment=brought)
             setting = checked_setting(sweep, problem, checked_horizon(horizon, MAX_ROUNDS))
             root, faults = Stream.from_seed(key), input_faults(sweep, setting, key, number)
@@ -111,13 +118,17 @@ class Learner(Record):
     def state(self) -> State:
         """The policy's state."""
         state = self._game.state(self._run)
-        return state if self._pending is None else state.room.inner
+        return state.room.inner if self._waits else state
+
+    @property
+    def _waits(self) -> bool:
+        return isinstance(self._game.policy, Pending)
 
     @property
     def verdict(self) -> Verdict | None:
         """What a policy that can stop concludes. Once it is done, updates change nothing."""
         with own_settings():
-            return _verdict(self._game, self._run) if stops(self._game.policy) else None
+            return _verdict(self) if stops(self._game.policy) else None
 
     @property
     def pulls(self) -> Array:
@@ -136,7 +147,7 @@ class Learner(Record):
             return self._run.faults == 0
 
     def select(self, context: Any = None) -> Array:
-        """The position of the arm to pull in round `t`, which shows this context."""
+        """The position of the arm to pull in round `t`, which shows this context; or the action."""
         self._require_float64()
         with own_settings():
             arm, faults = _select(self, self._context(context))
@@ -148,6 +159,7 @@ class Learner(Record):
         """The learner after this arm paid this reward, or after every arm paid one of these.
 
         A policy that sees other arms needs all the rewards. What it would not see is ignored.
+        For a set or a list, give the reward of each of its arms, in its order.
         """
         return self._warned(self._after(arm, reward, context))
 
@@ -165,7 +177,7 @@ class Learner(Record):
         return after
 
     def _after(self, arm: ArrayLike, reward: ArrayLike, context: Any) -> "Learner":
-        if self._pending is not None:
+        if self._waits:
             return self._assigned(arm, context)._observed(self.t, reward)
         with self._stepping("update", arm):
             return self.replace(**_update(self, arm, self._rewards(reward), self._context(context)))
@@ -181,10 +193,13 @@ class Learner(Record):
     @contextlib.contextmanager
     def _stepping(self, method: str, first: ArrayLike) -> Iterator[None]:
         self._require_float64()
-        if method != "update" and self._pending is None:
+        if method != "update" and not self._waits:
             raise InputError(f"{method} needs room for pending outcomes; start with pending=100")
-        if np.ndim(first):
-            what = "round" if method == "observe" else "arm"
+        space = None if method == "observe" else self._game.setting._space
+        if np.shape(first) != (shape := space.example().shape if space else ()):
+            what = (
+                "round" if method == "observe" else f"action of shape {shape}" if space else "arm"
+            )
             raise InputError(f"{method} takes one {what} first; vmap for several learners")
         with own_settings():
             yield
@@ -194,6 +209,8 @@ class Learner(Record):
 
     def _rewards(self, reward: ArrayLike) -> Numbers:
         game = self._game
+        if space := game.setting._space:
+            return space.checked_outcome(reward)
         rewards = jnp.asarray(reward, float) if is_traced(reward) else np.asarray(reward, float)
         if rewards.shape != (arms := game.setting.arms,) and (rewards.ndim or game.sees_others):
             raise InputError(f"{game.policy.label} needs a reward for each of {arms} arms")
@@ -204,21 +221,15 @@ class Learner(Record):
             require_float64("put your scan, jit or vmap over a Learner")
 
     def _explain(self, faults: Array) -> str:
-        return explain(int(faults), self._game.policy.label, self._game.environment._label)
+        return explain(int(faults), self._game.policy.label, traits(self._game.environment).label)
 
 
-@jax.jit
+@jit_by_code
 def _start(
     policy: Policy, setting: Setting, root: Stream, number: Array, faults: Array, brought: Brought
 ) -> Learner:
     game = Game(policy, brought, setting, RunStreams.of(root, number))
-    learner = Learner(game, game.start(keep_earned=True).replace(faults=faults), jnp.ones((), int))
-    if not isinstance(policy, Pending):
-        return learner
-    slots = int(policy.pending)
-    pending, contexts = jnp.zeros((slots, 2), int), setting.blank_context(slots)
-    contexts = jax.tree.map(jnp.zeros_like, contexts)
-    return learner.replace(_pending=pending, _chances=jnp.zeros(slots), _contexts=contexts)
+    return Learner(game, game.start(keep_earned=True).replace(faults=faults), jnp.ones((), int))
 
 
 def _outcome(learner: Learner, t: Array, arm: Array, rewards: Array, context: Any) -> Outcome:
@@ -226,65 +237,78 @@ def _outcome(learner: Learner, t: Array, arm: Array, rewards: Array, context: An
     return game.pull(learner._run, t, context, arm)
 
 
-_verdict = jax.jit(Game.verdict)
+def _step(function: Callable[..., Any]) -> Any:
+    """A step is compiled on first use, by when the user may have changed what the policy reads."""
+
+    @functools.wraps(function)
+    def checked(learner: Learner, *more: Any) -> Any:
+        policy, setting = learner._game.policy, learner._game.setting
+        then = (setting._code or {}).get("policy")
+        if then and then.known and str(then) != str(policy_code(policy, setting)):
+            raise InputError(
+                f"{policy.label}, or a value that it reads, has changed since this learner "
+                "started; restore it, or start again"
+            )
+        return function(learner, *more)
+
+    return jit_by_code(checked)
+
+
+@_step
+def _verdict(learner: Learner) -> Verdict:
+    return learner._game.verdict(learner._run)
+
+
+def _as_action(learner: Learner, given: ArrayLike) -> Array:
+    return learner._game.setting.action_space.as_action(given)
 
 
 def _faults_of(learner: Learner, arm: Array) -> Array:
     setting = learner._game.setting
-    exists = (arm >= 0) & (arm < setting.arms)
-    return Fault.ARM.unless(exists) | Fault.HORIZON.unless(learner.t <= setting.horizon)
+    fault = Fault.ACTION if setting._space else Fault.ARM
+    return fault.unless(setting.action_space.holds(arm)) | Fault.HORIZON.unless(
+        learner.t <= setting.horizon
+    )
 
 
-@jax.jit
+@_step
 def _select(learner: Learner, context: Any) -> tuple[Array, Array]:
     arm = learner._game.select(learner._run, learner.t, context)
     return arm, _faults_of(learner, arm)
 
 
-@jax.jit
+@_step
 def _update(learner: Learner, arm: Array, rewards: Array, context: Any) -> dict[str, Any]:
-    game, run, t, arm = learner._game, learner._run, learner.t, as_arms(arm)
+    game, run, t, arm = learner._game, learner._run, learner.t, _as_action(learner, arm)
     faults = _faults_of(learner, arm)
     if abilities(game.policy).follows_plan:
-        faults |= Fault.OFF_PLAN.unless(arm == game.select(run, t))
+        faults |= Fault.OFF_PLAN.unless((arm == game.select(run, t)).all())
     run = game.learn(run, _outcome(learner, t, arm, rewards, context))
     return _unless_stopped(learner, _run=run.replace(faults=run.faults | faults), t=t + 1)
 
 
-@jax.jit
+@_step
 def _assign(learner: Learner, arm: Array, context: Any) -> dict[str, Any]:
-    game, run, slots, arm = learner._game, learner._run, learner._pending, as_arms(arm)
-    assert isinstance(game.policy, Pending) and slots is not None
-    slot, chances = slots[:, 0].argmin(), learner._chances
-    if (chance := game.policy._chance_of_pull(game.state(run), learner.t, arm)) is not None:
-        chances = jnp.asarray(chances).at[slot].set(chance)
-    run = run.replace(
-        state=game.policy.assigned(run.state, arm),
-        pulls=run.pulls.at[arm].add(1),
-        faults=run.faults | _faults_of(learner, arm) | Fault.CROWDED.unless(slots[slot, 0] == 0),
+    game, run, arm = learner._game, learner._run, _as_action(learner, arm)
+    assert isinstance(game.policy, Pending)
+    blank = jax.tree.map(jnp.asarray, game.setting.action_space.blank_outcome())
+    outcome, room = _outcome(learner, learner.t, arm, blank, context), run.state.waiting.t == 0
+    state, _ = pack_like(
+        run.state, game.policy.assigned(game.state(run), outcome.seen), game.setting
     )
-    slots = slots.at[slot].set(jnp.stack([learner.t, arm]))
-    changes = {"_run": run, "t": learner.t + 1, "_pending": slots, "_chances": chances}
-    if learner._contexts is not None:
-        changes["_contexts"] = jax.tree.map(
-            lambda x, y: x.at[slot].set(y), learner._contexts, context
-        )
-    return _unless_stopped(learner, **changes)
+    faults = run.faults | _faults_of(learner, arm) | Fault.CROWDED.unless(room.any())
+    run = run.replace(state=state, pulls=run.pulls + outcome.pulls, faults=faults)
+    return _unless_stopped(learner, _run=run, t=learner.t + 1)
 
 
-@jax.jit
+@_step
 def _observe(learner: Learner, t: Array, rewards: Array) -> dict[str, Any]:
-    game, slots, t = learner._game, learner._pending, as_arms(t)
-    assert slots is not None
-    found = (slots[:, 0] == t) & (t > 0)
-    context = jax.tree.map(lambda x: x[found.argmax()], learner._contexts)
-    outcome = _outcome(learner, t, arm := slots[found.argmax(), 1], rewards, context)
-    if game.policy._chance_of_pull(game.state(learner._run), t, arm) is not None:
-        chance = jnp.asarray(learner._chances)[found.argmax()]
-        outcome = outcome.replace(seen=outcome.seen.replace(chance=chance))
-    run = game.learn(learner._run, outcome.replace(pulls=0))
-    run = run.replace(faults=run.faults | Fault.NOT_PENDING.unless(found.any()))
-    return _unless_stopped(learner, _run=run, _pending=jnp.where(found[:, None], 0, slots))
+    state, t = learner._run.state, as_arms(t)
+    held = state.held((found := (state.waiting.t == t) & (t > 0)).argmax())
+    outcome = _outcome(learner, t, held.arm, rewards, held.context)
+    run = learner._game.learn(learner._run, outcome.replace(pulls=0))
+    faults = run.faults | Fault.NOT_PENDING.unless(found.any())
+    return _unless_stopped(learner, _run=run.replace(faults=faults))
 
 
 def _unless_stopped(learner: Learner, **changes: Any) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array
 
 from jbandit._jax.in_64_bits import in_64_bits
-from jbandit._jax.settings import has_float64, is_traced, own_settings
+from jbandit._jax.settings import default_platform, has_float64, is_traced, own_settings
+from jbandit._jax.tracing import jit_by_code
 from jbandit.checks.admission import (
     checked_checkpoints,
     checked_horizon,
@@ -18,14 +19,16 @@ from jbandit.checks.admission import (
     input_faults,
     run_number,
 )
-from jbandit.checks.choice import choose_engine
+from jbandit.checks.choice import where_to_leap
 from jbandit.checks.rewards import check_rewards
 from jbandit.core.environment import EARNED, Environment
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy, Verdict, abilities, stops
+from jbandit.core.rounds import best_sets, regret_of
 from jbandit.core.setting import Support
 from jbandit.core.sweeps import Sweep
-from jbandit.engine.engines import Engine, play_through
+from jbandit.core.traits import traits
+from jbandit.engine.engines import LEAP, ROUNDS, Engine, play_through
 from jbandit.engine.faults import Fault, explain
 from jbandit.engine.game import Game
 from jbandit.engine.lanes import Lanes, shapes
@@ -93,7 +96,8 @@ def rollout(
     Args:
         key: a seed, or a JAX key.
         checkpoints: the rounds at which the run is read; by default the horizon alone.
-        record, engine: as for `simulate`. Here a recording may return any pytree.
+        record, engine: as for `simulate`. Here a recording may return any pytree. With traced means
+            or parameters, "auto" leaps only if the policy plans its pulls.
 
     Examples:
         >>> import jbandit as jb
@@ -109,10 +113,11 @@ def rollout(
     caller_has_64_bits = has_float64()
     with own_settings():
         sweep, number = Sweep.single(policy, "rollout"), run_number(run)
-        setting, environment = checked_setting(sweep, problem, horizon), _drawn(problem, key, run)
-        means = (fixed := environment._fixed_means) and jnp.asarray(fixed.expected(horizon))
+        setting = checked_setting(sweep, problem, horizon, recorder)
+        environment = _drawn(problem, key, run)
+        means = (fixed := traits(environment).fixed_means) and jnp.asarray(fixed.expected(horizon))
         check_rewards(problem, horizon)
-        chosen = choose_engine(sweep, (environment, setting), engine, recorder)
+        leaps = where_to_leap(sweep, [(problem.environment, setting)], engine, recorder).all()
         support = max(environment.support, Support.UNIT)  # of the means
         in_one_lane = jax.tree.map(lambda value: value[None], sweep.take(0, problem.names))
         lanes = Lanes(
@@ -122,15 +127,15 @@ def rollout(
             setting,
             environment,
             recorder=recorder,
-        ).on(jax.default_backend())
+        ).on(default_platform())
         size = sum(leaf.size for leaf in jax.tree.leaves(shapes(lanes)[1]))
         check_size(size * len(rounds), "ask for fewer checkpoints")
         faults = input_faults(sweep, setting, key, number)
-        play, inputs = functools.partial(_play, chosen, support), (lanes, rounds, means, faults)
-        inputs = _without_gradient(inputs)
+        play = functools.partial(_play, engine=LEAP if leaps else ROUNDS, support=support)
+        inputs = _without_gradient((lanes, rounds, means, faults))
         trace, faults = play(*inputs) if caller_has_64_bits else in_64_bits(play, *inputs)
         if not is_traced(faults) and faults:
-            cause = explain(int(faults), policy.label, environment._label)
+            cause = explain(int(faults), policy.label, traits(environment).label)
             warn(f"this run is not valid: {cause}")
     return trace.replace(state=with_names(trace.state, setting))
 
@@ -159,11 +164,11 @@ def _refuse(inputs: Any, changes: Any) -> NoReturn:
     )
 
 
-@functools.partial(jax.jit, static_argnames=("engine", "support"))
+@functools.partial(jit_by_code, static_argnames=("engine", "support"))
 def _play(
-    engine: Engine, support: Support, lanes: Lanes, checkpoints: Array, means: Any, faults: Array
+    lanes: Lanes, checkpoints: Array, means: Any, faults: Array, *, engine: Engine, support: Support
 ) -> tuple[Trace, Array]:
-    played, horizon = play_through(engine, lanes, checkpoints), checkpoints[-1]
+    played = play_through(engine, lanes, checkpoints, horizon := checkpoints[-1])
     runs, recordings = played.progress.runs, dict(lanes.recorder.recordings)
     final = {k: v for k, v in lanes.read_at_horizon(runs).items() if k in recordings}
     if lanes.recorder.one_checkpoint:
@@ -173,11 +178,13 @@ def _play(
     run, reading, final, verdict = jax.tree.map(
         lambda x: x[0], (runs, played.reading, final, verdict)
     )
-    faults, totals = faults | run.faults_after(horizon), reading.totals
+    faults, totals = faults | run.faults_after(horizon, lanes.setting), reading.totals
     if means is not None:
         faults |= Fault.PARAMETER.unless(support.holds(means).all())
-        gaps = means - means.min() if abilities(lanes.policy).minimises else means.max() - means
-        totals = totals | {"regret": (reading.pulls * gaps).sum(axis=1)}
+        means = (-means if abilities(lanes.policy).minimises else means)[None]
+        best = best_sets(lanes.environment, means)
+        regret = regret_of(reading.pulls[None], played.reading.totals, means, best, checkpoints)
+        totals = totals | {"regret": regret[0]}
     totals = jax.tree.map(lambda total: jnp.where(faults == 0, total, jnp.nan), totals)
     trace = Trace(
         checkpoints=checkpoints,

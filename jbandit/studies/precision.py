@@ -6,12 +6,11 @@ import numpy as np
 
 from jbandit.errors import InputError, warn
 from jbandit.limits import MAX_NUMBERS, MAX_RUNS, whole_number
-from jbandit.results.axes import at_horizon, chosen_measure
+from jbandit.results.axes import chosen_measure
 from jbandit.results.join import concat
-from jbandit.results.rare_runs import unseen
 from jbandit.results.result import Result
-from jbandit.results.statistics import interval
 from jbandit.results.storage import writable_result
+from jbandit.results.unseen import covering
 from jbandit.simulation.simulate import simulate
 
 
@@ -28,8 +27,8 @@ def simulate_until(
 ) -> Result:
     """As `simulate`, but add runs until every final mean is known to this share of itself.
 
-    What counts is the interval's margin plus what `unseen` runs could add, since a small sample
-    that has missed the rare bad runs has a narrow interval. It warns if it ends at the limit.
+    What counts is the upper end of the interval, which allows for rare bad runs that the sample
+    may have missed. It warns if it ends at the limit.
 
     Args:
         precision: such as 0.05, for 5%.
@@ -41,7 +40,7 @@ def simulate_until(
         >>> import jbandit as jb
         >>> problem = jb.Problem(jb.Bernoulli([0.75, 0.5]))
         >>> row = simulate_until(jb.UCB1(), problem, horizon=1000, precision=0.02).summary().iloc[0]
-        >>> bool(row.runs > 100 and row.high + row.unseen <= 1.02 * row["mean"])
+        >>> bool(row.runs > 100 and row.high <= 1.02 * row["mean"])
         True
     """
     if not 0 < precision < 1:
@@ -70,7 +69,6 @@ def simulate_until(
 def _reached(result: Result, measure: str | None, confidence: float) -> float:
     variable, shares = chosen_measure(result, measure), []
     for data in result.values():
-        found = interval(at_horizon(data, variable), confidence)
-        rare = unseen(data, result.problems, variable, confidence).fillna(0)
-        shares.append(((found.high - found.mean + rare) / abs(found.mean)).fillna(0).max().item())
+        found = covering(data, result.problems, variable, confidence)
+        shares.append(((found.high - found.mean) / abs(found.mean)).fillna(0).max().item())
     return max(shares)

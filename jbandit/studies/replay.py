@@ -16,20 +16,21 @@ from scipy.special import stdtrit
 
 from jbandit._jax.branching import choose
 from jbandit._jax.settings import own_settings
+from jbandit._jax.tracing import jit_by_code
 from jbandit.core.policy import Policy, stops
-from jbandit.core.sweeps import Sweep
 from jbandit.errors import InputError
 from jbandit.limits import MAX_NUMBERS, whole_number
 from jbandit.results.statistics import Estimate, tail_of
 from jbandit.stepping.learner import Learner
 from jbandit.studies.logged import Logged
+from jbandit.studies.weighting import weighted_mean
 
 
 def replayed(
     log: Logged, policy: Policy, horizon: int | None, runs: int, seed: int, confidence: float
 ) -> tuple[Estimate, int]:
     """The mean reward of a round, over a run of the horizon that is also returned."""
-    if stops(Sweep.single(policy, "evaluate").policy) or policy.feedback != "bandit":
+    if stops(policy) or policy.feedback != "bandit":
         raise InputError(f"{policy.label} cannot be replayed: it stops, or needs other feedback")
     rows, least = len(log.actions), log.chances.min()
     if (most := math.floor(rows * least + 1e-6)) < 2:
@@ -46,7 +47,7 @@ def replayed(
             f"a replay kept only {rounds.min():,} rows where {horizon:,} were due. Either the "
             "chances are wrong, or the policy pulls arms that the log's own policy never would"
         )
-    return _estimate(log.rewards, kept, confidence), horizon
+    return _estimate(log, kept, confidence), horizon
 
 
 def _kept_rows(log: Logged, policy: Policy, horizon: int, runs: int, seed: int) -> np.ndarray:
@@ -67,7 +68,7 @@ def _kept_rows(log: Logged, policy: Policy, horizon: int, runs: int, seed: int) 
     return np.asarray(kept)
 
 
-@jax.jit
+@jit_by_code
 def _replay(
     learners: Learner, orders: Array, thinned: Array, contexts: Any, actions: Array, rewards: Array
 ) -> tuple[Array, Array]:
@@ -86,14 +87,20 @@ def _replay(
     return jax.vmap(replay)(learners, orders, thinned)
 
 
-def _estimate(rewards: np.ndarray, kept: np.ndarray, confidence: float) -> Estimate:
+def _estimate(log: Logged, kept: np.ndarray, confidence: float) -> Estimate:
     """The runs share the log, so their spread alone would give too narrow an interval.
 
-    Their mean is a weighted mean of the rows, which gives the log's part of its variance. That
-    leaves out how a lucky log also teaches better.
+    Their mean is a weighted mean of the rows, which gives the noise of the log's rewards. A lucky
+    log also teaches better, so their spread counts too, by the share of rows that two runs have in
+    common. That errs on the wide side. Where rewards are rare, a variance says too little, and the
+    likelihood of the weighted mean widens the interval.
     """
+    rewards = log.rewards
     runs, means = len(kept), np.array([rewards[rows].mean() for rows in kept])
     value, weights = means.mean(), kept.sum(axis=0) / kept.sum()
-    variance = weights**2 @ (rewards - value) ** 2 + means.var(ddof=1) / runs
+    shared = weights @ weights * kept.sum() / runs
+    variance = weights**2 @ (rewards - value) ** 2 + shared * means.var(ddof=1)
     margin = stdtrit(runs - 1, 1 - tail_of(confidence)) * math.sqrt(variance)
-    return Estimate(float(value), float(value - margin), float(value + margin))
+    _, low, high = weighted_mean(log, weights, 1 / kept.sum(axis=1).min(), confidence)
+    ends = np.clip([min(value - margin, low), max(value + margin, high)], *log.ends)
+    return Estimate(float(value), *ends.tolist())

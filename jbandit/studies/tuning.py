@@ -15,9 +15,11 @@ from jbandit.core.policy import Policy
 from jbandit.core.sweeps import SETTING, Sweep, Together
 from jbandit.errors import InputError, counted, suggestion
 from jbandit.pytree import fields_of, is_static
-from jbandit.results.axes import at_horizon, chosen_measure, swept
+from jbandit.results.axes import at_horizon, swept
+from jbandit.results.measures import Mean, Measure, measure_of
 from jbandit.results.result import Result
 from jbandit.results.statistics import Estimate
+from jbandit.results.titles import measure_words
 from jbandit.simulation.simulate import simulate
 from jbandit.studies.search import search
 
@@ -31,12 +33,13 @@ class Tuning:
     Attributes:
         policy: the policy with the winning values.
         parameters: those values, by name.
-        ratio: its regret over that of the baseline, or else of the policy as it was given. This
+        ratio: its measure over that of the baseline, or else of the policy as it was given. This
             is a geometric mean over the held-out problems, on seeds that the search never saw.
         comparison: the same for each of those problems, as `Result.compare` gives it.
         result: those runs, under the labels "tuned", "given" and "baseline".
         held_out: the labels of those problems. If it is empty, only the seeds were new.
-        tried: every setting of every stage, with its runs and its score.
+        tried: every setting of every stage, with its runs and its score. The lowest is best.
+        measure: what was tuned, and which way is better.
     """
 
     policy: Policy
@@ -46,15 +49,18 @@ class Tuning:
     result: Result
     held_out: list[Any]
     tried: pd.DataFrame
+    measure: Measure = dataclasses.field(default_factory=Mean)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name} = {value:.3g}" for name, value in self.parameters.items())
         rival = "the baseline" if "baseline" in self.result else "the policy as given"
         where = counted(len(self.held_out), "held-out problem")
+        worst = self.comparison["ratio"].agg("max" if self.measure.sign > 0 else "min")
         return (
-            f"{self.policy.label} with {values} has {self.ratio} of the regret of {rival},\n"
+            f"{self.policy.label} with {values} has {self.ratio} of the "
+            f"{measure_words(self.measure.of)} of {rival},\n"
             f"on new seeds and {where if self.held_out else 'the problems that it was tuned on'}. "
-            f"Its worst ratio is {self.comparison['ratio'].max():.3g}."
+            f"Its worst ratio is {worst:.3g}."
         )
 
 
@@ -71,7 +77,7 @@ def tune(
     runs: int = 2000,
     seed: int = 0,
     engine: str = "auto",
-    measure: str | None = None,
+    measure: str | Mean | None = None,
     progress: bool = True,
 ) -> Tuning:
     """Search for the parameters with the least regret, and judge them where they were not tuned.
@@ -88,7 +94,8 @@ def tune(
         worst: score a setting by its worst case instead.
         settings: how many the first stage tries. Each later stage has half as many.
         runs: of each case in each stage, shared among its settings; and of the winner.
-        measure: the variable to minimise; by default the regret that fits the problems.
+        measure: by default the regret that fits the problems. "reward" is maximised, and for a
+            variable of your own, `Mean(of=name, better="higher")` says which way is better.
 
     Examples:
         >>> import jbandit as jb
@@ -100,6 +107,8 @@ def tune(
         raise InputError("tune needs the parameters to search, as in {'width': (0.1, 4)}")
     if listed := Sweep.of(policy).axis_of.keys() & ranges.keys():
         raise InputError(f"give the policy one value of {listed.pop()}, which is to be tuned")
+    if isinstance(measure, Measure) and not isinstance(measure, Mean):
+        raise InputError("tune compares means, and takes no quantile or chance")
     training, judging = _split(problems, held_out)
     rivals = {} if baseline is None else {"baseline": baseline}
     request: dict[str, Any] = {"horizon": horizon, "seed": seed, "checkpoints": []}
@@ -112,11 +121,11 @@ def tune(
         rows, places = np.unique(values(points), axis=0, return_inverse=True)
         tried = _with_values(policy, Together(**dict(zip(ranges, rows.T, strict=True))))
         result = simulate({"tried": tried} | rivals, training, runs=fresh, **request)
-        variable = chosen_measure(result, measure)
+        variable, sign = (found := measure_of(result, measure)).of, found.sign
         ours, *theirs = (at_horizon(data, variable).mean("run") for data in result.values())
         if not all((means > 0).all() for means in (ours, *theirs)):
             raise InputError(f"tune compares ratios, and the mean {variable} is not always above 0")
-        ratios = ours / (theirs[0] if theirs else ours.min(SETTING))
+        ratios = ours**sign / (theirs[0] ** sign if theirs else (ours**sign).min(SETTING))
         cases = np.log(ratios.transpose(SETTING, ...).values.reshape(len(rows), -1))
         if not cases.size:
             raise InputError("the baseline sweeps none of the values that the policy does")
@@ -132,14 +141,14 @@ def tune(
     best = dict(zip(ranges, values(stages[-1].points)[0].tolist(), strict=True))
     entrants = {"tuned": _with_values(policy, best), "given": policy} | rivals
     result = simulate(entrants, judging or training, runs=runs, **request)
-    variable, rival = chosen_measure(result, measure), list(result)[-1]
+    variable, rival = (found := measure_of(result, measure)).of, list(result)[-1]
     cases = list(dict.fromkeys(swept(result["tuned"]) + swept(result[rival])))
     each = result.compare("tuned", rival, measure=variable)
     with warnings.catch_warnings(action="ignore"):  # which it has just given
         pooled = result.compare("tuned", rival, measure=variable, pool=cases)
     ratio = Estimate(*pooled.loc[0, ["ratio", "ratio_low", "ratio_high"]].tolist())
     tried = tried.reset_index(drop=True)
-    return Tuning(entrants["tuned"], best, ratio, each, result, list(judging), tried)
+    return Tuning(entrants["tuned"], best, ratio, each, result, list(judging), tried, found)
 
 
 def _split(problems: Problems, held_out: Problems | None) -> tuple[dict[Any, Any], dict[Any, Any]]:

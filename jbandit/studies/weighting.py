@@ -2,29 +2,42 @@
 
 import numpy as np
 
-from jbandit.results.statistics import Estimate, mean_of
+from jbandit.results.statistics import Estimate
+from jbandit.studies.fixed_policies import Fixed
+from jbandit.studies.likelihood import around, bounded_mean
 from jbandit.studies.logged import Logged
 
 _FOLDS = 5
 
 
-def weights_of(log: Logged, policy: np.ndarray) -> np.ndarray:
-    return _of_actions(log, policy) / log.chances
-
-
 def weighted_estimates(
-    log: Logged, policy: np.ndarray, predicted: np.ndarray, confidence: float
+    log: Logged, policy: Fixed, predicted: np.ndarray | None, confidence: float
 ) -> dict[str, Estimate]:
-    """Each is a mean over the rows, with Student's interval. SNIPS is so by the delta method."""
-    weights = weights_of(log, policy)
-    normalised = np.average(log.rewards, weights=weights)
-    surprises = log.rewards - _of_actions(log, predicted)
-    terms = {
-        "ips": weights * log.rewards,
-        "snips": normalised + weights / weights.mean() * (log.rewards - normalised),
-        "dr": (policy * predicted).sum(axis=1) + weights * surprises,
+    """A weight is taken to be at most the policy's highest chance over the log's lowest."""
+    weights, (low, high) = policy.logged / log.chances, log.ends
+    heaviest = (1.0 if policy.table is None else policy.table.max()) / log.chances.min()
+    found = {
+        "ips": bounded_mean(weights * log.rewards, heaviest * low, heaviest * high, confidence),
+        "snips": weighted_mean(log, weights, heaviest, confidence),
     }
-    return {name: mean_of(values, confidence) for name, values in terms.items()}
+    if policy.table is not None and predicted is not None:
+        surprises = log.rewards - _of_actions(log, predicted)
+        terms = (policy.table * predicted).sum(axis=1) + weights * surprises
+        least = predicted.min() + heaviest * min(low - predicted.max(), 0)
+        most = predicted.max() + heaviest * max(high - predicted.min(), 0)
+        found["dr"] = bounded_mean(terms, least, most, confidence)
+    return {  # the truth is a mean of rewards
+        name: Estimate(x, min(max(below, low), x), max(min(above, high), x))
+        for name, (x, below, above) in found.items()
+    }
+
+
+def weighted_mean(log: Logged, weights: np.ndarray, heaviest: float, confidence: float) -> Estimate:
+    def terms(value: float) -> tuple[np.ndarray, float, float]:
+        return weights * (log.rewards - value), heaviest * (low - value), heaviest * (high - value)
+
+    low, high = log.ends
+    return around(np.average(log.rewards, weights=weights), terms, (low, high), confidence)
 
 
 def cross_fitted(log: Logged, seed: int) -> np.ndarray:

@@ -9,10 +9,11 @@ import numpy as np
 
 from jbandit.checks.admission import checked_horizon
 from jbandit.core.environment import Environment
-from jbandit.core.policy import Policy
+from jbandit.core.policy import Policy, abilities
 from jbandit.core.sweeps import Sweep
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Bernoulli
+from jbandit.errors import InputError
 from jbandit.limits import MAX_ARMS, whole_number
 from jbandit.results.axes import at_horizon
 from jbandit.results.result import Result
@@ -80,6 +81,12 @@ def worst_case(
     arms, horizon = whole_number("arms", arms, 2, MAX_ARMS), checked_horizon(horizon)
     entrants = {"policy": policy} | ({} if rival is None else {"rival": rival})
     full = any(Sweep.single(x, "worst_case").policy.feedback == "full" for x in entrants.values())
+    for one in entrants.values() if problem is None else ():
+        if (can := abilities(one)).sees_context or can.sees_features:
+            raise InputError(
+                f"{one.label} learns from contexts, and worst_case's own arms have none; "
+                "give problem=, a function that makes an environment from the means"
+            )
     make = problem or (lambda means: Problem(Bernoulli(means), full_information=full))
     request: dict[str, Any] = {"horizon": horizon, "seed": seed, "engine": engine}
 

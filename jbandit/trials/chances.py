@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array
 from numpy.polynomial import legendre
 
-from jbandit._jax.fusion import stored
 from jbandit.pytree import Record
 from jbandit.trials.posteriors import Posterior
 
@@ -38,7 +37,7 @@ class Chances(Record):
 
         def curves(x: Array) -> tuple[Array, Array]:
             """Each density is scaled by its own integral."""
-            heights = stored(jnp.exp(posterior.log_density(x.ravel())))
+            heights = jnp.exp(posterior.log_density(x.ravel()))
             heights = heights.reshape(arms, *x.shape) * half
             panels = heights @ _WEIGHTS
             below = (panels.cumsum(axis=1) - panels)[..., None] + heights @ _UP_TO_NODES

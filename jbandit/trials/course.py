@@ -4,9 +4,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jbandit._jax.branching import rarely
+from jbandit._jax.haste import loop
 from jbandit.core.plan import FOREVER
 from jbandit.errors import InputError
 from jbandit.privacy import laplace
@@ -148,10 +149,11 @@ class Course(Record):
             state.secret,
             state.at_looks,
         )
-        state = lax.while_loop(
+        state = loop(
             lambda state: (due[state.analysis.looks] <= n) & ~state.is_over,
             lambda state: self._analysed(state, rng),
             state.replace(at_looks=at_looks),
+            passes=1,
         )
         pauses = jnp.append(state.looks, due)
         state = state.replace(pause=jnp.where(pauses > n, pauses, FOREVER).min())

@@ -10,12 +10,11 @@ import numpy as np
 from jax import Array
 
 from jbandit.core.abilities import Abilities
-from jbandit.core.environment import Environment, first_round
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Leap, Memo, Plan
-from jbandit.core.policy import NO_ARM, Stopping, Verdict
+from jbandit.core.policy import Stopping, Verdict
 from jbandit.core.setting import Observation, Setting, Support
-from jbandit.errors import InputError
+from jbandit.core.spaces import NO_ARM
 from jbandit.policies.bases.tally import draw_arm
 from jbandit.pytree import option, static
 from jbandit.random.order import Order
@@ -33,7 +32,7 @@ class _LookByLook(Leap["BayesianTrial"]):
     same_pulls = False
     accepts = Support.COINS
     needs_steady_rewards = True
-    by_default = True
+    planned = True
 
     def of(self, policy: "BayesianTrial") -> Self | None:
         """A leap gives sums of outcomes, which are all that a binary model needs."""
@@ -46,7 +45,7 @@ class _LookByLook(Leap["BayesianTrial"]):
         self, policy: "BayesianTrial", state: TrialState, memo: Memo, t: Array, rng: Rng
     ) -> tuple[Plan, Memo]:
         rounds = jnp.maximum(jnp.minimum(state.pause, state.horizon) - t + 1, 1)
-        return Shuffled.draw(state.analysis.allocation, rounds, rng.draws.rekeyed()), None
+        return Shuffled.draw(state.analysis.allocation, rounds, rng.draws.take().rekeyed()), None
 
 
 class BayesianTrial(Stopping):
@@ -116,7 +115,7 @@ class BayesianTrial(Stopping):
     first_control_only: bool = option(False)
     without_winner: str = option("best")
 
-    name = "bayesian-trial"
+    name, title = "bayesian-trial", "Bayesian trial"
     reasons = rules.REASONS
     leaps_by = _LookByLook()
 
@@ -200,43 +199,24 @@ class BayesianTrial(Stopping):
             self.epsilon,
         )
 
-    def _as_given(self) -> Self:
+    def in_usual_form(self) -> Self:
         checks.check_lists(self)
         if isinstance(self.control_share, str):
             return self.replace(control_share=None, control_rule=self.control_share)
         return self
 
-    def _check_in(self, setting: Setting) -> None:
+    def check_in(self, setting: Setting) -> None:
         checks.check_on_arms(self, setting.arms, setting.control)
 
-    def _check_against(self, environment: Environment) -> None:
-        if self.outcome != "binary" and environment._rescaled:
-            raise InputError(
-                "a trial takes outcomes in their own units, and these are rescaled to [0, 1]; give "
-                "a log unbounded=True in the place of a range, and clip with outcome_range"
-            )
-        if (
-            self.outcome == "binary"
-            and environment._trusted
-            and environment.support > Support.COINS
-        ):
-            raise InputError(
-                f"a binary outcome is 0 or 1, and these {environment._label} rewards are not; "
-                "use outcome='normal' (--outcome normal), or say which value is a success"
-            )
-        if self.lower_is_better and (
-            not environment._fixed_means or first_round(environment).totals
-        ):
-            raise InputError(
-                "lower_is_better needs arms whose means are steady; or negate the outcomes"
-            )
-
     def _abilities(self) -> Abilities:
-        can = dataclasses.replace(super()._abilities(), minimises=self.lower_is_better)
-        return dataclasses.replace(can, fates=rules.FATES, looks=checks.count_of_looks(self))
+        return dataclasses.replace(
+            super()._abilities(),
+            minimises=self.lower_is_better,
+            in_own_units=self.outcome != "binary",
+            fates=rules.FATES,
+            looks=checks.count_of_looks(self),
+        )
 
-    def _followed_up(
-        self, state: TrialState, pulled: Array, rewards: Array, rng: Rng
-    ) -> TrialState:
+    def followed_up(self, state: TrialState, pulled: Array, rewards: Array, rng: Rng) -> TrialState:
         course = self._course
         return course.followed_up(state, state.secret + course.counted(pulled, rewards), rng)

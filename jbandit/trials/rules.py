@@ -3,8 +3,9 @@
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from jbandit._jax.haste import loop
 from jbandit.pytree import Record
 from jbandit.random.order import Order
 from jbandit.trials.chances import Chances
@@ -36,10 +37,11 @@ def among_all(field: ActiveArms, chances: Chances, limits: Thresholds) -> Active
         active = carry[0] & (carry[1] >= limits.inferiority)
         return active, chances.best(active)
 
-    active, best = lax.while_loop(
+    active, best = loop(
         lambda carry: (carry[0] & (carry[1] < limits.inferiority)).any(),
         drop,
         (field.active, chances.best(field.active)),
+        passes=2,
     )
     reason = jnp.asarray(HORIZON)
     if limits.equivalence is not None:
@@ -75,7 +77,7 @@ def against_control(
         field = field.replace(control=jnp.where(wins, best, old), fates=fates)
         return without(field, arms == old, INFERIORITY), wins
 
-    field = lax.while_loop(lambda carry: carry[1], challenge, (field, jnp.array(True)))[0]
+    field = loop(lambda carry: carry[1], challenge, (field, jnp.array(True)), passes=2)[0]
     assert field.control is not None
     judged = (field.control == first_control) | (not limits.first_control_only)
     small_gain = chances.gains_little(field.control)

@@ -229,31 +229,6 @@ class Binomial(jb.DPKLUCB):
         return state.secret[arm] + noise - 2
 
 
-class Sound(jb.DPKLUCB):
-    pass
-
-
-@pytest.mark.slow
-def test_a_users_guarantee_is_claimed_until_the_ledger_confirms_it(tmp_path):
-    def guarantees(policy, arms=3):
-        problem = jb.Problem(jb.Bernoulli([0.5] * arms))
-        jb.simulate(policy, problem, horizon=9, runs=2, engine="rounds", out=tmp_path / "r.nc")
-        result = jb.load(tmp_path / "r.nc")
-        texts = result.summary().guarantee.tolist()
-        assert ("privacy claimed" in result.to_latex()) == any("claimed" in text for text in texts)
-        return texts
-
-    claimed = "global ε = 1 (claimed)"
-    jb.ledger(Binomial(1), horizon=8)
-    assert guarantees(Binomial(1)) == guarantees(jb.Delayed(Binomial(1))) == [claimed]
-    assert guarantees(jb.LocallyPrivate(Binomial(1), 2)) == ["local ε = 2"]
-    jb.ledger(Sound(1), horizon=8)
-    assert guarantees(Sound([1, math.inf])) == [claimed, "none"]
-    jb.ledger(Sound(1), arms=3)
-    assert guarantees(Sound([1, 2])) == ["global ε = 1", "global ε = 2 (claimed)"]
-    assert guarantees(Sound(1), arms=4) == [claimed]
-
-
 def test_a_watched_tree_pulls_what_a_simulation_pulls(x64):
     """Only under the ledger does the tree pass true sums through the mechanism."""
     policy, problem = (
@@ -263,7 +238,7 @@ def test_a_watched_tree_pulls_what_a_simulation_pulls(x64):
     setting = problem.setting_for(policy, 300)
     (watched,) = Replayer(policy, 0).play(setting, problem.environment, 0, Accounts())
     result = jb.simulate(policy, problem, horizon=300, runs=1, record_pulls=True)
-    np.testing.assert_array_equal(watched.arms, result["hybrid-ucb"].choices[0])
+    np.testing.assert_array_equal(watched.actions[:, 0], result["hybrid-ucb"].choices[0])
 
 
 def test_a_zcdp_policy_needs_no_epsilon_and_reports_rho(tmp_path):

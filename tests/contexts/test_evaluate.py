@@ -33,33 +33,50 @@ def test_estimates_agree_with_open_bandit_pipeline():
     assert report.estimates["dr"][1:] == pytest.approx((0.6474, 0.7319), abs=0.003)
 
 
-def test_the_effective_sample_size_and_the_warnings():
+def test_the_effective_sample_size_and_wrong_chances():
     log = {"actions": [0, 1, 2, 3] * 250, "rewards": np.arange(1000) % 3, "chances": 0.25}
     first = np.tile([1, 0, 0, 0], (1000, 1))
     assert jb.evaluate(first, **log).effective_sample_size == 250
     with pytest.warns(UserWarning, match="weights average 0.5"):
         jb.evaluate(first, **log | {"chances": 0.5})
-    with pytest.warns(UserWarning, match="counts as only 25 rows"):
-        jb.evaluate(first[:100], actions=log["actions"][:100], rewards=np.ones(100), chances=0.25)
 
 
 def share_covered(estimates, truth):
     return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
 
 
+def covers(estimates, truth):
+    return share_covered(estimates, truth) > 0.95 - 3 * math.sqrt(0.95 * 0.05 / len(estimates))
+
+
 @pytest.mark.slow
-def test_a_fixed_policys_intervals_cover_the_truth():
-    many, logs = np.random.default_rng(0).normal(size=(10**6, 2)), 1000
+@pytest.mark.parametrize(("rows", "least"), [(200, 0.01), (1000, 0.15)])
+def test_a_fixed_policys_intervals_cover_the_truth(rows, least):
+    many = np.random.default_rng(0).normal(size=(10**6, 2))
     truth = (target(many) * means(many)).sum(axis=1).mean()
-    reports = [
-        jb.evaluate(target(x["contexts"]), **x) for x in map(made_log, [1000] * logs, range(logs))
-    ]
-    spread = {}
+    logs = (made_log(rows, seed, least) for seed in range(500))
+    reports = [jb.evaluate(target(log["contexts"]), **log) for log in logs]
     for name in ("ips", "snips", "dr"):
         estimates = [report.estimates[name] for report in reports]
-        assert abs(share_covered(estimates, truth) - 0.95) < 4 * math.sqrt(0.95 * 0.05 / logs)
-        spread[name] = np.std([estimate.value for estimate in estimates])
-    assert spread["dr"] < 0.7 * spread["ips"]
+        assert covers(estimates, truth)
+        values, lows, highs = np.transpose(estimates)
+        assert least < 0.1 or np.mean(highs - lows) < 1.3 * 2 * 1.96 * values.std()
+
+
+def test_intervals_cover_rare_clicks():
+    def report(rng):
+        log = {"actions": rng.integers(2, size=600), "rewards": rng.random(600) < 0.005}
+        return jb.evaluate([1.0, 0.0], **log, chances=0.5)
+
+    reports = [report(np.random.default_rng(seed)) for seed in range(200)]
+    for name in ("ips", "snips", "dr"):
+        assert covers([report.estimates[name] for report in reports], 0.005)
+
+
+def test_a_log_with_no_click_has_clopper_and_pearsons_upper_end():
+    report = jb.evaluate([1.0, 0.0], actions=[0, 1] * 75, rewards=np.zeros(150), chances=0.5)
+    assert report.logged[1:] == pytest.approx((0, 1 - 0.025 ** (1 / 150)), abs=1e-6)
+    assert all(x.low <= 0 and 0.02 < x.high < 0.1 for x in report.estimates.values())
 
 
 @pytest.mark.parametrize("shape", [(50, 2), (50, 3, 2)])
@@ -110,6 +127,21 @@ def test_a_replay_of_a_biased_log_finds_what_the_policy_earns(policy):
     values = np.array([estimate.value for estimate in estimates])
     assert abs(values.mean() - truth) < 4 * values.std() / math.sqrt(logs)
     assert abs(share_covered(estimates, truth) - 0.95) < 4 * math.sqrt(0.95 * 0.05 / logs)
+
+
+@pytest.mark.slow
+def test_a_replay_allows_for_a_lucky_log_that_teaches_better():
+    """The noise of the rewards alone covers 92.6% of these logs."""
+    means, logs, horizon = np.array([0.6, 0.4]), 1000, 160
+    played = jb.simulate(
+        jb.Thompson(), jb.Problem(jb.Bernoulli(means)), horizon=horizon, runs=20_000
+    )
+    truth, estimates = 0.6 - float(played["thompson"].regret[:, -1].mean()) / horizon, []
+    for rng in map(np.random.RandomState, range(logs)):
+        actions = rng.randint(2, size=400)
+        log = {"actions": actions, "rewards": rng.rand(400) < means[actions], "chances": 0.5}
+        estimates.append(jb.evaluate(jb.Thompson(), **log, horizon=horizon).estimates["replay"])
+    assert share_covered(estimates, truth) > 0.95 - 2 * math.sqrt(0.95 * 0.05 / logs)
 
 
 def test_arrays_a_dataframe_a_file_and_the_command_line_agree(tmp_path, capsys):

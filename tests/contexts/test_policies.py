@@ -257,7 +257,7 @@ def test_phased_elimination_copes_with_arms_that_it_cannot_tell_apart(features):
         (jb.OFUL(risk=2), TABLES["shared"], "risk must lie"),
         (jb.RarelySwitchingOFUL(growth=0.5), TABLES["shared"], "growth must be"),
         (jb.PhasedElimination(), TABLES["shared"], "needs fixed arms"),
-        (jb.Held(jb.LinUCB(), 1), TABLES["shared"], "would not hide the contexts"),
+        (jb.Held(jb.LinUCB(), 1), TABLES["shared"], "whose arm rests on a context"),
         (jb.Thompson(), jb.Linear([0.5], [[1], [-1]]), "noise='bernoulli'"),
         (jb.LinUCB(), Recorded(np.ones((9, 3, 2)), np.ones((9, 4))), r"each of 4 arms.*\(3, 2\)"),
         (jb.LinUCB(), Recorded(np.ones((9, 1025)), np.ones((9, 2))), "limit of 1,024"),

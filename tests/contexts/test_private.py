@@ -192,6 +192,7 @@ def test_either_budget_gives_the_same_pulls_and_may_be_traced(x64):
     ("make", "cause"),
     [
         (jb.PrivateLinUCB, "needs a budget"),
+        (lambda: jb.PrivateLinUCB(0.1, rho=5), "has one budget"),
         (lambda: jb.PrivateLinUCB(1, 0), "delta must lie"),
         (lambda: jb.PrivateLinTS(-1), "epsilon must be positive"),
         (lambda: jb.AdaCOFUL(0), "rho must be positive"),

@@ -70,7 +70,7 @@ def test_a_changed_copy_has_its_own_means_and_checks():
 
 def test_a_function_is_a_sampler_and_its_means_are_checked_as_it_plays():
     def sphere(theta, stream):
-        rows = stream.quick_normal((4, len(theta)))
+        rows = stream.normal((4, len(theta)))
         return rows / jnp.linalg.norm(rows, axis=1, keepdims=True)
 
     own, ours = (choices(jb.LinUCB(), jb.Linear(THETA, x)) for x in (sphere, jb.Sphere(4)))
@@ -153,7 +153,7 @@ def test_results_save_resume_plot_and_print(tmp_path):
     request = {"horizon": 100, "runs": 4, "out": tmp_path / "linear.nc", "resume": True}
     first = jb.simulate(jb.LinUCB([0.5, 1]), problems, **request)
     assert jb.simulate(jb.LinUCB([0.5, 1]), problems, **request).regret.equals(first.regret)
-    np.testing.assert_array_equal(jb.load(request["out"]).problems[0].features, POOL)
+    assert jb.load(request["out"]).problems[0].attrs["features"].startswith(f"shape {POOL.shape}")
     assert (
         "LinUCB" in first.to_markdown()
         and jb.plot.regret(first).axes
@@ -202,7 +202,6 @@ def with_cell(table, place, value):
         (lambda: jb.Linear(np.zeros(1000), jb.Sphere(10**5)), "arms times features"),
         (lambda: jb.Linear(np.zeros(1025), jb.Sphere(2)), "limit of 1,024"),
         (lambda: jb.Linear(THETA, jb.Sphere(2)).pool(10**9), "size of the pool"),
-        (lambda: jb.Classification(FRAME, [0, 1, 0, 1]), "w in row 0, column 'state'"),
         (
             lambda: jb.Classification(FRAME.assign(age=pd.array([1, None, 2, 3])), "state"),
             "row 1, column 'age'.*fill in",

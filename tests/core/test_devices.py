@@ -54,3 +54,24 @@ def test_a_gather_places_each_share_by_its_sender(monkeypatch):
     )
     hardware.gather([found := np.zeros_like(whole)])
     np.testing.assert_array_equal(found, whole)
+
+
+def test_a_call_that_asks_for_the_cpu_puts_nothing_on_a_gpu(monkeypatch, request):
+    cpus, gpu = jax.local_devices(), types.SimpleNamespace(platform="gpu")
+    monkeypatch.setattr(jax, "local_devices", lambda backend=None: cpus if backend else [gpu])
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(settings, "_has_float64", lambda _: pytest.fail("it tried the GPU"))
+    settings.fallback_device.cache_clear()
+    request.addfinalizer(settings.fallback_device.cache_clear)
+    platforms = set()
+
+    class Watching(jb.UCB1):
+        def init(self, setting, rng):
+            platforms.add(settings.default_platform())
+            return super().init(setting, rng)
+
+    problem = jb.Problem(jb.Bernoulli([1, 0]))
+    jb.simulate(Watching(), problem, horizon=9, runs=2, backend="native")
+    with jax.default_device("cpu"):
+        jb.rollout(Watching(), problem, 0, horizon=9)
+    assert platforms == {"cpu"}

@@ -95,3 +95,8 @@ def test_a_group_of_one_changes_nothing_and_many_small_releases_keep_their_rho()
     assert hundred.epsilon == pytest.approx(10) and not hundred.is_zcdp
     assert hundred.at(1e-5).epsilon == pytest.approx(4.73, abs=0.005)
     assert hundred.for_group(3).rho == pytest.approx(9 * 0.5)
+
+
+def test_a_parameter_left_at_none_is_no_delta():
+    with pytest.raises(InputError, match="give that parameter of the policy a value"):
+        Guarantee("joint", 1, None)

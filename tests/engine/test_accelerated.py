@@ -1,69 +1,91 @@
-"""The form of the rounds engine that a GPU gets, on the CPU."""
+"""The form of the engines that a GPU gets, on the CPU."""
 
-import re
-
-import jax.extend.core
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 
 import jbandit as jb
-from jbandit.core.sweeps import Sweep
-from jbandit.engine.engines import ROUNDS, play_through
+from experiments.benchmark import waits
+from jbandit._jax.haste import hastily, loop
 from jbandit.engine.lanes import Lanes
-from jbandit.random.streams import Stream
+from jbandit.simulation import driver
 
-CHECKPOINTS = np.array([1, 127, 128, 384, 385, 4000])
+COINS = jb.Problem(jb.Bernoulli([0.9, 0.1, 0.5]), cliques=[2, 1])
+FRACTIONS = jb.Problem(jb.Beta([3, 1, 2], [1, 6, 2]))
+LINEAR = jb.Linear([0.6, 0.8], jb.Planted(3))
 
 
-def batch_of(policy):
-    problem = jb.Problem(
-        jb.Beta([3, 1, 2], [1, 6, 2])
-        if policy.name == "thompson"
-        else jb.Bernoulli([0.9, 0.1, 0.5]),
-        cliques=[2, 1],
-    )
-    lanes, setting = Sweep.of(policy).take(np.zeros(3, int)), problem.setting_for(policy, 4000)
-    return Lanes(lanes, np.arange(3), Stream.from_seed(0), setting, problem.environment)
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
-    "policy",
+    ("policy", "problem", "engine"),
     [
-        jb.DPSE(9),
-        *(pytest.param(p, marks=pytest.mark.slow) for p in (jb.Thompson(), jb.LazyUCBN(9))),
+        (jb.DPSE(9), COINS, "rounds"),
+        slow(jb.AnytimeLazyUCB(9), COINS, "leap"),
+        slow(jb.Thompson(), FRACTIONS, "rounds"),
+        slow(jb.Thompson(), COINS, "leap"),
+        slow(jb.FedLinTS(5), jb.Silos(LINEAR, 2), "rounds"),
+        slow(jb.BayesianTrial([40, 150, 900]), jb.Problem(jb.Bernoulli([0.3, 0.6])), "rounds"),
     ],
-    ids=repr,
+    ids=lambda x: getattr(x, "name", x if isinstance(x, str) else ""),
 )
-def test_both_forms_pull_the_same_arms(policy, x64):
-    plain, accelerated = (
-        play_through(ROUNDS, batch_of(policy).on(platform), CHECKPOINTS).reading.pulls
-        for platform in ("cpu", "gpu")
-    )
-    np.testing.assert_array_equal(accelerated, plain)
-
-
-def loops(jaxpr, inside=()):
-    """Each loop, after those that it is inside: a scan as its length, and any other as None."""
-    for equation in jaxpr.eqns:
-        is_loop = equation.primitive.name in ("scan", "while")
-        path = (*inside, equation.params.get("length")) if is_loop else inside
-        yield from [path] * is_loop
-        for inner in jax.extend.core.jaxprs_in_params(equation.params):
-            yield from loops(inner, path)
+def test_both_forms_give_the_same_runs(policy, problem, engine, monkeypatch):
+    record = {"earned": jb.Recording(lambda view: view.earned, final=engine == "leap")}
+    request = {"horizon": 900, "runs": 24, "engine": engine, "backend": "xla", "record": record}
+    request["checkpoints"] = [1, 2, 15, 16, 17, 255, 256, 257, 600, 601]
+    (plain,) = jb.simulate(policy, problem, **request).values()
+    monkeypatch.setattr(Lanes, "on", lambda lanes, _, on=Lanes.on: on(lanes, "gpu"))
+    monkeypatch.setitem(driver._NUMBERS_AT_ONCE, "cpu", 2**10)  # so that it takes several rows
+    (found,) = jb.simulate(policy, problem, **request).values()
+    for name in ("pulls", "regret", "earned"):
+        np.testing.assert_allclose(found[name], plain[name], rtol=1e-12, err_msg=name)
 
 
 @pytest.mark.parametrize(
-    "policy", [jb.UCB1(), jb.HybridUCB(1), jb.DPSE(1), jb.LazyUCBN(1)], ids=repr
+    ("policy", "problem", "engine", "steps_a_wait"),
+    [
+        (jb.UCB1(), COINS, "rounds", 32),
+        slow(jb.Thompson(), COINS, "rounds", 32),
+        slow(jb.PrivateLinTS(1), LINEAR, "rounds", 32),
+        slow(jb.Thompson(), COINS, "leap", 1),
+    ],
+    ids=lambda x: getattr(x, "name", x if isinstance(x, str) else ""),
 )
-def test_the_common_round_is_in_a_loop_of_fixed_length_and_holds_no_other(policy, x64):
-    traced = play_through.trace(ROUNDS, batch_of(policy).on("gpu"), CHECKPOINTS)
-    by_checkpoint = len(CHECKPOINTS)
-    assert sorted(loops(traced.jaxpr), key=len) == [
-        (by_checkpoint,),
-        (by_checkpoint, None),  # over the chunks
-        (by_checkpoint, None),  # over the rounds that are left
-        (by_checkpoint, None, 128),
-    ]
-    text = traced.lower(lowering_platforms=("cuda",)).as_text()
-    assert text.count("stablehlo.while") == 4
-    assert re.search(r"cond \{\s+%\S+ = stablehlo.constant dense<128>", text)
+def test_it_seldom_waits_for_the_host(policy, problem, engine, steps_a_wait):
+    found = waits.count(policy, problem, engine)
+    assert 0 < found["waits"] <= found["steps"] / steps_a_wait
+
+
+def halvings(x, **mark):
+    return loop(lambda c: c[0] > 1, lambda c: (c[0] // 2, c[1] + 1), (x, 0), **mark)[1]
+
+
+def in_haste(function, xs, thorough=True):
+    values, sure = jax.vmap(lambda x: hastily(lambda: function(x), thorough=thorough))(xs)
+    return [value if right else None for value, right in zip(values.tolist(), sure, strict=True)]
+
+
+def test_a_hasty_result_is_right_or_says_that_it_is_not():
+    xs = jnp.array([1, 2, 8, 16])
+    assert in_haste(lambda x: halvings(x, passes=3), xs) == [0, 1, 3, None]
+    assert in_haste(lambda x: halvings(x, passes=0, at_most=3), xs, False) == [0, None, None, None]
+
+    def both(x):
+        return jax.vmap(jax.jit(lambda x: halvings(x, passes=3)))(jnp.array([x, 2 * x]))
+
+    def on_one_branch(x):
+        return lax.cond(x < 9, lambda: halvings(x, passes=1), lambda: 7)
+
+    assert in_haste(both, xs) == [[0, 1], [1, 2], None, None]
+    assert in_haste(on_one_branch, xs) == [0, 1, None, 7]
+
+
+def test_a_loop_with_no_mark_runs_to_its_end():
+    def function(x):
+        return lax.while_loop(lambda x: x < 100, lambda x: x + halvings(x, passes=0), x)
+
+    assert in_haste(function, jnp.array([64, 100])) == [100, 100]

@@ -75,8 +75,8 @@ class NaNNearby(jb.UCBMaxN):
 def test_a_choice_that_is_no_arm_is_refused_everywhere(policy, cause):
     with pytest.raises(jb.InputError, match=cause):
         play(policy, jb.Problem(PROBLEM.rewards, cliques=[2, 1]))
-    agent = jb.Agent(policy, arms=3, horizon=300, cliques=[2, 1])
     with pytest.raises(jb.InputError, match=cause):
+        agent = jb.Agent(policy, arms=3, horizon=300, cliques=[2, 1])
         for _ in range(300):
             agent.select()
             agent.update([0.9, 0.5, 0.1])
@@ -154,10 +154,8 @@ class Wild(jb.Rewards):
 
 
 def test_overriding_draw_voids_an_inherited_total():
-    with pytest.warns(UserWarning, match="declares a mean"):
-        data = play(jb.DPKLUCB(9), jb.Problem(Flipped([0.9, 0.1])))
-    assert data.attrs["engine"] == "rounds"
-    assert (data.pulls[:, 1] > 250).all()
+    assert play(jb.DPKLUCB(9), jb.Problem(jb.Bernoulli([0.5, 0.5]))).attrs["engine"] == "leap"
+    assert play(jb.DPKLUCB(9), jb.Problem(Flipped([0.5, 0.5]))).attrs["engine"] == "rounds"
 
 
 @pytest.mark.parametrize("kind", [Rich, Wild])

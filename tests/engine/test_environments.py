@@ -161,7 +161,7 @@ def with_methods(**methods):
             r"one number, of shape \(\), not \(3,\)",
         ),
         ({"step": lambda self, state, *_: (state, 2)}, r"Odd paid a reward outside \[0, 1\]"),
-        ({"totals": lambda self, state, *_: {"cost": state}}, "'cost' must be one number"),
+        ({"totals": lambda self, state, *_: {"cost": state[None]}}, "'cost' must be one number"),
         ({"totals": lambda *_: {"regret": 0}}, "keeps 'regret' already"),
         ({"totals": lambda *_: {"pulls": 0}}, "already use the name 'pulls'"),
     ],
@@ -171,11 +171,11 @@ def test_a_slip_in_an_environment_is_refused_by_name(methods, cause):
         play(jb.UCB1(), with_methods(**methods))
 
 
-def test_rewards_that_stray_from_what_is_expected_get_a_warning():
+def test_rewards_that_stray_from_what_is_expected_are_refused():
     def step(self, state, t, context, action, stream):
         return Tiring.step(self, state, t, context, action, stream)[0], self.means[action]
 
-    with pytest.warns(UserWarning, match="Odd declares a mean of"):
+    with pytest.raises(jb.InputError, match="Odd declares a mean of"):
         play(jb.UCB1(), with_methods(step=step))
 
 

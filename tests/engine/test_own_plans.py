@@ -43,6 +43,42 @@ def test_a_plan_is_tried_with_each_parameter_in_its_place():
         assert play(Clipping(3), horizon=2000).attrs["engine"] == "rounds"
 
 
+class Revisiting(parts.LazyPolicy):
+    """Its plan is true until long after both engines have been compared."""
+
+    def index(self, state, t):
+        x = 3 * ln(t) / state.counts
+        usual = state.means + jnp.sqrt(x) + x / self.epsilon
+        return jnp.where((t > 5000) & (t % 5000 < 500), -state.means, usual)
+
+
+def test_a_plan_that_fails_late_does_not_leap_even_in_a_single_run():
+    problem = jb.Problem(jb.Bernoulli([0.8, 0.3]))
+    with pytest.warns(UserWarning, match="plan is false"):
+        found = play(Revisiting(1), problem, horizon=200_000, runs=1)
+    assert 0.5 * 39 * 500 < found.regret[0, -1] < 10_500
+
+
+class Forgetful(parts.PlanPolicy):
+    """It breaks its promise only where arm 0 has never paid, which no trial table shows."""
+
+    def init(self, setting, rng):
+        return jnp.zeros(())
+
+    def plan(self, state, t):
+        arm = (state == 0) & (t > 10_000) & (t % 100 < 10)
+        return Plan.repeat(arm.astype(int), jnp.where(t < 10_000, 10_000 - t, t))
+
+    def update(self, state, observation, rng):
+        return state + observation.reward
+
+
+def test_a_plan_that_fails_only_on_the_real_problem_is_refused_there():
+    assert play(Forgetful(), jb.Problem(jb.Bernoulli([0.5, 1]))).attrs["engine"] == "leap"
+    with pytest.raises(jb.InputError, match=r"false plan.*engine='rounds'"):
+        play(Forgetful(), jb.Problem(jb.Bernoulli([0, 1])), horizon=10**5, runs=1)
+
+
 class Pair(jb.Policy):
     """It wraps before it names its own parameter, and the name recurs two levels down."""
 
@@ -107,7 +143,7 @@ def test_a_leap_stops_in_the_round_in_which_rounds_stop():
     assert leapt.attrs["engine"] == "leap"
     assert (leapt.pulls.sel(rule=0).max("arm") == 5000).all()
     assert (leapt.stopped_at.sel(rule=1) == 6001).all()
-    assert leapt.drop_attrs().equals(stepped.drop_attrs())
+    assert leapt.drop_vars("leaps").equals(stepped.drop_vars("leaps"))
 
 
 class Capped(Stopping, jb.UCB1):
@@ -142,7 +178,7 @@ class Commit(Stopping, parts.PlanPolicy):
 def test_other_ways_to_leap_honour_a_stop(policy):
     leapt, stepped = (play(policy, TABLE, engine=engine) for engine in ("leap", "rounds"))
     assert (stepped.stopped_at < 30_000).any()
-    assert leapt.drop_attrs().equals(stepped.drop_attrs())
+    assert leapt.drop_vars("leaps").equals(stepped.drop_vars("leaps"))
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@ from hypothesis.extra import numpy as arrays
 
 from jbandit._jax.fusion import cpu_options
 from jbandit._native import Kernel
-from jbandit._native.program import ROUNDS_AS_0_10
 
 LANES = 11  # not a whole number of vectors
 
@@ -50,9 +49,7 @@ class Both:
         lanes = len(arguments[self.mapped.index(True)])
         return jax.tree.unflatten(self.structure, self.kernel(lanes, *arguments))
 
-    def agree(self, *arguments, ulps=0, later_ulps=0):
-        """`later_ulps` is for the functions that XLA approximates in new ways after JAX 0.10."""
-        ulps = ulps if ROUNDS_AS_0_10 else max(ulps, later_ulps)
+    def agree(self, *arguments, ulps=0, within=0):
         expected = jax.tree.leaves_with_path(self.xla(*arguments))
         for (name, theirs), ours in zip(
             expected, jax.tree.leaves(self.native(*arguments)), strict=True
@@ -60,6 +57,6 @@ class Both:
             assert ours.dtype == theirs.dtype, name
             if ulps and ours.dtype.kind == "f":
                 tolerance = ulps * np.finfo(ours.dtype).eps
-                np.testing.assert_allclose(ours, theirs, tolerance, err_msg=str(name))
+                np.testing.assert_allclose(ours, theirs, tolerance, within, err_msg=str(name))
             else:
                 np.testing.assert_array_equal(ours, theirs, str(name))

@@ -107,7 +107,7 @@ def test_a_random_program_gives_what_xla_gives(seed):
         (lax.lgamma, "no lgamma of float64"),
         (lambda x: jnp.exp(x.astype("float32")), "no exp of float32"),
         (lambda x: x.astype("float16") + 1, "type float16"),
-        (lambda x: jax.random.normal(jax.random.key(x.astype(int))), "type key"),
+        (lambda x: jax.random.normal(jax.random.key(x.astype(int))), "no random_seed"),
         (lambda x: jax.debug.print("{}", x), "print or call back"),
         (lambda x: lax.concatenate([x[None]] * 2000, 0), "nested too deeply"),
         (lambda x: jnp.sort(x * jnp.arange(10**7)), "256 MiB"),

@@ -10,8 +10,7 @@ import pytest
 
 import jbandit as jb
 from jbandit._native.machine import Machine
-from jbandit._native.program import ROUNDS_AS_0_10
-from jbandit.engine import backends
+from jbandit.engine import memory
 from jbandit.simulation.driver import Driver
 from tests.native.compare import Both
 
@@ -28,7 +27,7 @@ FOREIGN = [
 ]
 # Between them: gathers and scatters, both samplers, and loops that lanes leave at different times.
 GAMES = [
-    ((jb.DPTS if ROUNDS_AS_0_10 else jb.HybridUCB)(5), "rounds", 300),
+    (jb.DPTS(5), "rounds", 300),
     (jb.PacedIMED(1), "leap", 10**5),
 ]
 
@@ -41,7 +40,7 @@ def pulls(policy, engine, horizon):
 
 def compile_for(machine, monkeypatch):
     monkeypatch.setattr(Machine, "host", lambda: machine)
-    monkeypatch.setattr(backends, "_kernels", {})
+    monkeypatch.setattr(memory, "_known", {})
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -69,13 +68,15 @@ def test_the_form_for_avx512_pulls_the_same_arms_on_any_cpu(game, monkeypatch):
 @pytest.mark.slow
 def test_it_compiles_for_other_machines(machine, monkeypatch):
     compile_for(machine, monkeypatch)
-    monkeypatch.setattr(Machine, "routine", lambda *_: lambda *_: None)  # it cannot run here
+    texts = []  # which cannot run here
+    monkeypatch.setattr(
+        Machine, "routine", lambda _, text, *__: texts.append(text) or (lambda *_: 0)
+    )
     monkeypatch.setattr(Driver, "play", lambda *_: 1 / 0)
     for game in GAMES:
         with pytest.raises(ZeroDivisionError):
             pulls(*game)
-    kernels = [kernel for some in backends._kernels.values() for kernel in some.values()]
-    sizes = [len(machine.compile(kernel.text)) for kernel in kernels]
+    sizes = [len(machine.compile(text)) for text in texts]
     assert len(sizes) == 2 * len(GAMES) and min(sizes) > 1000
 
 

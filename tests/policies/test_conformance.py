@@ -33,8 +33,10 @@ GROUPS = [[0, 1, 2], [3, 4], [5]]
 TABLE = np.random.default_rng(5).normal([0.3, 0.85, 0.1, 0.7, 0.45, 0.6], 0.3, (ROWS, 6))
 TABLE = (TABLE.clip(0, 1) * 64).round() / 64
 
-# The trial takes only rewards of 0 and 1, and has all its checks in tests/trials.
-CASES = {name: (name, {}) for name in jb.POLICIES if name != "bayesian-trial"} | {
+# These two, and the policies for other actions, have their checks beside their problems'.
+ELSEWHERE = {"bayesian-trial", "neural-linear"}
+SINGLE = [name for name, kind in jb.POLICIES.items() if parts.OneArm in kind.action_spaces]
+CASES = {name: (name, {}) for name in SINGLE if name not in ELSEWHERE} | {
     "paced-imed-caution": ("paced-imed", {"caution": 1.5}),
     "dp-se-risk": ("dp-se", {"risk": 0.9}),
     "ftnl-as-printed": ("ftnl", {"as_printed": True}),
@@ -186,7 +188,7 @@ def test_stepping_by_hand_pulls_the_same(case, played):
 @of_each_base
 def test_a_rollout_under_a_32_bit_vmap_pulls_the_same(case, played):
     def pulls(epsilon, run):
-        engine = "leap" if case.kind.leaps() else "rounds"
+        engine = "leap" if case.kind.leaps() and case.leap.accepts else "rounds"  # not coins alone
         request = {"horizon": case.horizon, "engine": engine}
         return jb.rollout(case.policy(epsilon), case.problem(), SEED, run, **request).pulls[-1]
 
@@ -216,7 +218,7 @@ def test_reports_its_guarantee(case, played):
     expected = np.multiply(EPSILONS, case.overspends_by) if case.private else math.inf
     np.testing.assert_array_equal(played[f"guarantee_{case.budget or 'epsilon'}"], expected)
     central = "joint" if re.match("j?dp-lin", case.name) else "global"
-    central = "shuffle" if case.name == "dist-dp-se" else central
+    central = {"dist": "shuffle", "fed": "silo"}.get(case.name.split("-")[0], central)
     assert played.attrs["notion"] == ("local" if re.match("ldp|dp-exp3", case.name) else central)
 
 
@@ -250,7 +252,7 @@ def test_lowers_for_cuda_with_nothing_on_the_host(case, x64):
     checkpoints = np.array([10, 100])
     for engine in case.engines:
         export = jax.export.export(play_through, platforms=["cuda"])
-        text = export(engine, batch, checkpoints).mlir_module()
+        text = export(engine, batch, checkpoints, checkpoints[-1]).mlir_module()
         assert "stablehlo.while" in text
         assert not any(word in text for word in ("callback", "infeed", "outfeed", "stablehlo.send"))
 

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import jbandit as jb
@@ -96,3 +97,11 @@ def test_newer_policies_agree_with_their_references(kind, problem, their_runs, t
     for row, (mean, sd) in zip(ours.itertuples(), theirs.values(), strict=True):
         error = math.hypot(row.se, sd / their_runs**0.5)
         assert row.mean == pytest.approx(mean, abs=4 * error + 0.005 * mean)
+
+
+def test_dist_dp_se_at_its_authors_settings():
+    """The values are from a separate simulation of their rule, to three digits."""
+    policy = jb.DistDPSE([0.1, 0.3, 1], risk=0.1, growth=4)
+    problem = jb.Problem(jb.Bernoulli(np.linspace(0.75, 0.25, 5)))
+    found = jb.simulate(policy, problem, horizon=10**7, runs=500).summary()
+    assert (abs(found["mean"] - [4470, 2160, 1320]) < 4 * found.se + 5).all()

@@ -122,8 +122,8 @@ def test_only_the_joint_notion_keeps_contexts_hidden():
     assert local.compose(local).at(1e-6).hides_contexts
 
 
-def test_the_quick_normal_sampler_is_normal(x64):
-    draws = np.asarray(parts.Stream.from_seed(0).quick_normal(10**6))
+def test_the_normal_sampler_is_normal(x64):
+    draws = np.asarray(parts.Stream.from_seed(0).normal(10**6))
     assert stats.kstest(draws, "norm").pvalue > 1e-4
     assert (
         stats.binomtest(int((abs(draws) > 3.5).sum()), 10**6, 2 * stats.norm.sf(3.5)).pvalue > 1e-4

@@ -97,12 +97,25 @@ def test_a_users_changing_model_is_the_switching_one():
     assert float(trace.dynamic_regret[-1]) == pytest.approx(ours.dynamic_regret[0, -1])
 
 
-def test_draws_that_stray_from_the_declared_means_get_a_warning(recwarn):
+def test_draws_that_stray_from_the_declared_means_are_refused(recwarn):
     jb.simulate(jb.UCB1(), jb.Problem(Wide([-3, 4])), horizon=1000, runs=2)
     jb.simulate(jb.UCB1(), jb.Problem(SwappingInSecret([1e-5, 1e-5])), horizon=1000, runs=2)
     assert not recwarn
-    with pytest.warns(UserWarning, match="declares a mean of 0.[19].*means_at"):
+    with pytest.raises(jb.InputError, match=r"declares a mean of 0.[19].*means_at"):
         jb.simulate(jb.UCB1(), jb.Problem(SwappingInSecret([0.9, 0.1])), horizon=1000, runs=2)
+
+
+class Lottery(jb.Rewards):
+    support = jb.parts.Support.UNBOUNDED
+
+    def draw(self, arm, t, stream):
+        return 1e6 * self.means[arm] * (stream.uniform() < 1e-6)
+
+
+def test_a_true_model_with_rare_large_rewards_still_plays():
+    with pytest.warns(UserWarning, match="Lottery declares a mean"):
+        result = jb.simulate(jb.UCB1(), jb.Problem(Lottery([1, 2])), horizon=1000, runs=2)
+    assert (result["ucb1"].pulls.sum("arm") == 1000).all()
 
 
 class OnKL(jb.UCB1):

@@ -5,6 +5,7 @@ import pytest
 import jbandit as jb
 from tests.readers.helpers import found
 
+TWO = {"a": 0.2, "b": 0.3}
 TEN, THOUSANDS = {"reward_range": (0, 10)}, {"reward_range": (0, 2000)}
 
 
@@ -131,6 +132,12 @@ TEN, THOUSANDS = {"reward_range": (0, 10)}, {"reward_range": (0, 2000)}
         ("edges", "0 2 0\n2 0 3\n0 3 0", {}, {"graph_format": "matrix"}, "01 12"),
         ("edges", "0,1,0\n0,0,1\n0,0,0", {}, {"undirected": True}, "01 12"),
         ("edges", "via,who,whom\nc,a,b\na,b,c", {}, {"graph_columns": ["who", "whom"]}, "ab bc"),
+        ("means", "arm,se,score\na,0.1,0.2\nb,0.1,0.3", {}, {"mean_column": 3}, TWO),
+        ("means", "a,0.2\n# old,0.9\nb,0.3", {}, {"comments": True}, TWO),
+        ("means", "name,mean\n# 1,0.7\n# 2,0.5", {}, {"comments": False}, {"# 1": 0.7, "# 2": 0.5}),
+        ("table", "a,b,Total\n1,0,1\n1,1,2", {}, {"columns": ["a", "b"]}, {"a": 1, "b": 0.5}),
+        ("edges", "boss,aide,years\na,b,3\nb,c,1", {}, {"graph_columns": [1, 2]}, "ab bc"),
+        ("edges", "Source,Target\ng,#r\n#b,z", {}, {"comments": False}, "#bz #rg"),
         ("edges", "a b\n#c a", {}, {"comments": True}, "ab"),
         ("edges", "*Vertices 3\n*Arcs\n1 2\n*Edges\n2 3", {}, {"undirected": True}, "12 23"),
     ],

@@ -52,7 +52,7 @@ def test_no_header_numbered_labels_and_skipped_rows(tmp_path, capsys):
     ("text", "cause"),
     [
         ("a,b,y\n1,2,p\n3,,q\n", "line 3: the value in column 'b' is missing.*skip-missing"),
-        ("a,b,y\n1,2,p\n3,red,q\n", "line 3: 'red' in column 'b' is not a number.*get_dummies"),
+        ("a,b,y\n1,2,p\n3,red,q\n", "line 3: 'red' in column 'b' is not a number.*--word-columns"),
         ("a,b,y\n1,2,p\n3,4,P\n", "are 'p' and 'P' one arm"),
         ("a,b,y\n1,2,p\n3,4,\n4,4,q\n", "line 3: the arm's name is missing"),
         ("case,b,y\n1,2,p\n2,7,q\n3,4,q\n", "'case' is a feature, or it numbers the rows"),

@@ -128,7 +128,7 @@ def test_other_layouts(read, kind, content, names, means):
         ("table", "a,b,c\n1,,\n1,0,1\n0,0,1\n", "line 2: the reward in column 'b' is missing"),
         ("table", "1,,\n1,0,1\n0,0,1\n", "line 1: the reward in column 2 is missing"),
         ("table", "a,a\n1,0\n", "line 1: every column needs a name of its own"),
-        ("table", "0,1\n1,0\n", "line 1: this could be a header or rewards"),
+        ("table", "0,1\n1,0\n", "line 1: is this a header or data"),
         ("log", "arm,reward\na,1\nb,NA\n", "line 3: the reward in column 'reward' is missing"),
         ("log", "arm,reward\na,1\n,0\n", "line 3: the arm's name is missing"),
         ("log", "arm,reward\na,1\nA,0\n", "line 3: are 'a' and 'A' one arm"),

@@ -25,11 +25,8 @@ def test_limits_count_what_takes_memory(read, monkeypatch, kind, module, limit):
 
 def test_a_gzip_bomb_is_stopped(tmp_path):
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"0" * 10**7))
-    with (
-        pytest.raises(jb.InputError, match="limit of 2 MB"),
-        files.opened(tmp_path / "bomb.gz", {}, 2 * 10**6),
-    ):
-        pass
+    with pytest.raises(jb.InputError, match="limit of 2 MB"):
+        files.opened(tmp_path / "bomb.gz", {}, 2 * 10**6)
 
 
 def test_a_long_log_is_checked_to_its_last_line(read):

@@ -34,9 +34,10 @@ def test_a_workbooks_sheets_lost_values_and_size(read):
     assert found(read("means", workbook([["a", 0.5]], other="visible"), sheet="read me")) == {
         "other": 0.25
     }
-    for lost in ("=1/2", "#DIV/0!"):
+    for rows in ([[0.7], [0.3], ["#DIV/0!"]], [["a", 0.7], ["b", 0.3], ["c", "#REF!"]]):
         with pytest.raises(jb.InputError, match=r"line 3: the mean .* is missing"):
-            read("means", workbook([[0.7], [0.3], [lost]]))
-    vast = workbook([[1], [2]], edit=lambda xml: xml.replace(b'r="A2"', b'r="XFD1048576"'))
-    with pytest.raises(jb.InputError, match="limit of 10,000,000 cells"):
-        read("means", vast)
+            read("means", workbook(rows))
+    for corner in (b'r="K1048576"', b'r="XFD1048576"'):
+        vast = workbook([[1], [2]], edit=lambda xml, new=corner: xml.replace(b'r="A2"', new))
+        with pytest.raises(jb.InputError, match="limit"):
+            read("means", vast)

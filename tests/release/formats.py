@@ -4,8 +4,41 @@ import math
 import os
 from pathlib import Path
 
+import jax.numpy as jnp
+import optax
+
 import jbandit as jb
-from tests.release.programs import Patient
+from jbandit import parts
+
+
+class Optimist(parts.IndexPolicy):
+    width: parts.Param = 0.5
+
+    def index(self, state, t):
+        return state.means + self.width * jnp.sqrt(parts.ln(state.setting.horizon) / state.counts)
+
+
+class Patient(parts.LazyPolicy):
+    forgets = False
+
+    def block_size(self, number):
+        return 3.0**number
+
+    def index(self, state, t):
+        return state.means + jnp.sqrt(parts.ln(t) / state.counts)
+
+
+def shuffled(rng):
+    return jb.Bernoulli(rng.permutation([0.5, 0.75, 0.25, 0.625]))
+
+
+shuffled.__module__ = "tests.release.programs"  # as the file has it
+
+
+def format1_functions(**request):
+    policies = [jb.Gradient(optimizer=optax.adam), Optimist([0.5, 1])]
+    problem = jb.Problem(jb.Prior(shuffled))
+    return jb.simulate(policies, problem, **{"horizon": 30, "runs": 2} | request)
 
 
 def format1(**request):
@@ -58,3 +91,10 @@ def format3(**request):
     policies = {"$\\alpha$, ε": jb.DPIMED(2, **settings), "summed": jb.DistDPSE([1, math.inf])}
     fixed = {"horizon": 60, "runs": 3, "checkpoints": [10]}
     return jb.simulate(policies, jb.Problem(rewards), **fixed | request)
+
+
+def format4(**request):
+    """It has digests in the place of a table's rows, a rule's revision, and a user's code."""
+    problem = jb.Problem(jb.Table([[1, 0], [0.5, 0.25], [0, 1]] * 10))
+    fixed = {"horizon": 30, "runs": 3, "checkpoints": [10]}
+    return jb.simulate([jb.DistDPSE(2), Optimist()], problem, **fixed | request)

@@ -1,61 +1,84 @@
-"""Programs as users of release 0.1.0 wrote them. Never edit one: it must go on working as it is."""
+"""Every policy on every engine, and each way of playing, for the pins.
+
+A pin shows that a change has moved a seed's pulls. If that is on purpose, say so in the changelog,
+and make the pins again with `python -m tests.release.programs`.
+"""
 
 import functools
-import hashlib
 import inspect
+import json
+from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import networkx as nx
 import numpy as np
-import optax
 
 import jbandit as jb
+from experiments.common import played_by
 from jbandit import parts
+from jbandit.core.policy import abilities
+from tests.release.formats import Optimist, Patient
 
-MEANS = [0.5, 0.75, 0.25, 0.625]  # dyadic, so that regret is exact on every machine
-PROBLEMS = {
-    "bandit": jb.Problem(jb.Bernoulli(MEANS)),
-    "full": jb.Problem(jb.Bernoulli(MEANS), full_information=True),
-    "graph": jb.Problem(jb.Bernoulli(MEANS), graph=nx.path_graph(4)),
-    "groups": jb.Problem(jb.Bernoulli(MEANS), groups=[2, 2]),
+PINS = Path(__file__).parents[1] / "data" / "pins.json"
+MEANS = [0.5, 0.75, 0.25, 0.625]
+COINS, THETA = jb.Bernoulli(MEANS), [0.5, -0.25, 0.625]
+ARMS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.5, 0.5], [0.5, -0.5, 0.25]])
+TABLE = np.random.default_rng(0).integers(0, 9, (2048, 4)) * MEANS / 8
+FEEDBACK = {
+    "full": {"full_information": True},
+    "graph": {"graph": nx.path_graph(4)},
+    "groups": {"groups": [2, 2]},
 }
 
 
-class Optimist(parts.IndexPolicy):
-    width: parts.Param = 0.5
-
-    def index(self, state, t):
-        return state.means + self.width * jnp.sqrt(parts.ln(state.setting.horizon) / state.counts)
-
-
-class Patient(parts.LazyPolicy):
-    forgets = False
-
-    def block_size(self, number):
-        return 3.0**number
-
-    def index(self, state, t):
-        return state.means + jnp.sqrt(parts.ln(t) / state.counts)
+def play(policy, rewards=COINS, **request):
+    problem = jb.Problem(rewards, **FEEDBACK.get(policy.feedback, {}))
+    request = {"horizon": 1000, "runs": range(3, 7), "seed": 5} | request
+    (data,) = jb.simulate(policy, problem, **request).values()
+    return data.pulls.values.tolist()
 
 
-class Commit(parts.EliminationPolicy):
-    epsilon: parts.Param
-
-    def epoch_length(self, number, survivors, setting):
-        return jnp.where(number == 1, 30, setting.horizon)
-
-    def survivors(self, epoch, setting, rng):
-        return epoch.within(0, epoch.sums + rng.noise(epoch.number).laplace(4) / self.epsilon)
-
-
-class Counter(parts.HybridPolicy):
-    def index(self, state, t):
-        return (state.sums + state.noise + 5) / state.counts
+def on_each_engine(policy, rewards=COINS):
+    in_epochs = "elimination" in policy.name or policy.name.endswith(("-se", "two-level-ucb"))
+    near = 30_000 if in_epochs else 200 if policy.name == "dp-top-two" else 1000
+    found = {"rounds": play(policy, rewards, engine="rounds", horizon=near)}
+    try:
+        return found | {"leap": play(policy, rewards, engine="leap", horizon=20 * near)}
+    except jb.InputError as error:
+        assert "cannot leap" in str(error)
+        return found
 
 
-class WiderUCB(jb.UCB1):
-    def index(self, state, t):
-        return super().index(state, t * t) + 0.01 * (t % 7 == jnp.arange(4))
+def built_in(kind):
+    budgets = [k for k in ("rho", "epsilon") if k in inspect.signature(kind).parameters]
+    can = abilities(policy := kind(**dict.fromkeys(budgets[:1], 2)))
+    if parts.OneArm not in can.spaces:
+        return on_each_engine(policy, played_by(policy, MEANS))
+    features = jb.Sphere(4) if can.sees_context else ARMS if can.sees_features else None
+    noise = "signs" if policy.takes_any_reward or can.sees_features else "logistic"
+    return on_each_engine(policy, COINS if features is None else jb.Linear(THETA, features, noise))
+
+
+def trial(rewards=COINS, **design):
+    return play(jb.BayesianTrial([60, 120, 240], **design), rewards, horizon=260)
+
+
+def rollouts():
+    def one(epsilon, run):
+        key = jax.random.key(5)
+        return jb.rollout(jb.PacedIMED(epsilon), jb.Problem(COINS), key, run, horizon=3000).pulls
+
+    return jax.jit(jax.vmap(one))(jnp.array([0.5, 4]), jnp.arange(2)).tolist()
+
+
+def out_of_order():
+    agent, arms = jb.Agent(jb.Thompson(), arms=4, horizon=120, seed=2**40 + 1, pending=6), ""
+    for _ in range(20):
+        for t, arm in reversed([agent.allocate() for _ in range(6)]):
+            agent.observe(t, TABLE[t, arm])
+            arms += str(arm)
+    return arms
 
 
 class Explorer(jb.Policy):
@@ -66,100 +89,44 @@ class Explorer(jb.Policy):
 
     def select(self, state, t, rng):
         random = jnp.floor(rng.draws.at(0).uniform() * 4)
-        return jnp.where(rng.draws.at(1).uniform() < 0.2, random, state.best(state.means))
+        return jnp.where(rng.draws.uniform() < 0.2, random, state.best(state.means))
 
     def update(self, state, observation, rng):
         return state.add(observation.counts, observation.sums)
-
-    def skip(self):
-        raise AssertionError
 
     def verdict(self):
         raise AssertionError
 
 
-class LocalIMED(jb.LDPUCB):
-    def parts(self):
-        return jb.IMED(), *super().parts()[1:]
-
-
-class Steady(jb.Rewards):
-    bounded = True
-
-    def draw(self, arm, t, stream):
-        return self.means[arm]
-
-    def total(self, arm, rounds, stream):
-        return rounds.count * self.means[arm]
-
-
-def shuffled(rng):
-    return jb.Bernoulli(rng.permutation(MEANS))
-
-
-def play(policy, rewards=None, **request):
-    problem = jb.Problem(rewards) if rewards else PROBLEMS[policy.feedback]
-    request = {"horizon": 200_000 if policy.name in LEAPING else 1500} | request
-    (data,) = jb.simulate(policy, problem, runs=range(3, 7), seed=5, **request).values()
-    return {
-        "engine": data.attrs["engine"],
-        "guarantee": f"{data.attrs['notion']} {data.guarantee_epsilon.item()}",
-        "pulls": data.pulls.values.tolist(),
-        "regret": hashlib.sha256(data.regret.values.round(6).tobytes()).hexdigest()[:16],
-    }
-
-
-def by_hand():
-    agent, arms = jb.Agent(jb.LazyDPTS(4), arms=3, horizon=90, seed=2**40 + 1, run=9), ""
-    for t in range(90):
-        arms += str(agent.select())
-        agent.update([0.25, t % 2, 0.625])
-    return arms
-
-
-def saved_with_functions(**request):
-    """The request behind tests/data/format1_functions.nc."""
-    policies = [jb.Gradient(optimizer=optax.adam), Optimist([0.5, 1])]
-    return jb.simulate(
-        policies, jb.Problem(jb.Prior(shuffled)), **{"horizon": 30, "runs": 2} | request
-    )
-
-
-LEAPING = (
-    *("elimination", "anytime-lazy-ucb", "dp-se", "adap-ucb", "adap-klucb", "dp-klucb", "dp-imed"),
-    *("ftnl", "naive-ftnl", "dp-ucb-n", "two-level-elimination", "dp-two-level-elimination"),
-    *("two-level-ucb", "Patient", "Commit"),
-)
-TABLE = np.random.default_rng(0).integers(0, 9, (2048, 4)) * MEANS / 8
-
-
-def built_in(name):
-    kind = jb.POLICIES[name]
-    return play(kind(2) if "epsilon" in inspect.signature(kind).parameters else kind())
-
-
-PROGRAMS = {name: functools.partial(built_in, name) for name in jb.POLICIES} | {
+REWARDS = {
+    "beta": jb.Beta([2, 3, 1], [2, 1, 3]),
+    "gaussian": jb.Gaussian(MEANS, [1, 2, 1, 3]),
+    "clipped": jb.Clipped(jb.Gaussian(MEANS), -1, 2),
+    "pareto": jb.Pareto(MEANS, 2.5),
+    "student": jb.Student(MEANS, 3, 0.25),
+    "corrupted": jb.Corrupted(COINS, 0.5, by=jb.Bernoulli(MEANS[::-1]), until=500),
+    "a log": jb.Log("aabbbbcc", [1, 0.25, 0, 0.5, 1, 0.5, 0, 1]),
+    "switching": jb.Switching({1: MEANS, 300: MEANS[::-1]}),
+    "a prior": jb.Prior(lambda rng: jb.Bernoulli(rng.permutation(MEANS))),
+}
+PROGRAMS = {name: functools.partial(built_in, kind) for name, kind in jb.POLICIES.items()}
+del PROGRAMS["neural-linear"]  # whose training magnifies the last bits of its sums
+PROGRAMS |= {f"on {k}": functools.partial(on_each_engine, jb.UCB1(), x) for k, x in REWARDS.items()}
+PROGRAMS |= {
+    "on labels": lambda: play(jb.LinTS(), jb.Classification(TABLE[:200], TABLE[:200].argmax(1))),
+    "on a pool": lambda: play(jb.LinUCB(), jb.Linear(THETA, jb.Planted(4), noise=0.5).pool(50)),
     "own index": lambda: play(Optimist()),
-    "own lazy index": lambda: play(Patient(2)),
-    "own elimination": lambda: play(Commit(0.2)),
-    "own hybrid index": lambda: play(Counter(2)),
-    "own ucb1": lambda: play(WiderUCB()),
-    "own policy": lambda: play(Explorer()),
-    "own local policy": lambda: play(LocalIMED(2)),
-    "own rewards": lambda: play(jb.DPKLUCB(2), Steady(MEANS)),
-    "wrapped lazy policy": lambda: play(jb.LocallyPrivate(jb.DPKLUCB(9), 2)),
-    "by rounds": lambda: play(jb.DPKLUCB(2), horizon=1500, engine="rounds"),
-    "as printed": lambda: play(jb.DPUCBN(2, as_printed=True)),
-    "beta rewards": lambda: play(jb.Thompson(), jb.Beta([2, 3, 1], [2, 1, 3])),
-    "a log": lambda: play(jb.DPSE(2), jb.Log("aabbbb", [1, 0.25, 0, 0.5, 1, 0.5])),
-    "a table": lambda: play(jb.AnytimeLazyUCB(2), jb.Table(TABLE), horizon=2048),
-    "a prior": lambda: play(jb.DPIMED(2), jb.Prior(shuffled)),
-    "by hand": by_hand,
+    "own plan": lambda: on_each_engine(Patient(2)),
+    "own draws": lambda: play(Explorer()),
+    "delayed": lambda: play(jb.Delayed(jb.BurnIn(jb.PacedIMED(2), 9), cohort=5, delay=7)),
+    "held": lambda: on_each_engine(jb.Held(jb.UCB1(), 0.2)),
+    "local": lambda: on_each_engine(jb.LocallyPrivate(jb.DPIMED(9), 2)),
+    "private trial": lambda: trial(delay=15, floor=0.1, control=0, epsilon=4),
+    "normal trial": lambda: trial(jb.Gaussian([140, 137, 133], 15), outcome="normal"),
+    "rollout": rollouts,
+    "agent": out_of_order,
 }
 
-COMMANDS = [
-    "run --policy ftnl --as-printed --full-information --means 0.75,0.5 --epsilon 1,inf "
-    "--horizon 2^10 --runs 1e1 --seed 3 --engine rounds --json",
-    "run --policy nested-ucb --means 0.75,0.5,0.25 --groups 2,1 --horizon 2**6 --runs 4 --json",
-    "bounds --means 0.75,0.5,0.25 --horizon 1e6 --epsilon 0.5 --cliques 2,1 --json",
-]
+if __name__ == "__main__":
+    lines = (f"{json.dumps(name)}: {json.dumps(program())}" for name, program in PROGRAMS.items())
+    PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")

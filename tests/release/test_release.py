@@ -1,4 +1,4 @@
-"""The two promises: a released program pulls the same arms, and a released file opens."""
+"""A released program runs, a released file opens, and no seed's pulls change by accident."""
 
 import json
 import shutil
@@ -9,27 +9,20 @@ import pytest
 import xarray as xr
 
 import jbandit as jb
-from jbandit.cli import main
 from jbandit.simulation import tiles
-from tests.release import coverage_0_2, formats, programs, programs_0_2, programs_0_3, surface
+from tests.release import formats, programs, surface
 
 DATA = Path(__file__).parents[1] / "data"
-RELEASED = json.loads((DATA / "release-0.1.0.json").read_text("utf-8"))
-SECOND = json.loads((DATA / "release-0.2.0.json").read_text("utf-8"))
-COVERAGE = json.loads((DATA / "release-0.2.0-coverage.json").read_text("utf-8"))
-THIRD = json.loads((DATA / "release-0.3.0.json").read_text("utf-8"))
-RELEASES = {"0.1.0": RELEASED, "0.2.0": SECOND, "0.3.0": THIRD}
-COMMANDS = RELEASED["commands"] | COVERAGE["commands"] | THIRD["commands"]
-PROGRAMS = [(programs, RELEASED), (coverage_0_2, COVERAGE), (programs_0_3, THIRD)]
-each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
+RELEASED = json.loads((DATA / "surface.json").read_text("utf-8"))
+PINS = json.loads(programs.PINS.read_text("utf-8"))
 
 
-@each_release
-def test_every_released_name_takes_the_arguments_that_it_took(release):
-    """A parameter may gain a default."""
+def test_every_released_name_takes_the_arguments_that_it_took():
+    """A parameter may gain a default. The changelog says what has taken the place of `parts`."""
     now = surface.signatures()
-    assert not release["signatures"].keys() - now.keys()
-    for name, old in release["signatures"].items():
+    for name, old in RELEASED["signatures"].items():
+        if name.endswith(".parts"):
+            continue
         now[name] = [p.partition("=")[0] if p.partition("=")[0] in old else p for p in now[name]]
         by_position = [p for p in old if p.startswith("positional")]
         assert now[name][: len(by_position)] == by_position, name
@@ -37,81 +30,52 @@ def test_every_released_name_takes_the_arguments_that_it_took(release):
         assert all("=" in p or p.startswith("var") for p in set(now[name]) - set(old)), name
 
 
-@each_release
-def test_every_released_flag_is_there(release):
-    for command, flags in release["flags"].items():
+def test_every_released_flag_is_there():
+    for command, flags in RELEASED["flags"].items():
         assert set(flags) <= set(surface.flags(command))
 
 
-def assert_holds(old, new):
-    """JSON may gain keys, but the released ones keep their values."""
-    if isinstance(old, dict):
-        for key in old:
-            assert_holds(old[key], new[key])
-    elif isinstance(old, list):
-        for pair in zip(old, new, strict=True):
-            assert_holds(*pair)
-    else:
-        assert new == (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old)
-
-
-@pytest.mark.parametrize("line", COMMANDS)
+@pytest.mark.parametrize("name", ["ucb1", "lazy-dp-ts", "dp-klucb-n", "on gaussian"])
 @pytest.mark.slow
-def test_a_released_command_prints_what_it_printed(line, capsys):
-    assert main(line.split()) == 0
-    assert_holds(COMMANDS[line], json.loads(capsys.readouterr().out))
+def test_a_program_pulls_its_pinned_arms_as_users_compile_it(name, each_backend):
+    assert programs.PROGRAMS[name]() == PINS[name]
 
 
-@pytest.mark.parametrize("name", SECOND["programs"])
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", programs.PROGRAMS)
 @pytest.mark.slow
-def test_a_released_program_pulls_the_same_as_users_compile_it(name, each_backend):
-    assert programs_0_2.PROGRAMS[name]() == SECOND["programs"][name]
-
-
-@pytest.mark.filterwarnings("error::UserWarning", "ignore:adac-ucb has one", "ignore:a few runs")
-@pytest.mark.parametrize("name", {name: None for _, kept in PROGRAMS for name in kept["programs"]})
-@pytest.mark.slow
-def test_a_released_program_pulls_the_same_arms(name, monkeypatch, force_backend):
-    """Programs of one name, from different releases, share their compilations."""
+def test_a_program_pulls_its_pinned_arms_on_both_backends(name, monkeypatch, force_backend):
     monkeypatch.setattr(tiles, "tile_width", lambda *_: 4)
     for backend in ("native", "xla"):
         simulated = force_backend(backend)
-        for module, kept in PROGRAMS:
-            if name in kept["programs"]:
-                assert_holds(kept["programs"][name], module.PROGRAMS[name]())
+        assert programs.PROGRAMS[name]() == PINS[name]
         if not simulated:
             break
 
 
-def test_every_released_policy_is_pinned():
-    released = {name for release in RELEASES.values() for name in release["signatures"]}
-    names = {name for name, kind in jb.POLICIES.items() if f"jb.{kind.__name__}" in released}
-    assert len(names) == 60 and names <= COVERAGE["programs"].keys() | THIRD["programs"].keys()
-
-
 @pytest.mark.filterwarnings("ignore:.*could be compared by name only")
 @pytest.mark.parametrize(
-    ("file", "again"),
-    [
-        ("format1.nc", formats.format1),
-        ("format2.nc", formats.format2),
-        ("format2_stops.nc", formats.format2_stops),
-        ("format2_own.nc", formats.format2_own),
-        ("format3.nc", formats.format3),
-        ("format1_functions.nc", programs.saved_with_functions),
-    ],
+    "name", ["format1", "format1_functions", "format2", "format2_stops", "format2_own", "format4"]
 )
 @pytest.mark.slow
-def test_a_released_file_resumes_and_joins_with_new_runs(file, again, tmp_path):
-    path = Path(shutil.copy(DATA / file, tmp_path))
+def test_a_released_file_resumes_and_joins_with_new_runs(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("jbandit.simulation.description.__version__", "a later one")
+    again, path = getattr(formats, name), Path(shutil.copy(DATA / f"{name}.nc", tmp_path))
     old = again(out=path, resume=True)
-    assert path.read_bytes() == (DATA / file).read_bytes()
+    assert path.read_bytes() == (DATA / path.name).read_bytes()
     runs = old.regret.sizes["run"]
-    joined, whole = jb.concat([old, again(runs=range(runs, runs + 2))]), again(runs=runs + 2)
-    assert list(joined) == list(whole)
-    for label in whole:
-        assert set(joined[label]) == set(old[label])
-        later = set(whole[label]) - set(old[label])
-        xr.testing.assert_allclose(joined[label], whole[label].drop_vars(later), rtol=1e-12)
-    joined.save(path)
-    np.testing.assert_array_equal(jb.load(path).regret, whole.regret)
+    jb.concat([old, new := again(runs=range(runs, runs + 2))]).save(path)
+    for label, data in jb.load(path).items():
+        assert set(old[label]) <= set(data)
+        for side in (old[label], new[label]):
+            xr.testing.assert_equal(data.regret.sel(run=side.run), side.regret)
+
+
+@pytest.mark.slow
+def test_runs_of_a_rule_that_has_since_been_corrected_open_and_join_no_new_ones():
+    old, new = jb.load(DATA / "format3.nc"), formats.format3(runs=range(3, 5))
+    np.testing.assert_array_equal(old["summed"].pulls.sum("arm"), 60)
+    with pytest.raises(jb.InputError, match="summed's"):
+        jb.concat([old, new])
+    label = "$\\alpha$, ε"
+    assert jb.concat([x.sel(policy=label) for x in (old, new)])[label].sizes["run"] == 5

@@ -1,7 +1,5 @@
 """Measures, rare runs, comparisons and tables, on arrays whose truth is known."""
 
-import warnings
-
 import numpy as np
 import pytest
 import xarray as xr
@@ -52,14 +50,37 @@ def test_unseen_runs_are_bounded_by_the_horizon_and_the_widest_gap():
     assert np.isnan(of({"a": [1, 2]}).summary().unseen.item())
 
 
-def test_a_few_runs_that_carry_the_mean_are_pointed_out():
-    usual = np.random.default_rng(0).gamma(9, 10, 100)
-    with warnings.catch_warnings(action="error"):
-        of({"a": usual}).summary()
-    stuck = of({"a": [usual, [5000, *usual[1:]]], "b": [usual, usual]}, epsilon=[1, 2])
-    for show in (repr, jb.plot.final_regret, lambda result: result.compare("b", "a")):
-        with pytest.warns(UserWarning, match=r"worst 5 runs, that of a, ε = 2 is 3\d% lower"):
-            show(stuck)
+def test_intervals_cover_though_most_samples_miss_the_stuck_runs():
+    """One run in 400 loses all that it can, which is 50,000."""
+    rng, samples = np.random.default_rng(0), 500
+    usual, rival = rng.gamma(9, 100 / 3, (2, samples, 100))
+    finals = {"a": np.where(rng.random(usual.shape) < 1 / 400, 50_000, usual), "b": rival}
+    like = jb.simulate(
+        jb.DPSE(1), jb.Problem(jb.Bernoulli([0.75, 0.7])), horizon=10**6, runs=1, checkpoints=[]
+    )
+    axes = {"sample": range(samples)}
+    arrays = {
+        k: xr.DataArray(x[..., None], axes, ("sample", "run", "round")) for k, x in finals.items()
+    }
+    result, truth = jb.Result.from_arrays(arrays, [10**6], like=like), 300 + 49_700 / 400
+    own, paired = result.sel(policy="a").summary(), result.compare("a", "b")
+    assert (abs(own["mean"] - truth) < 2 * own.se).mean() < 0.5
+    for low, true, high in (
+        (own.low, truth, own.high),
+        (paired.low, truth - 300, paired.high),
+        (paired.ratio_low, truth / 300, paired.ratio_high),
+    ):
+        assert ((low < true) & (true < high)).mean() >= 0.95
+
+
+def test_the_mean_on_a_table_is_one_number_wherever_it_is_shown():
+    table = jb.Problem(jb.Table([[1, 0], [0, 1], [1, 0], [0, 0]] * 4))
+    result = jb.simulate([jb.EqualAllocation(), jb.UCB1()], table, horizon=16, runs=20)
+    first, second = (data.external_regret[:, -1].mean().item() for data in result.values())
+    assert first != result["equal-allocation"].regret[:, -1].mean()
+    assert result.summary()["mean"].tolist() == pytest.approx([first, second])
+    assert f" {first:g} " in repr(result) and f"| {first:.1f}" in result.to_markdown()
+    assert result.compare(*result)["mean"].item() == pytest.approx(first - second)
 
 
 def test_ratios_cover_the_truth_and_tests_keep_their_level():
@@ -70,10 +91,12 @@ def test_ratios_cover_the_truth_and_tests_keep_their_level():
     finals = {"base": base, "same": same, "worse": same * np.array([1, 2, 4])[:, None]}
     result = of(finals, case=np.arange(cases), problem=list("abc"))
     pooled = result.compare("worse", "base", pool="problem")
-    assert within(((pooled.ratio_low < 2) & (pooled.ratio_high > 2)).mean(), 0.95, cases)
     assert within((result.compare("same", "base", pool="problem").p < 0.05).mean(), 0.05, cases)
     each = result.compare("worse", "base").query("problem == 'c'")
-    assert within(((each.ratio_low < 4) & (each.ratio_high > 4)).mean(), 0.95, cases)
+    for rows, truth in ((pooled, 2), (each, 4)):
+        near = abs(rows.ratio - truth) < 1.97 * rows.ratio_se
+        assert within(near.mean(), 0.95, cases)
+        assert ((rows.ratio_low < truth) & (truth < rows.ratio_high))[near].all()
     np.testing.assert_allclose(each.ratio, 4 * same[:, 2].mean(1) / base[:, 2].mean(1))
     table = result.sel(case=0).compare(["same", "worse"], "base")
     np.testing.assert_allclose(table.p[:3], stats.ttest_rel(same[0], base[0], axis=1).pvalue)
@@ -120,7 +143,7 @@ def test_your_own_arrays_join_a_result_and_are_saved(tmp_path):
 
 
 def rows(text):
-    return [line[2:-2].split(" | ") for line in text.splitlines() if not line.startswith("|-")]
+    return [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("| ")]
 
 
 def test_a_table_against_the_arms_is_full_and_has_no_idle_column():
@@ -128,13 +151,52 @@ def test_a_table_against_the_arms_is_full_and_has_no_idle_column():
     policies = {r"$\alpha=2$": jb.AdaPUCB(1, alpha=2), "$5-$10": jb.AdaPUCB(1, alpha=9)}
     result = jb.simulate(policies, problems, horizon=1000, runs=4)
     head, first, second = rows(result.to_markdown(columns="arms", bold="lowest"))
-    assert head == ["policy (ε = 1)", "arms = 2", "arms = 3"]
+    assert head == ["policy (ε = 1)", "arms = 2", "arms = 3", "unseen", "guarantee"]
     assert (first[0], second[0]) == (r"$\alpha=2$", r"\$5-\$10")
-    assert [cell.startswith("**") for cell in first[1:] + second[1:]] == [True, True, False, False]
+    assert [cell.startswith("**") for cell in first[1:3] + second[1:3]] == [
+        True,
+        True,
+        False,
+        False,
+    ]
     latex = result.to_latex(bold="highest").splitlines()
-    assert latex[2] == r"policy ($\varepsilon$ = 1) & problem & regret \\"
+    assert latex[2] == r"policy ($\varepsilon$ = 1) & problem & regret & unseen & guarantee \\"
     assert ["textbf" in line for line in latex[4:8]] == [False, False, True, True]
     assert jb.plot.regret(result.sel(problem=0)).axes[0].lines[0].get_label() == r"$\alpha=2$"
+
+
+def test_a_table_and_a_figure_say_whose_guarantee_is_whose():
+    policies = [
+        jb.PrivateLinTS([1, 9], 1e-5),
+        jb.AdaCOFUL(epsilon=[1, 9]),
+        jb.LDPUCB([1, 9]),
+        jb.UCB1(),
+    ]
+    problem = jb.Linear([0.9, 0.1], np.eye(2), "bernoulli")
+    result = jb.simulate(policies, problem, horizon=500, runs=8)
+    text = result.to_markdown(columns="epsilon", bold="best")
+    assert [row[-1] for row in rows(text)[1:]] == [
+        "joint ε, δ = 1e-05, with contexts",
+        "global ε, δ = 1e-06",
+        "local ε",
+        "none",
+    ]
+    assert text.count("**") == 4 and "**" not in "".join(rows(text)[-1])
+    assert "± gives the standard error" in text and "standard error" in result.to_latex()
+    (ax,) = jb.plot.regret(result.sel(epsilon=1)).axes
+    assert ax.get_title("left") == "ε = 1" and ax.lines[0].get_label() == "DP-LinTS, δ = 1e-05"
+    assert ax.get_legend().get_title().get_text() == "± 1.96 standard errors"
+
+
+def test_a_guarantee_that_is_not_the_budget_is_shown_in_full():
+    problem = jb.Problem(jb.Bernoulli([0.7, 0.5]), full_information=True)
+    result = jb.simulate(jb.FTNL([1, 3], as_printed=True), problem, horizon=9, runs=2)
+    assert rows(result.to_markdown(columns="epsilon"))[1][-1] == "global ε = 2; global ε = 6"
+
+
+def test_a_formula_brings_no_html_or_link_into_markdown():
+    labels = [row[0] for row in rows(of({"$a<b>c$": [1, 2], "$[a](b)$": [1, 2]}).to_markdown())]
+    assert labels[1:] == [r"$a\lt b\gt c$", "$[a] (b)$"]
 
 
 def test_a_parameter_called_setting_keeps_its_rows():

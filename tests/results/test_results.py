@@ -1,7 +1,10 @@
+import csv
 import errno
 import math
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -46,12 +49,19 @@ def test_the_joint_view_repeats_a_policy_along_what_it_lacks(result):
 def test_summary_and_comparison_match_scipy(result):
     ucb, lazy = result["ucb1"].regret.values[:, -1], result["lazy/ε"].regret.values[0, :, -1]
     row = result.summary(confidence=0.9).iloc[-1]
-    expected = [ucb.mean(), stats.sem(ucb), *stats.ttest_1samp(ucb, 0).confidence_interval(0.9)]
+    (low, high), chance = stats.ttest_1samp(ucb, 0).confidence_interval(0.9), 1 - 0.1 ** (1 / 12)
+    expected = [
+        ucb.mean(),
+        stats.sem(ucb),
+        low - chance * ucb.mean(),
+        high + chance * (500 - ucb.mean()),
+    ]
     np.testing.assert_allclose(row[["mean", "se", "low", "high"]].tolist(), expected)
     assert row.q95 == np.quantile(ucb, 0.95)
-    paired = result.compare("lazy/ε", "ucb1").iloc[0]
+    paired = result.compare("lazy/ε", "ucb1", confidence=0.9).iloc[0]
+    (low, high), change = stats.ttest_rel(lazy, ucb).confidence_interval(0.9), (lazy - ucb).mean()
     np.testing.assert_allclose(
-        [paired.low, paired.high], stats.ttest_rel(lazy, ucb).confidence_interval()
+        [paired.low, paired.high], [low - chance * (500 + change), high + chance * (500 - change)]
     )
 
 
@@ -175,14 +185,32 @@ def test_only_a_result_or_an_empty_file_is_replaced(result, tmp_path, compilatio
 def test_damage_to_a_file_is_found_or_changes_nothing(result, tmp_path):
     result.save(path := tmp_path / "r.nc")
     whole, found = path.read_bytes(), 0
-    heap = whole.index(b"GCOL")  # has no checksum, and HDF5 loops for ever on zeros inside it
-    for start in (n for n in range(0, len(whole), len(whole) // 60) if not 0 < n - heap < 4096):
+    for start in range(0, len(whole), len(whole) // 60):
         path.write_bytes(whole[:start] + bytes(700) + whole[start + 700 :])
         try:
             assert_same(jb.load(path), result)
         except jb.InputError as error:
             found += "damaged" in str(error)
     assert found > 30
+
+
+def test_zeros_in_a_heap_are_refused_where_hdf5_would_loop_for_ever(tmp_path):
+    for kept in DATA.glob("format?.nc"):
+        start = (whole := kept.read_bytes()).index(b"GCOL") + 40
+        (tmp_path / kept.name).write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+    script = """
+import pathlib, pytest, jbandit as jb
+for path in pathlib.Path().iterdir():
+    pytest.raises(jb.InputError, jb.load, path).match("damaged")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=60, check=True)
+
+
+def test_a_line_break_in_a_name_starts_no_row(tmp_path):
+    names = ["a\r=1+1", "b\n@x"]
+    play({name: jb.UCB1() for name in names}).to_csv(path := tmp_path / "r.csv", "summary")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        assert [row[0] for row in csv.reader(file)] == ["policy", *names]
 
 
 @pytest.mark.parametrize("name", ["format1.nc", "format2.nc", "now"])
@@ -193,16 +221,7 @@ def test_a_file_survives_a_tool_that_opens_it_for_writing(name, result, tmp_path
         shutil.copy(DATA / name, path)
     with h5py.File(path, "r+") as file:
         file.attrs["history"] = "opened"
-    assert b"jbandit sha256" not in path.read_bytes()
     assert all(data.identical(before[label]) for label, data in jb.load(path).items())
-
-
-def test_a_sealed_file_is_still_held_to_its_seal(tmp_path):
-    whole = (DATA / "format2.nc").read_bytes()
-    (path := tmp_path / "r.nc").write_bytes(whole[:-1] + b"x")
-    with pytest.raises(jb.InputError, match="does not match its checksum"):
-        jb.load(path)
-    assert list(jb.load(path, verify=False)) == ["adac-ucb"]
 
 
 @pytest.mark.parametrize("labels", [None, "[]", "{", '["a", "b", "c"]'])

@@ -4,9 +4,9 @@ import signal
 import subprocess
 import sys
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import jbandit as jb
@@ -54,6 +54,25 @@ def test_goes_on_after_a_full_disk_without_repeating_work(broken, monkeypatch):
 
     assert same(jb.simulate(**REQUEST, out=broken, resume=True), resumed)
     assert len(added) == 3 * 16 - 3 * 4
+
+
+def test_no_flipped_bit_in_a_tile_is_believed(tmp_path):
+    kept = journal.Journal(tmp_path / "r.nc", {})
+    kept.begin()
+    kept.add(0, np.arange(4), {"regret": np.ones((4, 300))})
+    (tile,), read = tmp_path.glob("*.partial/*.npz"), len(list(kept))
+    whole = tile.read_bytes()
+    for place in (*range(800), *range(len(whole) - 300, len(whole))):
+        tile.write_bytes(whole[:place] + bytes([whole[place] ^ 2]) + whole[place + 1 :])
+        read += len(list(kept))
+    assert read == 1
+
+
+def test_a_finished_file_of_either_engine_answers_auto_alone(tmp_path):
+    request = REQUEST | {"policies": jb.DPIMED(1), "out": tmp_path / "r.nc", "resume": True}
+    assert same(jb.simulate(**request, engine="rounds"), jb.simulate(**request))
+    with pytest.raises(jb.InputError, match="engine: rounds against leap"):
+        jb.simulate(**request, engine="leap")
 
 
 def test_a_damaged_tile_is_played_again(broken):
@@ -143,16 +162,6 @@ def test_of_two_identical_commands_one_plays_and_the_other_waits(tmp_path, monke
     assert [path.name for path in tmp_path.iterdir()] == ["r.nc"]
 
 
-def test_tiles_with_an_array_that_old_numpy_added_are_not_played_again(broken, monkeypatch):
-    for tile in broken.parent.glob("*.partial/*.npz"):
-        with zipfile.ZipFile(tile, "a") as archive:
-            archive.writestr("allow_pickle.npy", archive.read("job.npy"))
-    added = []
-    monkeypatch.setattr(journal.Journal, "add", lambda _, job, lanes, arrays: added.extend(lanes))
-    jb.simulate(**REQUEST, out=broken, resume=True)
-    assert len(added) == 3 * 16 - 3 * 4
-
-
 def test_a_result_that_cannot_be_saved_comes_with_the_error(tmp_path, monkeypatch):
     def fsync(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -187,6 +196,8 @@ def test_a_tile_under_way_goes_on_from_where_it_was(case, backends, tmp_path, mo
         rounds.append(way.state[0][: len(lanes)].sum())
         if len(rounds) == 150:
             raise KeyboardInterrupt
+        if len(rounds) > 150:
+            monkeypatch.setattr(driver, "_SLICE_SECONDS", 0.2)
 
     monkeypatch.setattr(journal.Journal, "pause", killed_on_the_way)
     with pytest.raises(KeyboardInterrupt):

@@ -14,9 +14,9 @@ from jbandit.simulation import estimates, tiles
 PROBLEM = jb.Problem(jb.Bernoulli([0.75, 0.6, 0.5]))
 
 
-def test_a_sweep_is_traced_and_compiled_once(compilations, xla):
+def test_a_sweep_is_compiled_once(compilations, xla):
     class Counted(jb.HybridUCB):
-        @chex.assert_max_traces(n=1)
+        @chex.assert_max_traces(n=2)  # for its digest, and for the engine
         def index(self, state, t):
             return super().index(state, t)
 
@@ -93,7 +93,7 @@ def test_settings_are_left_as_they_were():
         ({"horizon": 1.5}, "whole number"),
         ({"horizon": math.inf}, "whole number"),
         ({"horizon": 2**33, "policies": jb.Gradient()}, "limit of 4,294,967,296 when gradient"),
-        ({"horizon": [9, 2**33]}, "ucb1 plays round by round; engine='leap'"),
+        ({"horizon": [9, 2**33], "engine": "rounds"}, "ucb1 plays round by round; engine='leap'"),
         ({"horizon": 2**51, "policies": jb.DPSE(1)}, "past the limit"),
         ({"runs": 0}, "runs must be at least 1"),
         ({"runs": range(0)}, "runs must be at least 1"),

@@ -7,6 +7,7 @@ import pytest
 
 import jbandit as jb
 from jbandit.parts import Param, static
+from jbandit.results.join import difference
 
 RECORD = {"n": lambda view: view.pulls}
 PROBLEMS = {
@@ -33,7 +34,9 @@ def test_each_point_of_a_sweep_is_that_point_alone(swept, tmp_path):
             alone = play(problem, horizon, record_pulls=True, checkpoints=[10, 30])
             chosen = jb.load(tmp_path / "r.nc").sel(problem=name, horizon=horizon)
             data = chosen["dp-klucb"].drop_vars(["problem", "horizon", "arms"])
-            assert data.identical(alone["dp-klucb"])
+            code = {"recording code": alone["dp-klucb"].attrs["recording code"]}
+            assert data.assign_attrs(code).identical(alone["dp-klucb"])
+            assert difference(data.attrs, alone["dp-klucb"].attrs) is None
             assert chosen.experiment["horizon"] == horizon
             assert chosen.problems[0].identical(alone.problems[0])
             rows = swept.summary().query("problem == @name and horizon == @horizon")

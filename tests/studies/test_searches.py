@@ -1,5 +1,6 @@
 """Sweeps in step, tuning, worst cases and precision, against cases with a known answer."""
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -27,6 +28,41 @@ class Bowl(parts.PlanPolicy):
 
     def update(self, state, observation, rng):
         return state
+
+
+class Paying(jb.Environment):
+    def expected(self, state, t, context):
+        return jnp.array([1.0, 0.0])
+
+    def step(self, state, t, context, action, stream):
+        return state, 1.0 - action
+
+    def totals(self, state, t, context, action, reward):
+        return {"reward": reward, "joy": reward}
+
+
+def test_a_measure_knows_which_way_is_better():
+    def tuned(measure):
+        ranges, request = {"x": [0.1, 0.3, 1]}, {"horizon": 1000, "settings": 8, "runs": 16}
+        return jb.tune(Bowl(), ranges, Paying(), measure=measure, **request)
+
+    found = tuned("reward")
+    assert found.parameters == {"x": 0.3} and found.ratio.value == pytest.approx(700 / 411)
+    assert "of the reward of" in str(found) and "regret" not in str(found)
+    assert tuned(jb.Mean(of="joy", better="higher")).parameters == {"x": 0.3}
+    assert tuned(jb.Mean(of="joy", better="lower")).parameters == {"x": 1}
+    with pytest.raises(jb.InputError, match="a lower or a higher 'joy'"):
+        tuned("joy")
+    for measure, best in (("reward", 700), ("regret", 300), (jb.Above(500, of="reward"), 1)):
+        table = found.result.to_markdown(measure=measure, bold="best")
+        assert table.count("**") == 2 and f"**{best}" in table.splitlines()[2]
+
+
+@pytest.mark.parametrize("given", ["policy", "rival"])
+def test_the_worst_case_of_a_policy_with_contexts_needs_a_problem(given):
+    policies = {"policy": jb.UCB1()} | {given: jb.LinUCB()}
+    with pytest.raises(jb.InputError, match="give problem="):
+        jb.worst_case(**policies, arms=2, horizon=100)
 
 
 def test_lists_in_step_play_the_diagonal_of_the_crossed_sweep(tmp_path):
@@ -123,10 +159,10 @@ def test_a_precision_counts_the_runs_that_were_not_seen():
     policy, request = jb.DPIMED(1), {"horizon": 10**6, "checkpoints": []}
     problem = jb.Problem(jb.Bernoulli([0.75, 0.7, 0.7, 0.7, 0.7]))
     first = jb.simulate(policy, problem, **request).summary().iloc[0]
-    assert first.high < 1.1 * first["mean"] < 400  # narrow, and wrong
+    assert first["mean"] + 4 * first.se < 400 < 420 < first.high  # the standard error misleads
     result = jb.simulate_until(policy, problem, precision=0.1, **request)
     row = result.summary().iloc[0]
-    assert row.high + row.unseen <= 1.1 * row["mean"] and abs(row["mean"] - 420) < 4 * row.se
+    assert row.high <= 1.1 * row["mean"] and abs(row["mean"] - 420) < 4 * row.se
     whole = jb.simulate(policy, problem, runs=row.runs, **request)
     np.testing.assert_array_equal(result.regret, whole.regret)
     with pytest.warns(UserWarning, match="after 200 runs, the limit"):

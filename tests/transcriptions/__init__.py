@@ -12,8 +12,10 @@ from tests.transcriptions import (
     graphs,
     groups,
     linear,
+    models,
     private,
     private_linear,
+    sets,
     trials,
 )
 from tests.transcriptions.world import RULES, World
@@ -26,8 +28,10 @@ __all__ = [
     "graphs",
     "groups",
     "linear",
+    "models",
     "private",
     "private_linear",
+    "sets",
     "transcribed_pulls",
     "trials",
 ]

@@ -3,7 +3,6 @@
 import itertools
 import math
 from math import inf, log, sqrt
-from statistics import NormalDist
 
 from scipy import optimize
 
@@ -26,9 +25,7 @@ def moss(w):
 
 @rule("gaussian-ts")
 def gaussian_ts(w):
-    return by_index(
-        w, lambda j, n, s: s[j] / n[j] + NormalDist().inv_cdf(w.uniforms()[j]) / sqrt(n[j])
-    )
+    return by_index(w, lambda j, n, s: s[j] / n[j] + w.normals(w.K)[j] / sqrt(n[j]))
 
 
 @rule("discounted-ucb")

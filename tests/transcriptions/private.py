@@ -3,7 +3,6 @@
 import itertools
 import math
 from math import inf, log, log2, sqrt
-from statistics import NormalDist
 
 from tests.transcriptions.bandits import epoch
 from tests.transcriptions.world import clip, d_epsilon, highest, kl, rule
@@ -207,7 +206,7 @@ def adac_ucb(w, rho, beta=1):
         size[j], total = max(pulls[j], 1), 0
         for _ in range(size[j]):
             total += (yield from w.pull(j))[j]
-        noise = sqrt(1 / (2 * rho)) * NormalDist().inv_cdf(w.private_coin(episode[j], j))
+        noise = w.gaussian(sqrt(1 / (2 * rho)), episode[j], j)
         pulls[j], mean[j], episode[j] = (
             pulls[j] + size[j],
             (total + noise) / size[j],
@@ -259,17 +258,17 @@ def dp_robust_se(w, epsilon, order=2, moment=1):
 
 
 @rule("dist-dp-se")
-def dist_dp_se(w, epsilon):
+def dist_dp_se(w, epsilon, risk=None, growth=2):
     alive = list(w.arms)
     for e in itertools.count(1):
-        n, logs = 2**e, log(12 * len(alive) * e**2 * w.horizon)
+        n, k = growth**e, len(alive) * e**2 / (risk or 1 / w.horizon)
         g, sums = math.ceil(min(epsilon * sqrt(n), 2**30)), dict.fromkeys(alive, 0)
         for _, j in itertools.product(range(n), w.in_order(alive)):
             whole, part = divmod((yield from w.pull(j))[j] * g, 1)
             sums[j] += int(whole) + (w.coins()[j] < part)
-        room = math.ceil(g * logs / epsilon)
+        room = math.ceil(g * log(2 * k) / epsilon)
         modulus = n * g + 2 * room + 1
         seen = {j: (sums[j] + w.discrete_laplace(g / epsilon, e, j)) % modulus for j in alive}
         mean = {j: (y - modulus * (y > n * g + room)) / (g * n) for j, y in seen.items()}
-        width = sqrt(logs / (2 * n)) + (sqrt(logs / 2) + logs) / (epsilon * n)
+        width = sqrt(log(4 * k) / (2 * n)) + (sqrt(2 * log(2 * k)) + log(2 * k)) / (epsilon * n)
         alive = [j for j in alive if mean[j] + width >= max(mean.values()) - width]

@@ -89,16 +89,23 @@ def private_linucb(world, epsilon, local=False, width=1):
         drawn.append(sums.noise(world.private_normals(seen, sums.size), s, s / 2**0.5, s))
 
 
+@rule("fed-lin-ts")
+def federated_thompson(world, epsilon, width=1, silos=1):
+    return private_thompson(world, epsilon, width, list(map(world.silo, range(silos))))
+
+
 @rule("dp-lin-ts")
-def private_thompson(world, epsilon, width=1):
-    sums, s = Sums(world), 4.5**0.5 * unit_noise(epsilon)
+def private_thompson(world, epsilon, width=1, silos=None):
+    silos = silos or [(world.lots, world.private_normals)]
+    sums, s = Sums(world), (4.5 * len(silos)) ** 0.5 * unit_noise(epsilon)
     posterior = sums.zeros.copy()
     while True:
         (theta, root), batch = sums.solved(posterior, 1), sums.zeros
         for _ in range(math.ceil(max(1, 2 * s * sums.d * (2 * sums.d) ** 0.5, (world.t - 1) / 4))):
+            world.lots = silos[(world.t - 1) % len(silos)][0]
             draw = theta + width * world.normals(len(theta)) @ root
             batch = batch + (yield from sums.pull(sums.features() @ draw))
-        normals = world.private_normals(world.t - 1, sums.size, quick=False)
+        normals = sum(own(world.t - 1, sums.size) for _, own in silos) / len(silos) ** 0.5
         for known, block in zip(
             posterior, batch + sums.noise(normals, s, s / 2**0.5, s), strict=True
         ):
@@ -119,10 +126,17 @@ def joint_linucb(world, epsilon, exact_noise=False, width=1, shift=1):
     logs, size = math.log(2 * world.horizon * 2 ** (m - 1)), sums.models * sums.d
     upsilon = max(shift * sigma * (2 * m) ** 0.5 * (4 * sums.d**0.5 + 2 * logs), 1)
     gamma = sigma * (m / upsilon) ** 0.5 * (size**0.5 + (2 * logs) ** 0.5)
-    node, total = functools.cache(lambda end: world.private_normals(end - 1, sums.size)), sums.zeros
+
+    @functools.cache
+    def draw(level, index):
+        """It is first needed after index · 2^level items. An odd index is a node in use."""
+        if index % 2:
+            return world.private_normals((index << level) - 1, sums.size)
+        return world.padding(level, sums.size)
+
+    total = sums.zeros
     for seen in itertools.count():
-        ends = [seen >> bit << bit for bit in range(m) if seen >> bit & 1]
-        normals = sum(map(node, ends)) + (m - len(ends)) ** 0.5 * world.padding(sums.size)
+        normals = sum(draw(level, seen >> level) for level in range(m))
         theta, root = sums.solved(
             total + sums.noise(normals, 2**0.5 * sigma, sigma, sigma), 2 * upsilon
         )
@@ -158,10 +172,33 @@ def adac_oful(world, rho, width=1):
     for releases in itertools.count():
         (theta, root), start = sums.solved(total, 1), volume()
         trace = (root**2).sum(axis=0).reshape(sums.models, -1).sum(axis=1).max()
-        noise = 2 * releases / rho * (size + 2 * (size * logs) ** 0.5 + 2 * logs) * trace
+        noise = 2 * releases / rho * (size + 2 * (size * 2 * logs) ** 0.5 + 4 * logs) * trace
         while volume() <= start + math.log(2) + 1e-9:
             total += yield from sums.pull(
                 sums.bounds(theta, root, width * ((start + 2 * logs) ** 0.5 + 1 + noise**0.5))
             )
-        normals = world.private_normals(releases + 1, size, quick=False)
+        normals = world.private_normals(releases + 1, size)
         total[..., -1] += (2 / rho) ** 0.5 * normals.reshape(sums.models, -1)
+
+
+@rule("fed-linucb")
+def federated_linucb(world, epsilon, every=25, as_printed=False, width=1, silos=1):
+    sums, members = Sums(world), list(map(world.silo, range(silos)))
+    exchanges = max(world.horizon // (every * silos), 1)
+    levels = exchanges.bit_length()
+    s = (4.5 * levels) ** 0.5 * unit_noise(epsilon)
+    ridge = max(s * (levels * silos) ** 0.5 * (sums.d**0.5 + math.log(100 * exchanges) ** 0.5), 1)
+    size, total, nodes = sums.models * sums.d, sums.zeros, {}
+    for sent in itertools.count():
+        ends = [sent >> level << level for level in range(levels) if sent >> level & 1]
+        normals = sum((nodes[end] for end in ends), np.zeros(sums.size))
+        shared, unsent = total + sums.noise(normals, s, s / 2**0.5, s), [sums.zeros] * silos
+        for silo in [*range(silos)] * every:
+            world.lots, logs = members[silo][0], size * math.log(1 + world.t / (size * ridge))
+            printed = (2 * math.log(200) + logs) ** 0.5 + ridge**0.5
+            known = sums.solved(shared + as_printed * unsent[silo], ridge)
+            unsent[silo] = unsent[silo] + (
+                yield from sums.pull(sums.bounds(*known, width * printed))
+            )
+        total = total + sum(unsent)
+        nodes[sent + 1] = sum(own(sent, sums.size) for _, own in members)

@@ -13,10 +13,12 @@ RULES = {}
 _laplace = jax.jit(lambda stream, *address: stream.at(*address).laplace())
 _uniform = jax.jit(lambda stream, *address: stream.at(*address).uniform())
 _attempt = jax.jit(lambda stream, side, *address: stream.at(*address).uniform(attempt=side))
-_normal = jax.jit(lambda stream, *address: stream.at(*address).quick_normal())
-_slow_normal = jax.jit(lambda stream, *address: stream.at(*address).normal())
-_padding = jax.jit(lambda stream, places, *t: stream.at(*t, 0).rekeyed().at(places).quick_normal())
+_normal = jax.jit(lambda stream, *address: stream.at(*address).normal())
+_padding = jax.jit(
+    lambda stream, level, places, *t: stream.at(*t).fresh().at(level, places).normal()
+)
 _beta = jax.jit(lambda stream, t, a, b: beta(stream.at(t), a, b))
+_own = jax.jit(lambda stream, silo: stream.at(silo).rekeyed())
 _streams = jax.jit(RunStreams.of)
 
 
@@ -61,7 +63,8 @@ class World:
         return sorted(arms, key=self.lots.__getitem__)
 
     def group_lots(self):
-        return in_64_bits(_uniform, self.streams.start, 0, np.arange(len(self.groups)))
+        (stream := self.streams.start.fresh()).take()  # the arms' lots come first
+        return in_64_bits(_uniform, stream.take(), np.arange(len(self.groups)))
 
     def _fresh(self, address):
         assert address not in self.noise_used, f"noise {address} is used twice"
@@ -70,6 +73,9 @@ class World:
 
     def laplace(self, scale, *address):
         return scale * in_64_bits(_laplace, self.streams.privacy, *self._fresh(address))
+
+    def gaussian(self, scale, *address):
+        return scale * in_64_bits(_normal, self.streams.privacy, *self._fresh(address))
 
     def discrete_laplace(self, scale, *address):
         self._fresh(address)
@@ -91,16 +97,28 @@ class World:
         """For choosing in the coming round."""
         return np.array(in_64_bits(_normal, self.streams.selecting, self.t, np.arange(count)))
 
-    def private_normals(self, name, count, quick=True):
-        draw = _normal if quick else _slow_normal
+    def private_normals(self, name, count):
         return np.array(
-            in_64_bits(draw, self.streams.privacy, *self._fresh((name,)), np.arange(count))
+            in_64_bits(_normal, self.streams.privacy, *self._fresh((name,)), np.arange(count))
         )
 
-    def padding(self, count):
+    def silo(self, number):
+        """Its lots for ties, and a function that gives its private normal draws."""
+        with jax.enable_x64(True):
+            start, noise = (
+                _own(x, number) for x in (self.streams.start.fresh(), self.streams.privacy)
+            )
+
+        def normals(name, count):
+            self._fresh((name, "of silo", number))
+            return np.array(in_64_bits(_normal, noise, name, np.arange(count)))
+
+        return in_64_bits(_uniform, start, np.arange(self.K)), normals
+
+    def padding(self, level, count):
         """Normal draws of the policy's own, from the last update or else from the start."""
         stream, *t = (self.streams.updating, self.t - 1) if self.t > 1 else (self.streams.start,)
-        return np.array(in_64_bits(_padding, stream, np.arange(count), *t))
+        return np.array(in_64_bits(_padding, stream, level, np.arange(count), *t))
 
     def features(self):
         """A row for each arm in the coming round. An arm's own model is a block of its row."""

@@ -36,7 +36,7 @@ def test_a_users_policy_stops_alike_everywhere(tmp_path):
     ]
     results[1].save(tmp_path / "stopped.nc")
     stepped, leapt = results[0]["Impatient"], jb.load(tmp_path / "stopped.nc")["Impatient"]
-    assert stepped.equals(leapt)
+    assert stepped.drop_vars("leaps").equals(leapt.drop_vars("leaps"))
     assert stepped.reason.values.tolist() == [["horizon"] * 3, ["enough"] * 3]
     np.testing.assert_array_equal(stepped.pulls.sum("arm"), stepped.stopped_at)
     np.testing.assert_array_equal((stepped.choices >= 0).sum("step"), stepped.stopped_at)

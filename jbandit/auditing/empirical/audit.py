@@ -13,8 +13,11 @@ from jbandit.auditing.empirical.report import AuditReport
 from jbandit.auditing.empirical.search import candidates, search
 from jbandit.auditing.ledger.count import USUAL_HORIZON, count_spending
 from jbandit.auditing.ledger.report import LedgerReport
+from jbandit.auditing.people import tables_for
 from jbandit.checks.admission import checked_setting
-from jbandit.checks.choice import choose_engine
+from jbandit.checks.choice import can_leap
+from jbandit.checks.claims import for_each_person
+from jbandit.core.environment import Environment
 from jbandit.core.policy import Policy, abilities
 from jbandit.core.setting import Support
 from jbandit.core.sweeps import Sweep
@@ -46,6 +49,7 @@ def audit(
     confidence: float = 0.999,
     seed: int = 0,
     progress: bool = True,
+    environment: Environment | None = None,
 ) -> AuditReport:
     """Search for two neighbouring reward tables that the policy's pulls tell apart.
 
@@ -61,43 +65,50 @@ def audit(
         arms: their number or names. By default 2, or 5 with full information.
         graph, cliques, groups: as for `Problem`. A policy that needs them gets cliques of 3
             and 1, or two groups of 2, by default.
-        horizon: by default 4,096; 512 with contexts; or 2,048 for each arm or clique if the policy
-            leaps.
+        horizon: by default 4,096; 512 with contexts or an environment; or 2,048 for each arm or
+            clique if the policy leaps.
         runs: the fresh runs on each table: by default 100,000 if the policy leaps, else 10,000.
             The search takes ten to twenty-five times as many.
         progress: show a bar on a terminal or in a notebook.
+        environment: try tables of its people, with one replaced, in the place of steady tables.
     """
     sweep = Sweep.single(policy, "an audit")
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence}")
-    problem = examined_problem(policy, arms, graph, cliques, groups, usual_arms=2)
+    problem = examined_problem(policy, arms, graph, cliques, groups, environment, usual_arms=2)
     seed = whole_number("the seed", seed, 0, MAX_SEED)
     if horizon is not None:
         horizon = whole_number("an audit's horizon", horizon, 2, MAX_AUDIT_HORIZON)
     if runs is not None:
         runs = whole_number("the number of runs in an audit", runs, 1, MAX_AUDIT_RUNS)
     with own_settings():
-        setting, policy = checked_setting(sweep, problem, _ROUNDS), sweep.take(0, problem.names)
-        claim = _claim(policy, policy.guarantee(setting), epsilon, delta, rho)
-        # Only a plan is exact on every table, and the tables hold rewards between 0 and 1.
+        own = problem.environment if environment or problem.action_space() else None
         can = abilities(policy)
+        policy, table = sweep.take(0, problem.names), own
+        setting = checked_setting(sweep, problem, horizon or _ROUNDS_WITH_CONTEXTS)
+        if own is None and (can.federated or can.rounds_protected > 1):  # which no steady table has
+            table = tables_for(policy, problem, seed, policy.guarantee(setting).hides_contexts)[0]
+        rounds = problem.census(int(setting.horizon)).rounds
+        reported = for_each_person(policy, setting, rounds)
+        claim = _claim(policy if rounds == 1 else None, reported, epsilon, delta, rho)
+        # Only a plan is exact on every table, and the tables hold rewards between 0 and 1.
         exact = policy.leaps() and can.leap and can.leap.accepts >= min(can.accepts, Support.UNIT)
-        wanted = "auto" if exact else "rounds"
-        engine = choose_engine(sweep, (problem.environment, setting), wanted)
+        leaps = exact and not table and can_leap(sweep, [(problem.environment, setting)])
+        engine = LEAP if leaps else ROUNDS
     with progress_bar(progress) as show:
         spent = _ledger_if_possible(
-            sweep, problem, seed, min(horizon or USUAL_HORIZON, USUAL_HORIZON)
+            sweep, problem, seed, min(horizon or USUAL_HORIZON, USUAL_HORIZON), own
         )
 
         def probe_on(engine: Engine) -> tuple[Probe, list[Pair]]:
-            usual = _ROUNDS_WITH_CONTEXTS if abilities(policy).sees_context else _ROUNDS
+            usual = _ROUNDS_WITH_CONTEXTS if can.sees_context or table else _ROUNDS
             rounds = horizon or (_horizon_to_leap(problem, claim) if engine is LEAP else usual)
             hint = spent.costliest if spent and spent.costliest.round < rounds else None
             setting, checkpoints = (
-                problem.setting_for(policy, rounds),
+                checked_setting(sweep, problem, rounds),
                 observed_rounds(policy, rounds, hint),
             )
-            probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints)
+            probe = Probe(policy, setting, engine, seed, watched_sets(problem), checkpoints, table)
             return probe, candidates(probe, hint)
 
         probe, pairs = probe_on(engine)
@@ -110,7 +121,7 @@ def audit(
     report = AuditReport(
         policy=policy.label,
         claimed_epsilon=claim.epsilon,
-        guarantee=policy.guarantee(probe.setting),
+        guarantee=for_each_person(policy, probe.setting, rounds),
         confidence=confidence,
         horizon=int(probe.setting.horizon),
         arms=problem.names,
@@ -129,26 +140,26 @@ def audit(
 
 
 def _ledger_if_possible(
-    sweep: Sweep, problem: Problem, seed: int, rounds: int
+    sweep: Sweep, problem: Problem, seed: int, rounds: int, own: Environment | None
 ) -> LedgerReport | None:
     """An audit needs only the pulls, so it goes on even if the ledger cannot watch the policy."""
     try:
-        return count_spending(sweep, problem, None, seed, least=rounds)
+        return count_spending(sweep, problem, None, seed, rounds, own)
     except Exception as error:  # whatever a user's code raises under a callback
         warn(f"the ledger could not run, so the audit goes without it: {error!r:.200}")
         return None
 
 
 def _claim(
-    policy: Policy,
+    policy: Policy | None,
     reported: Guarantee,
     epsilon: float | None,
     delta: float | None,
     rho: float | None,
 ) -> Claim:
-    """The budget that the policy was given, unless the caller names another."""
+    """The caller's; or else the policy's budget; or with no policy, what is reported."""
     if epsilon is None and rho is None:
-        in_rho = abilities(policy).budget == "rho"
+        in_rho = policy and abilities(policy).budget == "rho"
         rho = float(vars(policy)["rho"]) if in_rho else reported.stated_rho
         if rho == math.inf:
             epsilon = getattr(policy, "epsilon", None) or reported.epsilon

@@ -46,7 +46,7 @@ class Event:
         return f"n, for {limit} n pulls {self._when}"
 
     def __str__(self) -> str:
-        if self.first == self.last:
+        if self.first == self.last and not self.threshold:
             what = f"is {'not ' * self.at_most}pulled {self._when}"
         else:
             limit = (
@@ -92,7 +92,7 @@ def best_event(
     later = np.flatnonzero(checkpoints >= odd_round)
     firsts = np.concatenate([np.ones_like(later), checkpoints[later[:-1]] + 1])
     lasts = np.concatenate([checkpoints[later], checkpoints[later[1:]]])
-    kind = 2 * np.arange(2)[:, None] + _window(counts, checkpoints, odd_round, odd_round)
+    kind = 2 * np.arange(2)[:, None] + (_window(counts, checkpoints, odd_round, odd_round) > 0)
     totals = counts.reshape(2 * runs, -1)[:, later[0] :].T
     window, threshold, below = _cumulative(np.concatenate([totals, np.diff(totals, axis=0)]), kind)
 

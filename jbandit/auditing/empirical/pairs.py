@@ -11,14 +11,19 @@ import numpy as np
 from jax import Array
 
 from jbandit.auditing.ledger.report import Neighbours
+from jbandit.auditing.neighbours import Neighbour
 from jbandit.auditing.people import FAR, WORST_TURN
+from jbandit.core.environment import Environment
 from jbandit.core.plan import Rounds, State
 from jbandit.core.setting import Support
 from jbandit.environments.arms import clique_partition
+from jbandit.environments.census import schedule
 from jbandit.environments.fixed import FixedArms
 from jbandit.environments.problem import Problem
 from jbandit.environments.rewards import Rewards
 from jbandit.random.streams import Stream
+
+_TABLES = 12  # of an environment
 
 
 class SteadyTable(Rewards):
@@ -83,6 +88,36 @@ class Pair:
         contexts = np.tile(self.features, (2, horizon, 1, 1))
         contexts[:, self.round - 1] = np.array(self.people)[:, None]
         return contexts
+
+
+@dataclasses.dataclass(frozen=True)
+class PersonPair:
+    """One table of an environment's people, with and without another in the place of one."""
+
+    table: int
+    round: int  # that person's first
+    last: int
+    replaced: tuple[bool, bool] = (False, True)
+
+    def swapped(self) -> "PersonPair":
+        return dataclasses.replace(self, replaced=(self.replaced[1], self.replaced[0]))
+
+
+class Observed(Neighbour):
+    """It keeps a total of the pulls that are no outputs: the person's own, or their silos'."""
+
+    space: Any = None
+    hidden: Any = None  # a flag for each silo
+
+    def totals(self, state: State, t: Array, context: Any, action: Array, reward: Array) -> Any:
+        own = self.redraws & (self.person(t) == self.person(self.first))
+        return {"hidden": self.space.pulls(action) * (own | self.hidden[self.silo(t)])}
+
+
+def pairs_of_persons(environment: Environment, horizon: int) -> list[PersonPair]:
+    people = schedule(environment, horizon)[0]
+    rounds = (np.flatnonzero(people == x) + 1 for x in np.unique(people[odd_rounds(horizon) - 1]))
+    return [PersonPair(n, int(own[0]), int(own[-1])) for own in rounds for n in range(_TABLES)]
 
 
 def watched_sets(problem: Problem) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 from jbandit.auditing.common import paragraphs, row_text
 from jbandit.auditing.empirical.events import Event
 from jbandit.auditing.empirical.evidence import epsilon_lower_bound, rho_lower_bound
-from jbandit.auditing.empirical.pairs import Pair
+from jbandit.auditing.empirical.pairs import Pair, PersonPair
 from jbandit.auditing.ledger.report import LedgerReport
+from jbandit.errors import InputError
 from jbandit.privacy.guarantee import Guarantee
 
 
@@ -42,7 +43,7 @@ class AuditReport:
     confidence: float
     horizon: int
     arms: tuple[str, ...]
-    pair: Pair
+    pair: Pair | PersonPair
     event: Event
     statistics: np.ndarray
     inconclusive: bool
@@ -100,6 +101,8 @@ class AuditReport:
     @property
     def tables(self) -> np.ndarray:
         """The two neighbouring tables (table × round × arm), each ready for `jbandit.Table`."""
+        if isinstance(self.pair, PersonPair):
+            raise InputError("an environment's people are drawn as it plays, so it has no tables")
         return self.pair.tables(self.horizon)
 
     @property
@@ -143,10 +146,7 @@ class AuditReport:
         if not self.inconclusive:
             first, second = self.hits
             lines += [
-                f"In all rounds but one, arms pay: {row_text(self.pair.background)}",
-                f"In round {self.pair.round:,}, table A pays: {row_text(self.pair.rows[0])}",
-                f"In round {self.pair.round:,}, table B pays: {row_text(self.pair.rows[1])}",
-                *self._about_contexts(),
+                *self._about_tables(),
                 f"Event: {self.event}.",
                 f"Seen in {first:,} of {self.runs:,} fresh runs on A, and {second:,} on B.",
             ]
@@ -158,16 +158,22 @@ class AuditReport:
                 ]
         return paragraphs(lines)
 
-    def _about_contexts(self) -> list[str]:
-        if not self.pair.features:
-            return []
+    def _about_tables(self) -> list[str]:
+        if isinstance(pair := self.pair, PersonPair):
+            rounds = f"round {pair.round:,}" + f" to round {pair.last:,}" * (pair.last > pair.round)
+            return [f"Table {'AB'[pair.replaced[1]]} has another person in {rounds}."]
+        lines = [f"In all rounds but one, arms pay: {row_text(pair.background)}"]
+        for name, row in zip("AB", pair.rows, strict=True):
+            lines.append(f"In round {pair.round:,}, table {name} pays: {row_text(row)}")
+        if not pair.features:
+            return lines
         usual, odd = (
-            [f"({x[0]:.4g}, {x[1]:.4g})" for x in rows]
-            for rows in (self.pair.features, self.pair.people)
+            [f"({x[0]:.4g}, {x[1]:.4g})" for x in rows] for rows in (pair.features, pair.people)
         )
         return [
+            *lines,
             f"The arms' features are {', '.join(usual)}. In that round they are all {odd[0]} in A, "
-            f"and {odd[1]} in B." + " Its own pull does not count." * self.guarantee.hides_contexts
+            f"and {odd[1]} in B." + " Its own pull does not count." * self.guarantee.hides_contexts,
         ]
 
     def _side_by_side(self, ledger: LedgerReport) -> str:

@@ -5,13 +5,20 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 from jbandit.auditing.empirical.events import Event, best_event
 from jbandit.auditing.empirical.evidence import Claim, wilson
 from jbandit.auditing.empirical.learned import learn, with_best_threshold
-from jbandit.auditing.empirical.pairs import Pair, behind, candidate_pairs, pairs_of_people
+from jbandit.auditing.empirical.pairs import (
+    Pair,
+    behind,
+    candidate_pairs,
+    pairs_of_people,
+    pairs_of_persons,
+)
 from jbandit.auditing.empirical.probe import Probe
 from jbandit.auditing.ledger.report import Neighbours
 from jbandit.auditing.people import extreme_rewards
@@ -36,8 +43,10 @@ class Lead:
     varied: bool  # whether any run pulled differently on the two tables
 
 
-def candidates(probe: Probe, hint: Neighbours | None) -> list[Pair]:
+def candidates(probe: Probe, hint: Neighbours | None) -> list[Any]:
     """The pairs to try, of the rewards that the policy accepts."""
+    if probe.environment:
+        return pairs_of_persons(probe.environment, int(probe.setting.horizon))
     if abilities(probe.policy).sees_context:
         rewards, horizon = extreme_rewards(probe.policy), int(probe.setting.horizon)
         return pairs_of_people(probe.setting.arms, rewards, horizon, probe.joint)

@@ -17,12 +17,13 @@ Witness: TypeAlias = tuple[int, str]  # the first round that the releases do not
 
 @dataclasses.dataclass(frozen=True)
 class Neighbours:
-    """Two tables that differ in one round, and the releases that the difference entered."""
+    """Two tables that differ in one person, and the releases that the difference entered."""
 
-    round: int
+    round: int  # that person's first
     rows: tuple[tuple[float, ...], tuple[float, ...]]
     charges: tuple[Charge, ...]
     witness: Witness | None
+    rounds: int = 1  # how many they have
 
     @property
     def epsilon(self) -> float:
@@ -47,6 +48,7 @@ class LedgerReport:
         pairs: each pair of tables that was tried, with its `round`, `rows` and `charges`.
         detour: the first round that is unexplained when every reward is changed, and why.
         notes: what was found on another number of arms.
+        unchanged: what the guarantee protects, but never differed between the tables of a pair.
     """
 
     policy: str
@@ -58,6 +60,7 @@ class LedgerReport:
     pairs: tuple[Neighbours, ...]
     detour: Witness | None = None
     notes: tuple[str, ...] = ()
+    unchanged: str | None = None
 
     @property
     def unexplained(self) -> bool:
@@ -66,8 +69,8 @@ class LedgerReport:
 
     @property
     def tested(self) -> bool:
-        """Whether a changed reward entered a release. If none did, there is no price."""
-        return any(pair.charges for pair in self.pairs)
+        """Whether all that is protected was changed, and entered a release. If not, no price."""
+        return not self.unchanged and any(pair.charges for pair in self.pairs)
 
     @property
     def epsilon_spent(self) -> float:
@@ -98,6 +101,7 @@ class LedgerReport:
         if self.unexplained or not self.tested:
             return Guarantee("global", math.inf)
         notion: Notion = "joint" if self.guarantee.hides_contexts else "global"
+        notion = "silo" if self.guarantee.notion == "silo" else notion
         if self.epsilon_spent < math.inf:
             delta = self.guarantee.delta * self._at_delta
             return Guarantee(notion, self.epsilon_spent, delta, _composed_rho=self.rho_spent)
@@ -132,7 +136,7 @@ class LedgerReport:
         reach = f"in {self.horizon:,} rounds on {len(self.arms)} arms"
         if self.unexplained or not self.tested:
             return f"{'unexplained' if self.unexplained else 'nothing was tested'} {reach}"
-        spent = re.sub("^(global|joint) |, with contexts", "", str(self.spent))
+        spent = re.sub("^(global|joint|silo) |, with contexts", "", str(self.spent))
         return f"spends {spent.replace('none', 'ε = ∞')} {reach}"
 
     @property
@@ -146,7 +150,12 @@ class LedgerReport:
                 f"{self.guarantee.protects.capitalize().replace(' and ', ' or ')} reach the policy "
                 "around its mechanisms, or one name protects two things."
             ) + " No changed reward entered a release, so nothing was tested of its noise." * (
-                not self.tested
+                not any(pair.charges for pair in self.pairs)
+            )
+        if self.unchanged:
+            return (
+                f"{self.finding}: {self.unchanged} never differed between neighbours. Give the "
+                "environment a `neighbour` method that changes them."
             )
         if not self.tested:
             cause = "no changed reward entered a release"
@@ -171,8 +180,8 @@ class LedgerReport:
                 f"Of {len(self.pairs)} pairs of tables of {self.horizon:,} rounds, the worst "
                 f"differ in round {pair.round:,}, paying {row_text(pair.rows[0])} against "
                 f"{row_text(pair.rows[1])}."
-                + " Their contexts may differ there too."
-                * self.guarantee.hides_contexts
+                + f" That person has {pair.rounds:,} rounds, and all differ." * (pair.rounds > 1)
+                + " Their contexts may differ there too." * self.guarantee.hides_contexts
             )
         if not self.unexplained:
             lines += map(_charge_text, pair.charges[:_MOST_LINES])

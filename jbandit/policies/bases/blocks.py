@@ -7,12 +7,14 @@ is as private as one release.
 from typing import ClassVar, Self
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jbandit._jax.branching import when
+from jbandit._jax.haste import loop
+from jbandit.core.budgets import mechanism_of
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER, Plan
-from jbandit.core.policy import PlanPolicy, mechanism_of
+from jbandit.core.policy import PlanPolicy
 from jbandit.core.setting import Observation, Setting
 from jbandit.policies.bases.tally import IndexPolicy, Tally
 from jbandit.random.streams import Rng
@@ -87,7 +89,7 @@ class BlockPolicy(IndexPolicy):
     def update(self, state: Blocks, observation: Observation, rng: Rng) -> Blocks:
         state = state.record(observation.counts, observation.sums)
         full = state.full
-        if self.feedback == "bandit":
+        if self.feedback == "bandit" and not state.setting._space:
             noisy = self.release(state, observation.arm, rng)
         else:  # noise for all arms costs too much to draw in every round
             noisy = when(
@@ -131,7 +133,8 @@ class LazyPolicy(BlockPolicy):
             return jnp.where(leads, middle, sure), jnp.where(leads, most, middle - 1)
 
         most = self.steady_rounds(state, leader, t)
-        rounds, _ = lax.while_loop(lambda b: b[0] < b[1], narrow, (jnp.ones_like(most), most))
+        bounds = jnp.ones_like(most), most
+        rounds, _ = loop(lambda b: b[0] < b[1], narrow, bounds, passes=FOREVER.bit_length())
         return Plan.repeat(leader, rounds)
 
     def steady_rounds(self, state: Blocks, leader: Array, t: Array) -> Array:

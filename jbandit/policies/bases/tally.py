@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -11,6 +11,7 @@ from jbandit.core.abilities import Abilities
 from jbandit.core.plan import State
 from jbandit.core.policy import Policy
 from jbandit.core.setting import Observation, Setting
+from jbandit.core.spaces import BY_SCORES, Space
 from jbandit.errors import InputError
 from jbandit.pytree import Record
 from jbandit.random.beta import beta
@@ -49,19 +50,31 @@ class Tally(Record):
         return self.replace(counts=self.counts + counts, sums=self.sums + sums)
 
     def best(self, index: Array, among: Array | None = None) -> Array:
-        """An arm that has no observation, or else the one with the highest index."""
+        """An arm that has no observation, or else the one with the highest index.
+
+        Where an action is several arms, it is the best set or list by those scores.
+        """
         check_index(index, len(self.counts))
-        return self.order.best(jnp.where(self.counts > 0, index, jnp.inf), among)
+        scores = jnp.where(self.counts > 0, index, jnp.inf)
+        return self.highest(scores if among is None else jnp.where(among, scores, -jnp.inf))
+
+    def highest(self, scores: Array) -> Array:
+        """The action with the highest scores, whether or not its arms have been observed."""
+        return self.setting.action_space.best(scores, self.order)
 
 
 class IndexPolicy(Policy):
     """Try each arm, then always pull the one with the highest `index`.
+
+    On `Sets` and on a `Cascade`, it plays the best set or list by that index.
 
     Examples:
         >>> class Greedy(IndexPolicy):
         ...     def index(self, state, t):
         ...         return state.means
     """
+
+    action_spaces: ClassVar[tuple[type[Space], ...]] = BY_SCORES
 
     def index(self, state: State, t: Array) -> Array:
         """Each arm's index in round t. Its value for an unobserved arm is ignored.
@@ -80,9 +93,9 @@ class IndexPolicy(Policy):
         return state.add(observation.counts, observation.sums)
 
     def _abilities(self) -> Abilities:
-        return dataclasses.replace(super()._abilities(), tries_each_arm=True)
+        return dataclasses.replace(super()._abilities(), tries_each_arm=True, off_policy=True)
 
-    def _index_for_ledger(self, state: State, t: Array) -> Array | None:
+    def index_for_ledger(self, state: State, t: Array) -> Array | None:
         if type(self).index is IndexPolicy.index:
             return None
         index = jnp.asarray(self.index(state, t), float)
@@ -123,11 +136,7 @@ class SamplingPolicy(Policy):
         weights = jnp.where(observation.counts > 0, 1 / chance, 0)
         return state.add(weights * observation.counts, weights * observation.sums)
 
-    def _abilities(self) -> Abilities:
-        """An error in a chance enters the sums through its weight, and so the next chance."""
-        return dataclasses.replace(super()._abilities(), amplifies_rounding=True)
-
-    def _chance_of_pull(self, state: Tally, t: Array, arm: Array) -> Array | None:
+    def chance_of_pull(self, state: Tally, t: Array, arm: Array) -> Array | None:
         return self.chances(state, t)[arm] if self.feedback in ("bandit", "groups") else None
 
 

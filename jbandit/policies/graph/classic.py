@@ -21,7 +21,7 @@ class UCBN(UCB1):
     Caron et al. (2012).
     """
 
-    name = "ucb-n"
+    name, title = "ucb-n", "UCB-N"
     accepts = Support.UNBOUNDED
     feedback = "graph"
     leaps_by = MonotoneIndex()
@@ -33,7 +33,7 @@ class UCBNE(UCBN):
     Hu (2021), Algorithm 5.
     """
 
-    name = "ucb-ne"
+    name, title = "ucb-ne", "UCB-NE"
     accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex()
 
@@ -47,7 +47,7 @@ class UCBMaxN(UCBN):
     Caron et al. (2012).
     """
 
-    name = "ucb-maxn"
+    name, title = "ucb-maxn", "UCB-MaxN"
     accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex(then_nearby=True)
 
@@ -62,7 +62,7 @@ class TSN(Thompson):
     Hu (2021), Algorithm 6.
     """
 
-    name = "ts-n"
+    name, title = "ts-n", "TS-N"
     feedback = "graph"
     leaps_by = BetaThinning(posterior)
 
@@ -73,7 +73,7 @@ class TSMaxN(TSN):
     Hu (2021), Algorithm 7.
     """
 
-    name = "ts-maxn"
+    name, title = "ts-maxn", "TS-MaxN"
     leaps_by = BetaThinning(posterior, then_nearby=True)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
@@ -100,7 +100,7 @@ class AlphaElimination(Policy):
     best. Cohen, Hazan and Koren (2016).
     """
 
-    name = "alpha-elimination"
+    name, title = "alpha-elimination", "α-Elimination"
     accepts = Support.UNBOUNDED
     feedback = "graph"
 

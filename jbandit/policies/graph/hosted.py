@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit._jax.branching import rarely
+from jbandit._jax.haste import loop
 from jbandit.core.parameters import Param
 from jbandit.core.plan import Plan
 from jbandit.core.policy import PlanPolicy
@@ -77,7 +78,7 @@ class DPKLUCBN(PlanPolicy):
 
     epsilon: Param
 
-    name = "dp-klucb-n"
+    name, title = "dp-klucb-n", "DP-KLUCB-N"
     feedback = "graph"
 
     def init(self, setting: Setting, rng: Rng) -> HostedState:
@@ -158,7 +159,7 @@ class DPKLUCBN(PlanPolicy):
             return better, index, (better != arm) & (index > old)
 
         start = roomiest(near), 0 * near, ~unseen.any()
-        return lax.while_loop(lambda carry: carry[2], improve, start)[:2]
+        return loop(lambda carry: carry[2], improve, start, passes=4)[:2]
 
 
 def _promote(arms: PublicArms, graph: Graph, target: Array) -> PublicArms:

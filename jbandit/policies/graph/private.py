@@ -31,7 +31,7 @@ class DPUCBN(LazyPolicy):
     cliques: Any = static(default=None)
     as_printed: bool = False
 
-    name = "dp-ucb-n"
+    name, title = "dp-ucb-n", "DP-UCB-N"
     feedback = "graph"
 
     def prepare(self, setting: Setting) -> Setting:
@@ -80,7 +80,7 @@ class LazyUCBN(BlockPolicy):
     _: KW_ONLY
     noise: str = "neighbourhood"
 
-    name = "lazy-ucb-n"
+    name, title = "lazy-ucb-n", "Lazy-UCB-N"
     feedback = "graph"
 
     def check(self) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jbandit._jax.branching import when_any
+from jbandit._jax.haste import loop
 from jbandit.core.plan import Memo, OwnPlan, Plan
 from jbandit.core.policy import Policy
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
@@ -61,8 +62,8 @@ class Contenders(OwnPlan):
         ceilings = memo.values.at[memo.pulled].set(index(memo.pulled, memo.until))
         memo = when_any(t > memo.until, renew, memo.replace(values=ceilings))
         start = 0 * t, memo.values, state.order.finalists(memo.values), 0 * t, t < 0
-        *_, leader, sure = lax.while_loop(
-            lambda carry: (carry[0] < _PASSES) & ~carry[-1], solve_finalists, start
+        *_, leader, sure = loop(
+            lambda carry: (carry[0] < _PASSES) & ~carry[-1], solve_finalists, start, passes=_PASSES
         )
         leader = when_any(~sure, lambda _: state.order.best(index(slice(None), t)), leader)
         return Plan.repeat(leader, state.room(leader)), memo.replace(pulled=leader)

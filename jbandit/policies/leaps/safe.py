@@ -28,7 +28,7 @@ class MonotoneIndex(Leap[IndexPolicy]):
         then_nearby: whether the policy goes on to pull the highest mean in the leader's
             neighbourhood.
         effort: what leaping costs the policy, relative to its own rounds and to UCB1. It guides
-            `engine="fastest"`.
+            `engine="auto"`.
     """
 
     then_nearby: bool = False

@@ -14,9 +14,9 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jbandit._jax.fusion import stored
+from jbandit._jax.haste import loop
 from jbandit.core.plan import Leap, Plan
 from jbandit.core.policy import Policy, shown_by
 from jbandit.core.setting import Setting, Support
@@ -76,7 +76,7 @@ class BetaThinning(Leap[Policy]):
     ) -> tuple[Plan, Alarms]:
         """Settle round t. If it goes to the leader, go on to the next alarm."""
         a, b = self.posterior(policy, state, t)
-        stream, arms = rng.draws.rekeyed(), len(a)
+        stream, arms = rng.draws.take().rekeyed(), len(a)
         winner = self.winner(state, _draws(memo, a, b, stream))
         mean, weight = a / (a + b), a + b
         leader = state.order.best(mean - 2 * jnp.sqrt(mean * (1 - mean) / weight))
@@ -95,15 +95,15 @@ class BetaThinning(Leap[Policy]):
         worst = self.worst(state, leading, cap * shown_by(policy, state.setting, usual))
         a, b = self.posterior(policy, worst, t + jnp.where(leading, 0, cap))
         low = of_leader(a / (a + b))
-        bar = stored(low - jnp.sqrt(2 * ln(cap + 1) * low * (1 - low) / n))
+        bar = low - jnp.sqrt(2 * ln(cap + 1) * low * (1 - low) / n)
 
         side = jnp.where(leading, -1.0, 1.0)
         rate = -side * log_slope(bar, a, b)
         chance = jnp.exp(log_density_at_most(bar, a, b)) / rate
         # Past both the mode and the mean, the envelope's mass is highest at the worst state.
         covered = (rate > 0) & (side * (bar - a / (a + b)) > 0) & (bar > 0) & (chance <= 0.5)
-        chance = stored(jnp.where(covered, jnp.maximum(chance, 1e-300), 1))
-        waits = stored(jnp.floor(ln(stream.at(0).uniform(arms)) / ln1p(-chance)))
+        chance = jnp.where(covered, jnp.maximum(chance, 1e-300), 1)
+        waits = jnp.floor(ln(stream.at(0).uniform(arms)) / ln1p(-chance))
         quiet = jnp.minimum(waits.min(), cap)
         alarms = Alarms(bar, side, jnp.where(quiet < cap, chance, 1), waits == quiet)
         return Plan.repeat(arm, 1 + quiet), alarms
@@ -156,7 +156,7 @@ def _draws(alarms: Alarms, a: Array, b: Array, stream: Stream) -> Array:
 
     # A quiet side holds at least half the mass, so only a false posterior could exhaust this.
     start = jnp.uint32(3), _tail_draws(alarms, a, b, stream)
-    draws = lax.while_loop(lambda c: wanted(c[1]).any() & (c[0] < 200), draw_again, start)[1]
+    draws = loop(lambda c: wanted(c[1]).any() & (c[0] < 200), draw_again, start, passes=3)[1]
     return jnp.where(wanted(draws), jnp.nan, draws)
 
 
@@ -164,11 +164,11 @@ def _tail_draws(alarms: Alarms, a: Array, b: Array, stream: Stream) -> Array:
     """The draws of the arms that fall on their wrong side, and −∞ for the rest."""
     rate = -alarms.side * log_slope(alarms.bar, a, b)
     depth = -ln(stream.at(1).uniform(len(a)))
-    proposal = stored(alarms.bar + alarms.side * depth / rate)
+    proposal = alarms.bar + alarms.side * depth / rate
     proposed = alarms.rang & (alarms.chance < 1) & (proposal > 0) & (proposal < 1)
     density = alarms.chance * rate * jnp.exp(-depth)  # of ringing and then proposing this
     kept = proposed & _accepted(stream.at(2), jnp.exp(log_density(proposal, a, b)) / density)
-    return stored(jnp.where(kept, proposal, -jnp.inf))
+    return jnp.where(kept, proposal, -jnp.inf)
 
 
 def _accepted(stream: Stream, chance: Array) -> Array:

@@ -26,7 +26,7 @@ class LinGreedy(LinearPolicy):
 
     ridge: Param = 1
 
-    name = "lin-greedy"
+    name, title = "lin-greedy", "Greedy"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
         return state.means(features)
@@ -51,7 +51,7 @@ class LinUCB(_WithWidth):
         >>> result = jb.simulate(LinUCB([0.5, 1]), jb.Linear([0.6, 0.8], jb.Sphere(4)), horizon=100)
     """
 
-    name = "linucb"
+    name, title = "linucb", "LinUCB"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
         return state.means(features) + self.width * state.errors(features)
@@ -63,7 +63,7 @@ class LinTS(_WithWidth):
     Agrawal and Goyal (2013).
     """
 
-    name = "lin-ts"
+    name, title = "lin-ts", "LinTS"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
         return state.sampled_means(features, rng.draws, self.width)
@@ -86,7 +86,7 @@ class OFUL(LinearPolicy):
     ridge: Param = 1
     risk: Param = None
 
-    name = "oful"
+    name, title = "oful", "OFUL"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
         return state.means(features) + self._width(state) * state.errors(features)
@@ -129,7 +129,7 @@ class RarelySwitchingOFUL(OFUL):
 
     growth: Param = 2
 
-    name = "rs-oful"
+    name, title = "rs-oful", "RS-OFUL"
 
     def init(self, setting: Setting, rng: Rng) -> Frozen:
         live = super().init(setting, rng)
@@ -153,7 +153,7 @@ class SquareCB(LinearPolicy):
     scale: Param = 10
     ridge: Param = 1
 
-    name = "square-cb"
+    name, title = "square-cb", "SquareCB"
 
     def score(self, state: Regression, features: Array, t: Array, rng: Rng) -> Array:
         return state.means(features)

@@ -51,7 +51,7 @@ class PhasedElimination(PlanPolicy):
     sd: Param = 1
     risk: Param = None
 
-    name = "phased-elimination"
+    name, title = "phased-elimination", "Phased elimination"
     takes_any_reward = True
 
     def init(self, setting: Setting, rng: Rng) -> Phases:
@@ -93,7 +93,7 @@ class PhasedElimination(PlanPolicy):
         check_at_least("sd", self.sd, 0)
         check_risk(self.risk)
 
-    def _check_in(self, setting: Setting) -> None:
+    def check_in(self, setting: Setting) -> None:
         if setting.features is None and setting.context_form:
             raise InputError(f"{self.label} needs fixed arms, as in Linear(theta, a K × d table)")
         check_width(setting.arms if setting.features is None else setting.features.shape[1])

@@ -9,10 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jbandit.core.policy import GaussianBudget
+from jbandit.core.budgets import GaussianBudget
 from jbandit.core.setting import Observation, Setting
 from jbandit.errors import InputError
-from jbandit.numerics.matrices import inverse_root
 from jbandit.policies.bases.linear import LinearPolicy, Regression, features_in, model_shape
 from jbandit.privacy.guarantee import Guarantee, Notion
 from jbandit.pytree import static
@@ -21,7 +20,6 @@ from jbandit.random.streams import Rng
 # With ‖x‖ ≤ 1, |y| ≤ 1 and c the cosine between two people's x, the square of the distance between
 # their (xxᵀ, xy) is at most 4 − 2c² + 2|c|. In different arms' models it is at most 4.
 SENSITIVITY = math.sqrt(4.5)
-FLOOR = 0.5  # for a pivot; without noise, each is at least 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,18 +76,12 @@ class ClippedPolicy(GaussianBudget, LinearPolicy):
         return -self.reward_bound, self.reward_bound
 
     def select_in(self, state: Regression, t: Array, context: Any, rng: Rng) -> Array:
-        return super().select_in(state, t, self._clipped(features_in(context)), rng)
+        return super().select_in(state, t, within(self.feature_bound, features_in(context)), rng)
 
-    def _person(self, observation: Observation) -> tuple[Array, Array]:
-        """The clipped x and y. With a model for each arm, x has rows of 0 for the other arms."""
-        features, pulled = features_in(observation.context), observation.counts[:, None] > 0
-        x = self._clipped(features[observation.arm] if features.ndim == 2 else features)
-        y = jnp.clip(observation.reward / self.reward_bound, -1, 1)
-        return x if features.ndim == 2 else jnp.where(pulled, x, 0), y
-
-    def _clipped(self, features: Array) -> Array:
-        squares = (features * features).sum(axis=-1, keepdims=True)
-        return features * (1 / jnp.sqrt(jnp.maximum(squares, self.feature_bound**2)))
+    def _person(self, state: Regression, observation: Observation) -> tuple[Array, Array]:
+        """The clipped x, in the shape of θ, and the clipped y."""
+        x = within(self.feature_bound, state.row(features_in(observation.context), observation.arm))
+        return x, jnp.clip(observation.reward / self.reward_bound, -1, 1)
 
     def check(self) -> None:
         super().check()
@@ -115,11 +107,7 @@ class HidesContexts(ClippedPolicy):
         return 1 / jnp.sqrt(2 * self.rho)
 
 
-def solved(state: Any, gram: Array, moments: Array, ridge: Any) -> Any:
-    """The regression from noisy sums. Noise may leave V with no Cholesky factor of its own."""
-    root = inverse_root(gram + ridge * jnp.eye(gram.shape[-1]), FLOOR)
-    return state.replace(root=root, theta=inverse_times(root, moments))
-
-
-def inverse_times(root: Array, vector: Array) -> Array:
-    return (root * (root * vector[..., None, :]).sum(axis=-1, keepdims=True)).sum(axis=-2)
+def within(bound: float, features: Array) -> Array:
+    """Each row over the bound, and clipped to the length 1."""
+    squares = (features * features).sum(axis=-1, keepdims=True)
+    return features * (1 / jnp.sqrt(jnp.maximum(squares, bound**2)))

@@ -12,15 +12,8 @@ from jbandit.core.plan import FOREVER
 from jbandit.core.setting import Observation, Setting
 from jbandit.limits import check_at_least
 from jbandit.numerics.matrices import inverse_root, positive_part
-from jbandit.policies.bases.linear import Regression
-from jbandit.policies.linear.moments import (
-    FLOOR,
-    SENSITIVITY,
-    Counted,
-    HidesContexts,
-    Packing,
-    solved,
-)
+from jbandit.policies.bases.linear import FLOOR, Regression, solved
+from jbandit.policies.linear.moments import SENSITIVITY, Counted, HidesContexts, Packing
 from jbandit.privacy import SquareRootCounter, gaussian
 from jbandit.privacy.counters import LocalCounter
 from jbandit.privacy.guarantee import Notion
@@ -52,7 +45,7 @@ class PrivateLinUCB(HidesContexts):
     _: KW_ONLY
     width: Param = 1
 
-    name = "dp-linucb"
+    name, title = "dp-linucb", "DP-LinUCB"
 
     @property
     def label(self) -> str:
@@ -75,7 +68,7 @@ class PrivateLinUCB(HidesContexts):
         return state.means(features) + width * state.errors(features)
 
     def update(self, state: Counted, observation: Observation, rng: Rng) -> Counted:
-        state = state.adding(_PACKING.packed(*self._person(observation)), rng)
+        state = state.adding(_PACKING.packed(*self._person(state, observation)), rng)
         return solved(state, *_PACKING.unpacked(state.counter.total), _ridge(state))
 
     def check(self) -> None:
@@ -114,7 +107,7 @@ class PrivateLinTS(HidesContexts):
     _: KW_ONLY
     width: Param = 1
 
-    name = "dp-lin-ts"
+    name, title = "dp-lin-ts", "DP-LinTS"
 
     def init(self, setting: Setting, rng: Rng) -> Batched:
         prior, zero = Regression.start(setting, rng), jnp.zeros((), int)
@@ -132,16 +125,29 @@ class PrivateLinTS(HidesContexts):
         return state.sampled_means(features, rng.draws, self.width)
 
     def update(self, state: Batched, observation: Observation, rng: Rng) -> Batched:
-        secret = state.secret + _PACKING.packed(*self._person(observation))
-        state = state.replace(secret=secret, count=state.count + 1)
-        return rarely(state.count == state.closes, lambda state: self._closed(state, rng), state)
+        state = self._with_person(state, observation)
+        return rarely(
+            state.count == state.closes,
+            lambda state: self._after_batch(state, self._released(state, state.count, rng)),
+            state,
+        )
 
-    def _closed(self, state: Batched, rng: Rng) -> Batched:
-        released = gaussian(state.secret, self.rho, rng.noise(state.count), sensitivity=SENSITIVITY)
+    def _with_person(self, state: Batched, observation: Observation) -> Batched:
+        secret = state.secret + _PACKING.packed(*self._person(state, observation))
+        return state.replace(secret=secret, count=state.count + 1)
+
+    def _released(self, state: Batched, t: Array, rng: Rng) -> Array:
+        return gaussian(state.secret, self.rho, rng.noise(t), sensitivity=SENSITIVITY)
+
+    def _noise(self, setting: Setting) -> Array:
+        """On an entry of a batch's sums."""
+        return SENSITIVITY * self._unit_noise
+
+    def _after_batch(self, state: Batched, released: Array) -> Batched:
         gram, moments = _PACKING.unpacked(released)
         gram = positive_part(gram)
         # Without noise, this keeps rounding in the null space from counting as evidence.
-        doubt = jnp.maximum(2 * (SENSITIVITY * self._unit_noise) ** 2, 1e-9 * state.count)
+        doubt = jnp.maximum(2 * self._noise(state.setting) ** 2, 1e-9 * state.count)
         root = inverse_root(gram / doubt + jnp.eye(gram.shape[-1]), FLOOR)
         trust = jnp.eye(gram.shape[-1]) - root.mT @ root
         precision = state.precision + trust @ gram
@@ -155,7 +161,7 @@ class PrivateLinTS(HidesContexts):
 
     def _batch_after(self, count: Array, state: Regression) -> Array:
         d = state.theta.shape[-1]
-        least = 2 * SENSITIVITY * self._unit_noise * d * math.sqrt(2 * d)
+        least = 2 * self._noise(state.setting) * d * math.sqrt(2 * d)
         return jnp.ceil(jnp.clip(jnp.maximum(least, count / 4), 1, FOREVER)).astype(int)
 
     def check(self) -> None:

@@ -11,12 +11,13 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jbandit._jax.haste import counted
 from jbandit.core.parameters import Param
 from jbandit.core.setting import Observation, Setting
 from jbandit.limits import check_at_least, check_risk
 from jbandit.numerics.logarithms import ln
 from jbandit.numerics.matrices import log_det_of_root
-from jbandit.policies.bases.linear import features_in
+from jbandit.policies.bases.linear import features_in, inverse_times, solved
 from jbandit.policies.linear.classic import Frozen
 from jbandit.policies.linear.moments import (
     SENSITIVITY,
@@ -24,14 +25,15 @@ from jbandit.policies.linear.moments import (
     Counted,
     HidesContexts,
     Packing,
-    inverse_times,
-    solved,
+    within,
 )
 from jbandit.privacy import TreeCounter, gaussian
 from jbandit.privacy.counters import LocalCounter
 from jbandit.privacy.guarantee import Notion
-from jbandit.privacy.mechanisms import QuickGaussian
+from jbandit.privacy.mechanisms import GaussianMechanism
 from jbandit.random.streams import Rng
+
+_LEVELS = 33  # at the longest horizon
 
 
 class _Shifted(HidesContexts):
@@ -55,11 +57,16 @@ class _Shifted(HidesContexts):
         )
 
 
+class Padded(Counted):
+    padding: Array  # row j has the sum of the draws for the unused levels from j up
+
+
 class JointLinUCB(_Shifted):
     """Shariff and Sheffet's (2018) LinUCB on a tree counter, which hides contexts and rewards.
 
-    The tree has m = 1 + ⌈log₂T⌉ levels, and its noise is always padded to m nodes. A node has
-    σ = 8√m·ln(4/δ)/ε off the diagonal.
+    The tree has m = 1 + ⌈log₂T⌉ levels, and its noise is always padded to m nodes: as in their
+    code, the draw of level j holds still for 2^j rounds, whether or not a node of that level is in
+    use. A node has σ = 8√m·ln(4/δ)/ε off the diagonal.
 
     Attributes:
         delta: by default 10⁻⁶.
@@ -72,21 +79,23 @@ class JointLinUCB(_Shifted):
 
     exact_noise: bool = False
 
-    name = "jdp-linucb"
+    name, title = "jdp-linucb", "JDP-LinUCB"
+    _revision = 1
     _packing = Packing(vector=math.sqrt(2))  # one person moves that by √8
 
     @property
     def label(self) -> str:
         return self.name + "-exact-noise" * self.exact_noise
 
-    def init(self, setting: Setting, rng: Rng) -> Counted:
+    def init(self, setting: Setting, rng: Rng) -> Padded:
         leaves = 1 << ((setting.horizon - 1) >> jnp.arange(63) > 0).sum()
         unit = self._unit_noise
         if not self.exact_noise:
             unit = self._noise(unit, lambda epsilon, delta: 4 * ln(4 / delta) / epsilon)
-        mechanism, shape = QuickGaussian(0.5 / unit**2), self._packing.zeros(setting).shape
+        mechanism, shape = GaussianMechanism(0.5 / unit**2), self._packing.zeros(setting).shape
         counter = TreeCounter.start(shape, leaves, mechanism, sensitivity=math.sqrt(8))
-        return self._solved(Counted.start(setting, rng, counter=counter), rng)
+        padding = jnp.zeros((_LEVELS + 2, *shape))
+        return self._solved(Padded.start(setting, rng, counter=counter, padding=padding), rng)
 
     def score(self, state: Counted, features: Array, t: Array, rng: Rng) -> Array:
         bound, bias = self._bounds(state)
@@ -95,18 +104,26 @@ class JointLinUCB(_Shifted):
         width += jnp.sqrt(3 * bound) + bias
         return state.means(features) + self.width * width * state.errors(features)
 
-    def update(self, state: Counted, observation: Observation, rng: Rng) -> Counted:
-        item = self._packing.packed(*self._person(observation))
+    def update(self, state: Padded, observation: Observation, rng: Rng) -> Padded:
+        item = self._packing.packed(*self._person(state, observation))
         return self._solved(state.adding(item, rng), rng)
 
-    def _solved(self, state: Counted, rng: Rng) -> Counted:
+    def _solved(self, state: Padded, rng: Rng) -> Padded:
+        """The count's lowest binary digit 1 has the new node. The levels below it draw anew."""
         counter = state.counter
-        spare = counter.levels - lax.population_count(counter.count)
-        padding = rng.draws.at(0).rekeyed().quick_normal(counter.total.shape)
-        padding *= counter.node_deviation * jnp.sqrt(1.0 * spare)
-        return solved(
-            state, *self._packing.unpacked(counter.total + padding), 2 * self._bounds(state)[0]
+        lowest = jnp.minimum(
+            lax.population_count(~counter.count & counter.count - 1), counter.levels
         )
+
+        def draw(number: Array, padding: Array) -> Array:
+            level = lowest - 1 - number
+            noise = counter.node_deviation * rng.draws.at(level).normal(counter.total.shape)
+            return padding.at[level].set(padding[level + 1] + noise)
+
+        padding = state.padding.at[lowest].set(state.padding[lowest + 1])
+        state = state.replace(padding=counted(lowest, draw, padding, passes=10))
+        noisy = self._packing.unpacked(counter.total + state.padding[0])
+        return solved(state, *noisy, 2 * self._bounds(state)[0])
 
     def _bounds(self, state: Counted) -> tuple[Array, Array]:
         """Υ, and γ, which bounds the noise on Σxy."""
@@ -139,7 +156,7 @@ class LocalLinUCB(_Shifted):
     _: KW_ONLY
     risk: Param = 0.1
 
-    name = "ldp-linucb"
+    name, title = "ldp-linucb", "LDP-LinUCB"
     _packing = Packing(off_diagonal=1)
 
     @property
@@ -164,7 +181,7 @@ class LocalLinUCB(_Shifted):
         return state.means(features) + self.width * width * state.errors(features)
 
     def update(self, state: Counted, observation: Observation, rng: Rng) -> Counted:
-        item = self._packing.packed(*self._person(observation))
+        item = self._packing.packed(*self._person(state, observation))
         return self._solved(state.adding(item, rng))
 
     def _solved(self, state: Counted) -> Counted:
@@ -191,7 +208,7 @@ class AdaCOFUL(ClippedPolicy):
     """Rarely switching OFUL that releases each episode's Σxy once. It hides the rewards alone.
 
     After Azize and Basu (2024). After ℓ releases its width is OFUL's plus √(2ℓf/(ρλ)), where f is
-    d + 2√(d ln(1/risk)) + 2 ln(1/risk). They bound V's least eigenvalue λ from an assumption on the
+    d + 2√(d ln(T/risk)) + 2 ln(T/risk). They bound V's least eigenvalue λ from an assumption on the
     contexts, and we by 1/trace(V⁻¹).
 
     Attributes:
@@ -213,7 +230,8 @@ class AdaCOFUL(ClippedPolicy):
     risk: Param = None
     width: Param = 1
 
-    name = "adac-oful"
+    name, title = "adac-oful", "AdaC-OFUL"
+    _revision = 1
 
     def init(self, setting: Setting, rng: Rng) -> Episodes:
         live = super().init(setting, rng)
@@ -226,11 +244,10 @@ class AdaCOFUL(ClippedPolicy):
         )
 
     def score(self, state: Episodes, features: Array, t: Array, rng: Rng) -> Array:
-        d, logs = (
-            state.theta.size,
-            -ln(1 / state.setting.horizon if self.risk is None else self.risk),
-        )
-        noise = 2 * state.switches / self.rho * (d + 2 * jnp.sqrt(d * logs) + 2 * logs)
+        d, horizon = state.theta.size, 1.0 * state.setting.horizon
+        logs = ln(horizon if self.risk is None else 1 / self.risk)
+        ever = logs + ln(horizon)
+        noise = 2 * state.switches / self.rho * (d + 2 * jnp.sqrt(d * ever) + 2 * ever)
         trace = (state.root * state.root).sum(axis=(-2, -1)).max()
         width = jnp.sqrt(state.log_det + 2 * logs) + jnp.sqrt(self.ridge) + jnp.sqrt(noise * trace)
         return state.means(features) + self.width * width * state.errors(features)
@@ -244,8 +261,8 @@ class AdaCOFUL(ClippedPolicy):
                 theta=inverse_times(state.root, sums), secret=0 * sums, released=sums
             )
 
-        x, y = self._person(observation)
-        features = self._clipped(features_in(observation.context))
+        x, y = self._person(state, observation)
+        features = within(self.feature_bound, features_in(observation.context))
         live = state.live.add(features, observation.arm, jnp.zeros(()))
         return state.replace(secret=state.secret + x * y).following(live, self.growth, release)
 

@@ -8,8 +8,9 @@ from jax import Array
 
 from jbandit.core.abilities import Abilities
 from jbandit.core.parameters import Param
-from jbandit.core.policy import NO_ARM, Stopping, Verdict
+from jbandit.core.policy import Stopping, Verdict
 from jbandit.core.setting import Setting
+from jbandit.core.spaces import NO_ARM
 from jbandit.limits import check_risk
 from jbandit.numerics.logarithms import ln
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch, Epochs
@@ -30,7 +31,7 @@ class DPSE(Stopping, EliminationPolicy):
     _: KW_ONLY
     risk: Param = None
 
-    name = "dp-se"
+    name, title = "dp-se", "DP-SE"
     reasons = ("identified",)
 
     def check(self) -> None:

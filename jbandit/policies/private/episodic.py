@@ -5,9 +5,8 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit._jax.fusion import stored
+from jbandit.core.budgets import GaussianBudget
 from jbandit.core.parameters import Param
-from jbandit.core.policy import GaussianBudget
 from jbandit.core.setting import Observation
 from jbandit.limits import check_at_least
 from jbandit.numerics.divergences import d_epsilon, d_epsilon_upper, kl_upper
@@ -33,7 +32,7 @@ class AdaPUCB(DoublingPolicy):
     _: KW_ONLY
     alpha: Param = 3.1
 
-    name = "adap-ucb"
+    name, title = "adap-ucb", "AdaP-UCB"
 
     def check(self) -> None:
         check_at_least("alpha", self.alpha, 0)
@@ -49,7 +48,7 @@ class AdaPKLUCB(AdaPUCB):
     Here x = `alpha` · ln t / n. Azize and Basu (2022).
     """
 
-    name = "adap-klucb"
+    name, title = "adap-klucb", "AdaP-KLUCB"
     leaps_by = Contenders()
 
     def index(self, state: Blocks, t: Array) -> Array:
@@ -70,7 +69,7 @@ class AdaCUCB(GaussianBudget, DoublingPolicy):
     delta: Param = None
     beta: Param = 1
 
-    name = "adac-ucb"
+    name, title = "adac-ucb", "AdaC-UCB"
 
     def check(self) -> None:
         check_at_least("beta", self.beta, 0)
@@ -100,7 +99,7 @@ class BatchPolicy(EpisodicPolicy):
         """A power for every arm would cost more than the rest of a plan."""
         if self.feedback != "bandit":
             return super()._next_sizes(state, pulled)
-        return stored(self._sizes(state.number[pulled, None] + 1))
+        return self._sizes(state.number[pulled, None] + 1)
 
 
 class DPKLUCB(BatchPolicy):
@@ -109,7 +108,7 @@ class DPKLUCB(BatchPolicy):
     An arm's batch m, from 0, has ⌈`first_batch` · `growth`^m⌉ pulls. After Azize et al. (2025).
     """
 
-    name = "dp-klucb"
+    name, title = "dp-klucb", "DP-KLUCB"
     leaps_by = Contenders()
 
     def index(self, state: Blocks, t: Array) -> Array:
@@ -122,7 +121,7 @@ class DPIMED(BatchPolicy):
     `first_batch` and `growth` size the batches, as for `DPKLUCB`. After Azize et al. (2025).
     """
 
-    name = "dp-imed"
+    name, title = "dp-imed", "DP-IMED"
 
     def index(self, state: Blocks, t: Array) -> Array:
         means = jnp.clip(state.means, 0, 1)
@@ -146,7 +145,7 @@ class PacedIMED(EpisodicPolicy):
     _: KW_ONLY
     caution: Param = 1
 
-    name = "paced-imed"
+    name, title = "paced-imed", "Paced-IMED"
     forgets = False
 
     def check(self) -> None:

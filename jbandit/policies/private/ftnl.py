@@ -66,7 +66,7 @@ class FTNL(NoisyLeaderPolicy):
     _: KW_ONLY
     as_printed: bool = False
 
-    name = "ftnl"
+    name, title = "ftnl", "FTNL"
 
     def next_leader(self, sums: Array, noise: Stream, order: Order) -> Array:
         return report_noisy_max(sums, self.epsilon, noise, monotone=self.as_printed, order=order)
@@ -83,7 +83,7 @@ class NaiveFTNL(NoisyLeaderPolicy):
     Hu (2021), section 4.5.
     """
 
-    name = "naive-ftnl"
+    name, title = "naive-ftnl", "Naive-FTNL"
 
     def next_leader(self, sums: Array, noise: Stream, order: Order) -> Array:
         return order.best(laplace(sums, self.epsilon, noise, sensitivity=len(sums)))

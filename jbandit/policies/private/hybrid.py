@@ -7,9 +7,8 @@ from dataclasses import KW_ONLY
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jbandit._jax.fusion import stored
+from jbandit.core.budgets import mechanism_of
 from jbandit.core.parameters import Param
-from jbandit.core.policy import mechanism_of
 from jbandit.core.setting import Observation, Setting
 from jbandit.numerics.logarithms import log2
 from jbandit.policies.bases.tally import IndexPolicy, Tally, best_posterior_draw
@@ -56,7 +55,7 @@ class HybridPolicy(IndexPolicy):
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         arm = observation.arm
-        pulls = stored(state.counts[arm] + 1).astype(int)
+        pulls = (state.counts[arm] + 1).astype(int)
         block = _open_block(pulls)
         position = pulls + 1 - (1 << block)  # 0 when this pull filled the block before
         state = state.add(observation.counts, observation.sums)
@@ -86,12 +85,11 @@ class HybridUCB(HybridPolicy):
     _: KW_ONLY
     as_printed: bool = False
 
-    name = "hybrid-ucb"
+    name, title = "hybrid-ucb", "Hybrid-UCB"
 
     def index(self, state: NoisyTally, t: Array) -> Array:
-        confidence = log2(t) / state.counts
-        privacy = 6 * math.sqrt(8) / self.epsilon * _open_block(state.counts)
-        return state.means + jnp.sqrt(3 * confidence) + privacy * confidence
+        privacy = 6 * math.sqrt(8) / self.epsilon * _open_block(state.counts) / state.counts
+        return state.means + jnp.sqrt(3 * log2(t)) * lax.rsqrt(state.counts) + privacy * log2(t)
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         after = super().update(state, observation, rng)
@@ -121,7 +119,7 @@ class DPTS(HybridPolicy):
     Hu and Hegde (2022).
     """
 
-    name = "dp-ts"
+    name, title = "dp-ts", "DP-TS"
 
     def index(self, state: NoisyTally, t: Array) -> Array:
         privacy = 6 * math.sqrt(8) * log2(state.counts + 1) * log2(t)

@@ -16,7 +16,7 @@ class AnytimeLazyUCB(LazyPolicy):
     Hu (2021), Algorithm 8.
     """
 
-    name = "anytime-lazy-ucb"
+    name, title = "anytime-lazy-ucb", "Anytime-Lazy-UCB"
 
     def index(self, state: Blocks, t: Array) -> Array:
         return lazy_index(state, t, self.epsilon)
@@ -33,7 +33,7 @@ class LazyDPTS(BlockPolicy):
     Hu and Hegde (2022).
     """
 
-    name = "lazy-dp-ts"
+    name, title = "lazy-dp-ts", "Lazy-DP-TS"
     leaps_by = BlockThinning(lambda self, state, t: posterior_around(state, self.index(state, t)))
 
     def index(self, state: Blocks, t: Array) -> Array:

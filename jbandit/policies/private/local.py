@@ -27,7 +27,7 @@ class LDPUCB(_OnResponses):
     Ren et al. (2020).
     """
 
-    name = "ldp-ucb"
+    name, title = "ldp-ucb", "LDP-UCB"
     learner = UCB1()
 
 
@@ -37,7 +37,7 @@ class LDPTS(_OnResponses):
     Gajane, Urvoy and Kaufmann (2018).
     """
 
-    name = "ldp-ts"
+    name, title = "ldp-ts", "LDP-TS"
     learner = Thompson()
 
 
@@ -47,7 +47,7 @@ class LDPKLUCB(_OnResponses):
     Gajane, Urvoy and Kaufmann (2018).
     """
 
-    name = "ldp-kl-ucb"
+    name, title = "ldp-kl-ucb", "LDP-KL-UCB"
     learner = KLUCB()
 
 
@@ -59,7 +59,7 @@ class LDPUCBLaplace(LocalPolicy):
 
     epsilon: Param
 
-    name = "ldp-ucb-laplace"
+    name, title = "ldp-ucb-laplace", "LDP-UCB-Laplace"
 
     def wiring(self) -> tuple[Policy, Array, str]:
         return _WideUCB(self.epsilon), self.epsilon, "laplace"

@@ -24,7 +24,7 @@ class DPRobustSE(EliminationPolicy):
     It counts on E|reward|^`order` ≤ `moment`, for an `order` above 1 and up to 2, but is private
     on any rewards. In epoch e with survivors S, let w = 2^−e and B = (24·moment/w)^(1/(order − 1)).
     A reward beyond ±B counts as 0. Each survivor gets ⌈24B·ln(4|S|e²T)/(w·min(ε, 1)) + 1⌉ pulls,
-    and goes if its noisy mean is more than w/2 below the best. After Tao et al. (2022).
+    and goes if its noisy mean is more than w/2 below the best. Tao et al. (2022).
     """
 
     epsilon: Param
@@ -32,7 +32,7 @@ class DPRobustSE(EliminationPolicy):
     order: Param = 2
     moment: Param = 1
 
-    name = "dp-robust-se"
+    name, title = "dp-robust-se", "DP-Robust-SE"
 
     def check(self) -> None:
         if not 1 < self.order <= 2:

@@ -8,8 +8,9 @@ from jax import Array, lax
 
 from jbandit._jax.branching import rarely
 from jbandit.core.parameters import Param
-from jbandit.core.policy import NO_ARM, Stopping, Verdict
+from jbandit.core.policy import Stopping, Verdict
 from jbandit.core.setting import Observation, Setting
+from jbandit.core.spaces import NO_ARM
 from jbandit.limits import check_risk
 from jbandit.numerics.logarithms import ln, ln1p
 from jbandit.policies.bases.blocks import Blocks, EpisodicPolicy
@@ -35,7 +36,7 @@ class DPTopTwo(Stopping, EpisodicPolicy):
     _: KW_ONLY
     risk: Param = 0.05
 
-    name = "dp-top-two"
+    name, title = "dp-top-two", "DP-Top-Two"
     reasons = ("identified",)
     forgets = False
 

@@ -8,6 +8,7 @@ from jax import Array
 from jbandit.core.parameters import Param
 from jbandit.core.plan import FOREVER
 from jbandit.core.setting import Observation, Setting, Support
+from jbandit.core.spaces import BY_SCORES
 from jbandit.errors import InputError
 from jbandit.limits import check_at_least
 from jbandit.numerics.logarithms import ln
@@ -20,7 +21,7 @@ from jbandit.random.streams import Rng
 class EqualAllocation(EliminationPolicy):
     """Pull the arms in turn, in an order that is drawn once a run."""
 
-    name = "equal-allocation"
+    name, title = "equal-allocation", "Equal allocation"
     accepts = Support.UNBOUNDED
 
     def epoch_length(self, number: Array, survivors: Array, setting: Setting) -> Array:
@@ -36,7 +37,7 @@ class MOSS(IndexPolicy):
     Audibert and Bubeck (2009).
     """
 
-    name = "moss"
+    name, title = "moss", "MOSS"
     accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex()
 
@@ -55,7 +56,8 @@ class DiscountedUCB(IndexPolicy):
     discount: Param = None
     xi: Param = 0.6
 
-    name = "discounted-ucb"
+    name, title = "discounted-ucb", "Discounted-UCB"
+    action_spaces = BY_SCORES
     accepts = Support.UNBOUNDED
 
     def check(self) -> None:
@@ -83,7 +85,7 @@ class GaussianThompson(IndexPolicy):
     _: KW_ONLY
     sd: Param = 1
 
-    name = "gaussian-ts"
+    name, title = "gaussian-ts", "Gaussian Thompson sampling"
     accepts = Support.UNBOUNDED
 
     def check(self) -> None:

@@ -1,12 +1,17 @@
 """The classic policies without privacy: those of Hu (2021), chapter 2, and two built on kl."""
 
-import jax.numpy as jnp
-from jax import Array
+import dataclasses
+import functools
 
-from jbandit._jax.branching import when
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jbandit._jax.branching import when, when_any
+from jbandit.core.abilities import Abilities
 from jbandit.core.policy import Policy
 from jbandit.core.setting import Observation, Setting, Support
-from jbandit.numerics.divergences import kl, kl_upper
+from jbandit.core.spaces import BY_SCORES, OneArm
+from jbandit.numerics.divergences import just_under_kl_upper, kl, kl_upper
 from jbandit.numerics.logarithms import ln, log2
 from jbandit.policies.bases.epochs import EliminationPolicy, Epoch
 from jbandit.policies.bases.tally import IndexPolicy, Tally
@@ -22,12 +27,12 @@ class UCB1(IndexPolicy):
     Auer, Cesa-Bianchi and Fischer (2002); Hu (2021), Algorithm 1.
     """
 
-    name = "ucb1"
+    name, title = "ucb1", "UCB1"
     accepts = Support.UNBOUNDED
     leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
-        return state.means + jnp.sqrt(2 * ln(t) / state.counts)
+        return state.means + jnp.sqrt(2 * ln(t)) * lax.rsqrt(state.counts)
 
 
 def posterior(policy: Policy, state: Tally, t: Array) -> tuple[Array, Array]:
@@ -40,14 +45,15 @@ class Thompson(Policy):
     A reward r between 0 and 1 counts as a success with probability r. Hu (2021), Algorithm 2.
     """
 
-    name = "thompson"
+    name, title = "thompson", "Thompson sampling"
+    action_spaces = BY_SCORES
     leaps_by = BetaThinning(posterior)
 
     def init(self, setting: Setting, rng: Rng) -> Tally:
         return Tally.start(setting, rng)
 
     def select(self, state: Tally, t: Array, rng: Rng) -> Array:
-        return state.order.best(beta(rng.draws, *posterior(self, state, t)))
+        return state.highest(beta(rng.draws, *posterior(self, state, t)))
 
     def update(self, state: Tally, observation: Observation, rng: Rng) -> Tally:
         def toss(rewards: Array) -> Array:
@@ -57,6 +63,9 @@ class Thompson(Policy):
         successes = when(((rewards > 0) & (rewards < 1)).any(), toss, rewards)
         return state.add(observation.counts, successes)
 
+    def _abilities(self) -> Abilities:
+        return dataclasses.replace(super()._abilities(), off_policy=True)
+
 
 class Elimination(EliminationPolicy):
     """Epoch r pulls each survivor 2·log₂(KT)·4^r times, and drops those 2·2^−r below the best.
@@ -64,7 +73,7 @@ class Elimination(EliminationPolicy):
     Hu (2021), Algorithm 3.
     """
 
-    name = "elimination"
+    name, title = "elimination", "Elimination"
     accepts = Support.UNBOUNDED
 
     def epoch_length(self, number: Array, survivors: Array, setting: Setting) -> Array:
@@ -80,7 +89,7 @@ class FTL(IndexPolicy):
     Hu (2021), Algorithm 4.
     """
 
-    name = "ftl"
+    name, title = "ftl", "FTL"
     accepts = Support.UNBOUNDED
     feedback = "full"
     leaps_by = LeadingTotal()
@@ -95,11 +104,21 @@ class KLUCB(IndexPolicy):
     Garivier and Cappé (2011).
     """
 
-    name = "kl-ucb"
+    name, title = "kl-ucb", "KL-UCB"
     leaps_by = MonotoneIndex(effort=0.2)
 
     def index(self, state: Tally, t: Array) -> Array:
         return kl_upper(state.means, ln(t) / state.counts)
+
+    def select(self, state: Tally, t: Array, rng: Rng) -> Array:
+        """If just one arm's index reaches some bar, that arm leads, and no index need be solved."""
+        solved = functools.partial(super().select, state, t, rng)
+        if type(self).index is not KLUCB.index or state.setting._space:
+            return solved()
+        usual = state.counts.argmax()
+        bar = just_under_kl_upper(state.means[usual], ln(t) / state.counts[usual])
+        reach = ~((state.means < bar) & (state.counts * kl(state.means, bar) > ln(t)))
+        return when_any(reach.sum() != 1, lambda _: solved(), reach.argmax())
 
 
 class IMED(IndexPolicy):
@@ -108,7 +127,8 @@ class IMED(IndexPolicy):
     Honda and Takemura (2015).
     """
 
-    name = "imed"
+    name, title = "imed", "IMED"
+    action_spaces = (OneArm,)  # since it measures every arm against the one best
     # A leader that loses only helps its rivals, so its worst corner is their best.
     leaps_by = MonotoneIndex(effort=0.3)
 

@@ -1,19 +1,15 @@
 """The gradient bandit."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jbandit.core.parameters import Param
-from jbandit.core.policy import Policy
 from jbandit.core.setting import Observation, Setting
-from jbandit.errors import InputError, suggestion
 from jbandit.numerics.logarithms import ln
-from jbandit.pytree import Record, static
+from jbandit.policies.bases.optimisers import Trained
+from jbandit.pytree import Record
 from jbandit.random.order import Order
 from jbandit.random.streams import Rng
 
@@ -24,29 +20,19 @@ class Preferences(Record):
     earned: Array
 
 
-class Gradient(Policy):
+class Gradient(Trained):
     """Draw from a softmax over preferences, trained by REINFORCE with any optax optimiser.
 
-    The baseline is the mean of the earlier rewards. `optimizer` is a function of the learning
-    rate, or its name in optax; "sgd" by default. Sutton and Barto (2018), section 2.8.
+    The baseline is the mean of the earlier rewards. `optimizer` is a function of the
+    `learning_rate`, or its name in optax; "sgd" by default. Sutton and Barto (2018), section 2.8.
 
     Examples:
         >>> import optax
         >>> policy = Gradient(optimizer=optax.adam, learning_rate=[0.01, 0.1])
     """
 
-    _: KW_ONLY
-    optimizer: Callable[[Any], Any] | str | None = static(default=None)
-    learning_rate: Param = 0.1
-
-    name = "gradient"
+    name, title = "gradient", "Gradient bandit"
     takes_any_reward = True
-
-    def check(self) -> None:
-        if not 0 < self.learning_rate < float("inf"):
-            raise InputError(f"learning_rate must be positive and finite, not {self.learning_rate}")
-        if not callable(self._factory()):
-            raise InputError("optimizer must be a factory, such as optax.adam, not optax.adam(0.1)")
 
     def init(self, setting: Setting, rng: Rng) -> Preferences:
         values = jnp.zeros(setting.arms)
@@ -61,14 +47,3 @@ class Gradient(Policy):
         ascent = advantage * (observation.counts - jax.nn.softmax(state.values))
         step, after = self._optimizer().update(-ascent, state.optimizer_state, state.values)
         return Preferences(state.values + step, after, state.earned + observation.reward)
-
-    def _optimizer(self) -> Any:
-        return self._factory()(self.learning_rate)
-
-    def _factory(self) -> Any:
-        import optax  # slow to import, and only this policy needs it
-
-        given = self.optimizer or "sgd"
-        if isinstance(given, str) and given not in vars(optax):
-            raise InputError(f"optax has no optimizer {given!r}; {suggestion(given, vars(optax))}")
-        return vars(optax)[given] if isinstance(given, str) else given

@@ -31,7 +31,7 @@ class HeldState(Record):
 class _HoldByHold(Leap["Held"]):
     """The policy's own plan, which does not pay if the holds are short."""
 
-    by_default = True
+    planned = True
 
     def cost(self, policy: "Held", means: np.ndarray, setting: Setting) -> float:
         return 4 * float(setting.horizon) / max(math.ceil(1 / policy.epsilon), 1)
@@ -63,18 +63,16 @@ class Held(PlanPolicy, PrivateWrapper):
     def label(self) -> str:
         return f"held-{self.policy.label}"
 
-    @property
-    def _inner(self) -> Policy:
-        return self.policy
-
     def _inner_state(self, state: HeldState) -> State:
         return state.inner
 
-    def _chance_of_pull(self, state: HeldState, t: Array, arm: Array) -> None:
+    def chance_of_pull(self, state: HeldState, t: Array, arm: Array) -> None:
         """The policy inside is never late: it sees each hold before it picks the next."""
 
     def check(self) -> None:
         super().check()
+        if abilities(self.policy).sees_context:
+            raise InputError(f"Held cannot wrap {self.policy.label}, whose arm rests on a context")
         if abilities(self.policy).accepts is Support.COINS:
             raise InputError(f"{self.policy.label} needs rewards of 0 or 1, and Held shows means")
 
@@ -107,4 +105,4 @@ class Held(PlanPolicy, PrivateWrapper):
 
 
 def _for_inner(rng: Rng, call: int, t: Array) -> Rng:
-    return Rng(rng.draws.at(call).rekeyed().at(t), rng.noise(1))
+    return Rng(rng.draws.at(call).rekeyed().at(t).fresh(), rng.noise(1))

@@ -1,7 +1,6 @@
 """Local privacy: each reward is made private before the policy sees it (Basu et al. 2020)."""
 
 import abc
-import itertools
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, Self
@@ -12,11 +11,11 @@ import numpy as np
 from jax import Array
 
 from jbandit.core.parameters import Param
-from jbandit.core.plan import Leap, Memo, Plan, State
+from jbandit.core.plan import Plan, State
 from jbandit.core.policy import Policy, abilities
 from jbandit.core.setting import Observation, Setting, Support
 from jbandit.errors import InputError
-from jbandit.policies.wrappers.base import PrivateWrapper
+from jbandit.policies.wrappers.base import PrivateWrapper, SameLeap
 from jbandit.privacy import laplace, randomised_response
 from jbandit.privacy.guarantee import Guarantee
 from jbandit.privacy.mechanisms import response_probability
@@ -29,33 +28,22 @@ _MECHANISMS: dict[str, Callable[..., Array]] = {
 }
 
 
-class _OnSummedResponses(Leap["LocalPolicy"]):
+class _OnSummedResponses(SameLeap):
     """The inner policy's way to leap. On coins, a sum of randomised responses is two binomials."""
 
     same_pulls = False
     accepts = Support.COINS
 
-    def of(self, policy: "LocalPolicy") -> Self | None:
+    def of(self, policy: Any) -> Self | None:
         inner, _, mechanism = policy.wiring()
         return self if mechanism == "randomised-response" and abilities(inner).leap else None
 
-    def cost(self, policy: "LocalPolicy", means: np.ndarray, setting: Setting) -> float:
+    def cost(self, policy: Any, means: np.ndarray, setting: Setting) -> float:
         truth = np.tanh(policy.wiring()[1] / 2)
-        return 1.5 * _leap(policy).cost(policy._inner, 0.5 + truth * (means - 0.5), setting)
-
-    def busy_share(self, policy: "LocalPolicy") -> float:
-        return _leap(policy).busy_share(policy._inner)
-
-    def start(self, policy: "LocalPolicy", state: State) -> Memo:
-        return _leap(policy).start(policy._inner, state)
-
-    def plan(
-        self, policy: "LocalPolicy", state: State, memo: Memo, t: Array, rng: Rng
-    ) -> tuple[Plan, Memo]:
-        return _leap(policy).plan(policy._inner, state, memo, t, policy._inner_rng(rng))
+        return 1.5 * super().cost(policy, 0.5 + truth * (means - 0.5), setting)
 
     def update(
-        self, policy: "LocalPolicy", state: State, observation: Observation, plan: Plan, rng: Rng
+        self, policy: Any, state: State, observation: Observation, plan: Plan, rng: Rng
     ) -> State:
         pulls = plan.shares(plan.rounds)
         ones = jnp.where(pulls > 0, observation.sums[plan.arms], 0)
@@ -68,26 +56,13 @@ class _OnSummedResponses(Leap["LocalPolicy"]):
         reports = ones - lies[: len(ones)] + lies[len(ones) :]
         sums = plan.per_arm(reports, len(observation.sums))
         reported = observation.replace(reward=reports.sum(), sums=sums)
-        return _leap(policy).update(policy._inner, state, reported, plan, policy._inner_rng(rng))
-
-
-def _leap(policy: "LocalPolicy") -> Leap[Any]:
-    leap = abilities(policy._inner).leap
-    assert leap is not None
-    return leap
+        return super().update(policy, state, reported, plan, rng)
 
 
 class LocalPolicy(PrivateWrapper):
     """Stand between a policy and the rewards, and pass on private reports in their place."""
 
     leaps_by = _OnSummedResponses()
-
-    def __init_subclass__(cls) -> None:
-        # Release 0.1.0 called `wiring` `parts`. Either name may be called or overridden.
-        for name, other in itertools.permutations(("wiring", "parts")):
-            if name in vars(cls):
-                setattr(cls, other, vars(cls)[name])
-        super().__init_subclass__()
 
     @abc.abstractmethod
     def wiring(self) -> tuple[Policy, Array, str]:
@@ -96,6 +71,15 @@ class LocalPolicy(PrivateWrapper):
     @property
     def _inner(self) -> Policy:
         return self.wiring()[0]
+
+    @property
+    def clips_to(self) -> tuple[float, float] | None:  # type: ignore[override]
+        """A linear model has no intercept, so its reports are centred on 0."""
+        return (
+            (-1, 1)
+            if abilities(self._inner).sees_context and self._inner.takes_any_reward
+            else None
+        )
 
     def check(self) -> None:
         super().check()
@@ -113,7 +97,9 @@ class LocalPolicy(PrivateWrapper):
 
     def update(self, state: State, observation: Observation, rng: Rng) -> State:
         _, epsilon, mechanism = self.wiring()
-        report = _MECHANISMS[mechanism](observation.reward, epsilon, rng.noise(0, observation.t))
+        reward = (observation.reward.clip(-1, 1) + 1) / 2 if self.clips_to else observation.reward
+        report = _MECHANISMS[mechanism](reward, epsilon, rng.noise(0, observation.t))
+        report = 2 * report - 1 if self.clips_to else report
         reported = observation.replace(reward=report, sums=observation.counts * report)
         return super().update(state, reported, rng)
 
@@ -122,6 +108,7 @@ class LocallyPrivate(LocalPolicy):
     """Any bandit policy, run on rewards that were made private before it sees them.
 
     The `mechanism` is "randomised-response", or "laplace" for a policy with `takes_any_reward`.
+    Contexts stay public. A linear policy's rewards are clipped to [−1, 1], and a response is ±1.
 
     Examples:
         >>> from jbandit import IMED

@@ -12,9 +12,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jbandit._jax.branching import choose
+from jbandit.core.abilities import act
 from jbandit.core.plan import Plan, State
 from jbandit.core.policy import Policy, abilities, stops
 from jbandit.core.setting import Observation, Setting
+from jbandit.core.spaces import Space
 from jbandit.pytree import Record, static
 from jbandit.random.order import Order
 from jbandit.random.streams import Rng
@@ -22,6 +24,7 @@ from jbandit.random.streams import Rng
 
 class QueuedState(Record):
     inner: State
+    space: Space
     order: Order
     assigned: Array  # the pulls of each arm
     outstanding: Array  # those that the policy has yet to see
@@ -54,28 +57,31 @@ class Queued(Record):
         return (self.capacity + -(-self.burn_in // arms)) * self._queues
 
     def start(self, setting: Setting, rng: Rng) -> QueuedState:
-        order = Order.draw(rng.draws.at(0).rekeyed(), setting.arms)
+        order = Order.draw(rng.draws.at(0), setting.arms)
         zeros, queues = (
             jnp.zeros(setting.arms, int),
             jnp.zeros((setting.arms, self.places(setting.arms))),
         )
-        return QueuedState(
-            self.policy.init(setting, rng), order, zeros, zeros, zeros, queues, zeros
-        )
+        inner = self.policy.init(setting, rng)
+        return QueuedState(inner, setting.action_space, order, zeros, zeros, zeros, queues, zeros)
 
     def select(self, state: QueuedState, t: Array, context: Any, rng: Rng) -> Array:
-        in_turn = t <= self.burn_in
+        in_turn, stuck = t <= self.burn_in, None
         if self._queues:
             arm = self._needed(state, rng)
         else:
-            arm = self.policy._act(state.inner, jnp.maximum(t - self._hidden, 1), context, rng)
+            arm = act(self.policy, state.inner, jnp.maximum(t - self._hidden, 1), context, rng)
             if abilities(self.policy).tries_each_arm and self.policy.feedback == "bandit":
                 # It would give an arm that it has never seen every pull until an outcome came.
-                in_turn |= (state.seen == 0).any() & state.outstanding.any()
-        return jnp.where(in_turn, state.order.best(-state.assigned), arm)
+                unseen = (state.seen == 0) & (state.space.pulls(arm) > 0 if jnp.ndim(arm) else True)
+                stuck = unseen.any() & state.outstanding.any()
+        if not self.burn_in and stuck is None:
+            return arm
+        least_pulled = state.space.best(1 / (1.0 + state.assigned), state.order)
+        return jnp.where(in_turn if stuck is None else in_turn | stuck, least_pulled, arm)
 
     def allocate(self, state: QueuedState, arm: Array) -> QueuedState:
-        pulled = jnp.arange(len(state.assigned)) == arm
+        pulled = state.space.pulls(arm)
         return state.replace(
             assigned=state.assigned + pulled, outstanding=state.outstanding + pulled
         )
@@ -98,7 +104,7 @@ class Queued(Record):
         return self._catch_up(state, rng)
 
     def _show(self, state: QueuedState, outcome: Observation, rng: Rng) -> QueuedState:
-        pulled = jnp.arange(len(state.seen)) == outcome.arm
+        pulled = state.space.pulls(outcome.arm)
         inner = self.policy.update(state.inner, outcome, rng.in_round(outcome.t))
         return state.replace(
             inner=inner, seen=state.seen + pulled, outstanding=state.outstanding - pulled

@@ -12,8 +12,9 @@ from jax import Array, lax
 from jbandit._jax.branching import rarely
 from jbandit.core.abilities import Abilities
 from jbandit.core.plan import State
-from jbandit.core.policy import Policy, Stopping, Verdict, stops
+from jbandit.core.policy import Policy, Verdict, abilities, stops
 from jbandit.core.setting import Observation, Setting
+from jbandit.core.spaces import Space
 from jbandit.errors import InputError
 from jbandit.limits import MAX_ROUNDS, whole_number
 from jbandit.policies.wrappers.base import Wrapper
@@ -26,18 +27,33 @@ MAX_PENDING = 2**22  # outcomes that one run may hold
 
 class ScheduledState(Record):
     room: QueuedState
-    arms: Array  # of the rounds whose outcomes are on their way, in a ring
-    rewards: Array
-    chances: Array
+    waiting: Observation  # a slot for each outcome on its way, with round 0 in a free one
     horizon: Array
-    contexts: Any = None
+
+    def holding(self, slot: Array, outcome: Observation) -> "ScheduledState":
+        held = jax.tree.map(lambda x, new: x.at[slot].set(new), self.waiting, _brief(outcome))
+        return self.replace(waiting=held)
+
+    def held(self, slot: Array) -> Observation:
+        one = jax.tree.map(lambda x: x[slot], self.waiting)
+        if one.counts is not None:
+            return one.replace(rounds=jnp.ones((), int))
+        whole = Observation.of_pull(one.t, one.arm, one.reward, len(self.room.seen))
+        return whole.replace(chance=one.chance, context=one.context, details=one.details)
 
 
-class Scheduled(Stopping, Wrapper):
+def _brief(outcome: Observation) -> Observation:
+    """The counts and sums of one arm follow from its reward."""
+    brief = outcome.replace(rounds=None)
+    return brief if jnp.ndim(outcome.arm) else brief.replace(counts=None, sums=None)
+
+
+class Scheduled(Wrapper):
     """It has the feedback, the guarantee and the stop of the policy inside."""
 
     policy: Policy
     accepts = Wrapper.accepts
+    action_spaces = (Space,)
 
     @abc.abstractmethod
     def _timing(self) -> dict[str, int]:
@@ -59,23 +75,13 @@ class Scheduled(Stopping, Wrapper):
     def _lag(self) -> int:
         return self.timing.get("cohort", 0) + self.timing.get("delay", 0)
 
-    @property
-    def _inner(self) -> Policy:
-        return self.policy
-
     def _inner_state(self, state: ScheduledState) -> State:
         """Wrappers around wrappers share one state."""
         return state if isinstance(self.policy, Scheduled) else state.room.inner
 
-    @property
-    def reasons(self) -> tuple[str, ...]:
-        return self.policy.reasons if stops(self.policy) else ()
-
     def _abilities(self) -> Abilities:
         """It takes any pull, and itself looks after the habits of the policy inside."""
-        can = super()._abilities()
-        reasons = can.reasons if stops(self.policy) else ()
-        return dataclasses.replace(can, reasons=reasons, follows_plan=False, tries_each_arm=False)
+        return dataclasses.replace(super()._abilities(), follows_plan=False, tries_each_arm=False)
 
     def check(self) -> None:
         for name, value in self._timing().items():
@@ -94,67 +100,71 @@ class Scheduled(Stopping, Wrapper):
         if sees_others and (self._lag or ("pending" in self.timing and self.room.follows_plan)):
             raise InputError(f"{self.policy.label} sees other arms, so its outcomes cannot wait")
 
-    def _check_in(self, setting: Setting) -> None:
-        each = 1 + sum(x.size for x in jax.tree.leaves(setting.blank_context()))
+    def check_in(self, setting: Setting) -> None:
+        blank = self._blank(setting)
+        if blank.details is not None and self.room.follows_plan and not abilities(self).built_in:
+            raise InputError(f"{self.policy.label} follows a plan, so only bare rewards can wait")
+        if setting._space and self.room.follows_plan:
+            raise InputError(f"{self.policy.label} follows a plan, so only single arms can wait")
+        more = _brief(blank).replace(t=None, arm=blank.arm if setting._space else None, reward=None)
+        each = 1 + sum(x.size for x in jax.tree.leaves(more))
         held = self.room.capacity * each + setting.arms * self.room.places(setting.arms)
         what = "the number of outcomes" + " and features" * (each > 1)
         whole_number(f"{what} that a run holds", held, 0, MAX_PENDING, "; wait less")
-        super()._check_in(setting)
+        super().check_in(setting)
+
+    def _blank(self, setting: Setting) -> Observation:
+        """A policy that plans from fixed features knows their form, but is shown no context."""
+        blank = Observation.blank(setting)
+        return blank if abilities(self).sees_context else blank.replace(context=None)
 
     def init(self, setting: Setting, rng: Rng) -> ScheduledState:
-        ring = jnp.zeros(self._lag)
-        room, horizon = self.room.start(setting, rng), jnp.asarray(setting.horizon)
-        contexts = jax.tree.map(jnp.zeros_like, setting.blank_context(self._lag))
-        return ScheduledState(room, ring.astype(int), ring, ring, horizon, contexts)
+        blank, slots = _brief(self._blank(setting)), self.timing.get("pending", self._lag)
+        state = ScheduledState(self.room.start(setting, rng), blank, jnp.asarray(setting.horizon))
+        blank = self._with_chance(state, jax.tree.map(jnp.asarray, blank))
+        return state.replace(
+            waiting=jax.tree.map(lambda x: jnp.zeros((slots, *x.shape), x.dtype), blank)
+        )
+
+    def _with_chance(self, state: ScheduledState, outcome: Observation) -> Observation:
+        """With a lag of 1 the outcome arrives in its own round, so the policy has the chance."""
+        late = self._lag > 1 or "pending" in self.timing
+        return outcome.replace(
+            chance=self.chance_of_pull(state, outcome.t, outcome.arm) if late else None
+        )
 
     def select(self, state: ScheduledState, t: Array, rng: Rng) -> Array:
         return self.room.select(state.room, t, None, rng)
 
-    def _act(self, state: ScheduledState, t: Array, context: Any, rng: Rng) -> Array:
-        if context is None:
-            return self.select(state, t, rng)
+    def select_in(self, state: ScheduledState, t: Array, context: Any, rng: Rng) -> Array:
         return self.room.select(state.room, t, context, rng)
 
     def update(self, state: ScheduledState, observation: Observation, rng: Rng) -> ScheduledState:
         room, t, lag = self.room, observation.t, self._lag
-        waiting = room.allocate(state.room, observation.arm)
+        queued = room.allocate(state.room, observation.arm)
         if not lag:
-            return state.replace(room=room.deliver(waiting, observation, rng))
-        arms = state.arms.at[t % lag].set(observation.arm)
-        rewards = state.rewards.at[t % lag].set(observation.reward)
-        if observation.context is not None:
-            contexts = jax.tree.map(
-                lambda ring, new: ring.at[t % lag].set(new), state.contexts, observation.context
-            )
-            state = state.replace(contexts=contexts)
-        # With a lag of 1 the outcome arrives in its own round, so the policy has the chance itself.
-        chance = self._chance_of_pull(state, t, observation.arm) if lag > 1 else None
-        chances = state.chances if chance is None else state.chances.at[t % lag].set(chance)
+            return state.replace(room=room.deliver(queued, observation, rng))
+        state = state.holding(t % lag, self._with_chance(state, observation))
 
-        def deliver(then: Array, waiting: QueuedState) -> QueuedState:
-            slot = then % lag
-            outcome = Observation.of_pull(then, arms[slot], rewards[slot], len(waiting.seen))
-            outcome = outcome.replace(chance=None if chance is None else chances[slot])
-            if observation.context is not None:
-                outcome = outcome.replace(context=jax.tree.map(lambda x: x[slot], state.contexts))
-            return room.deliver(waiting, outcome, rng)
+        def deliver(then: Array, queued: QueuedState) -> QueuedState:
+            return room.deliver(queued, state.held(then % lag).replace(t=then), rng)
 
         known = self._known_after(t)
         if stops(self.policy):  # its verdict at the horizon waits for every outcome
             known = jnp.where(t == state.horizon, t, known)
-        waiting = lax.fori_loop(self._known_after(t - 1) + 1, known + 1, deliver, waiting)
-        state = state.replace(room=waiting, arms=arms, rewards=rewards, chances=chances)
+        queued = lax.fori_loop(self._known_after(t - 1) + 1, known + 1, deliver, queued)
+        state = state.replace(room=queued)
         if not stops(room.policy):
             return state
 
         def follow_up(inner: State) -> State:
             assert stops(room.policy)
-            late = (t - jnp.arange(lag)) % lag < t - known
-            by_arm = late[:, None] & (arms[:, None] == jnp.arange(len(waiting.seen)))
-            return room.policy._followed_up(inner, by_arm, rewards, rng)
+            late = (state.waiting.t > known)[:, None]
+            by_arm = late & (state.waiting.arm[:, None] == jnp.arange(len(queued.seen)))
+            return room.policy.followed_up(inner, by_arm, state.waiting.reward, rng)
 
-        inner = rarely(jnp.asarray(self.verdict(state).done), follow_up, waiting.inner)
-        return state.replace(room=waiting.replace(inner=inner))
+        inner = rarely(jnp.asarray(self.verdict(state).done), follow_up, queued.inner)
+        return state.replace(room=queued.replace(inner=inner))
 
     def _known_after(self, t: Array) -> Array:
         """How many outcomes have come by the end of round t."""
@@ -223,8 +233,13 @@ class Pending(Scheduled):
     def _timing(self) -> dict[str, int]:
         return {"pending": self.pending}
 
-    def assigned(self, state: ScheduledState, arm: Array) -> ScheduledState:
-        return state.replace(room=self.room.allocate(state.room, arm))
+    def assigned(self, state: ScheduledState, pull: Observation) -> ScheduledState:
+        """With this pull in a free slot, and its reward still to come."""
+        state = state.holding(state.waiting.t.argmin(), self._with_chance(state, pull))
+        return state.replace(room=self.room.allocate(state.room, pull.arm))
 
     def update(self, state: ScheduledState, observation: Observation, rng: Rng) -> ScheduledState:
-        return state.replace(room=self.room.deliver(state.room, observation, rng))
+        slot = (state.waiting.t == observation.t).argmax()
+        outcome = observation.replace(chance=state.held(slot).chance)
+        waiting = state.waiting.replace(t=state.waiting.t.at[slot].set(0))
+        return state.replace(room=self.room.deliver(state.room, outcome, rng), waiting=waiting)

@@ -1,0 +1,1 @@
+"""Policies for episodes of a tabular MDP."""

@@ -1,0 +1,1 @@
+"""Private policies for sets of arms and for cascades."""
