@@ -89,7 +89,7 @@ class HybridUCB(HybridPolicy):
 
     def index(self, state: NoisyTally, t: Array) -> Array:
         privacy = 6 * math.sqrt(8) / self.epsilon * _open_block(state.counts) / state.counts
-        return state.means + jnp.sqrt(3 * log2(t)) * lax.rsqrt(state.counts) + privacy * log2(t)
+        return state.means + jnp.sqrt(3 * log2(t)) * jnp.sqrt(1 / state.counts) + privacy * log2(t)
 
     def update(self, state: NoisyTally, observation: Observation, rng: Rng) -> NoisyTally:
         after = super().update(state, observation, rng)

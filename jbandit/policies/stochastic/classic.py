@@ -4,7 +4,7 @@ import dataclasses
 import functools
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jbandit._jax.branching import when, when_any
 from jbandit.core.abilities import Abilities
@@ -32,7 +32,7 @@ class UCB1(IndexPolicy):
     leaps_by = MonotoneIndex()
 
     def index(self, state: Tally, t: Array) -> Array:
-        return state.means + jnp.sqrt(2 * ln(t)) * lax.rsqrt(state.counts)
+        return state.means + jnp.sqrt(2 * ln(t)) * jnp.sqrt(1 / state.counts)
 
 
 def posterior(policy: Policy, state: Tally, t: Array) -> tuple[Array, Array]:
