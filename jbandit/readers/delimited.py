@@ -84,7 +84,7 @@ class Text:
             if last != "\0" and row.line not in self.dropped:
                 yield row
 
-    def frames(self, first: int, width: int, words: Iterable[int], mark: str) -> Iterator[Any]:
+    def frames(self, first: int, width: int, words: list[int], mark: str) -> Iterator[Any]:
         """The lines from the first on, in so many columns. The last is to catch a long row.
 
         Words become categories only once they are parsed, or pandas would take 1.10 for 1.1.
@@ -105,7 +105,9 @@ class Text:
                 chunksize=_CELLS_AT_ONCE // width + 1,
                 **_EXACT,
             ):
-                frame = frame.astype(dict.fromkeys(words, "category"))
+                for column in set(words) - {width - 1}:  # `astype` takes three times as long
+                    codes, distinct = pd.factorize(frame[column].to_numpy(), size_hint=_SAMPLE)
+                    frame[column] = pd.Categorical.from_codes(codes, distinct)
                 frame.index += first
                 yield frame.drop(self.dropped, errors="ignore") if self.dropped else frame
         except pd.errors.ParserError as error:

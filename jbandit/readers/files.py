@@ -44,8 +44,8 @@ class File:
             raise InputError(f"{self.path} {cause}; give its {flag('encoding')}")
         if used == _WINDOWS and not self.encoding:
             self.notes.append(f"took the text for Windows-1252; if not, give {flag('encoding')}")
-        text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")  # DOS's end of file
-        return unicodedata.normalize("NFC", text)
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+        return unicodedata.normalize("NFC", text.rstrip("\x1a"))  # DOS's end of file
 
 
 def check_bytes(path: object, size: int, most: int) -> None:
