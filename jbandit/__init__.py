@@ -9,4 +9,4 @@ import lazy_loader
 from jbandit import sources as _sources  # noqa: F401  (it notes the files as they are now)
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.4.0.dev0"
+__version__ = "0.4.0"

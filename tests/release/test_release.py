@@ -18,11 +18,9 @@ PINS = json.loads(programs.PINS.read_text("utf-8"))
 
 
 def test_every_released_name_takes_the_arguments_that_it_took():
-    """A parameter may gain a default. The changelog says what has taken the place of `parts`."""
+    """A parameter may gain a default."""
     now = surface.signatures()
     for name, old in RELEASED["signatures"].items():
-        if name.endswith(".parts"):
-            continue
         now[name] = [p.partition("=")[0] if p.partition("=")[0] in old else p for p in now[name]]
         by_position = [p for p in old if p.startswith("positional")]
         assert now[name][: len(by_position)] == by_position, name
